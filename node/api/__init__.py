@@ -1,0 +1,1 @@
+"""Local interfaces: the control API on loopback, the dashboard, metrics and MCP."""

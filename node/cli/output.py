@@ -1,0 +1,50 @@
+"""Printing. Text from notes, paths and peers reaches the terminal only through here."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Literal, TextIO
+
+import msgspec
+
+Colour = Literal["red", "green", "yellow", "dim", "bold"]
+_CODES = {"red": 31, "green": 32, "yellow": 33, "dim": 2, "bold": 1}
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def defuse(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str = "", colour: Colour | None = None, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    text = defuse(text)
+    if colour and stream.isatty() and not os.environ.get("NO_COLOR"):
+        text = f"\x1b[{_CODES[colour]}m{text}\x1b[0m"
+    print(text, file=stream, flush=True)
+
+
+def warn(text: str, colour: Colour | None = "yellow") -> None:
+    say(text, colour, sys.stderr)
+
+
+def say_json(value: object) -> None:
+    print(msgspec.json.encode(value).decode(), flush=True)
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    cells = [[defuse(str(cell)).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    say(lines[0], "dim")
+    if rows:
+        say("\n".join(lines[1:]))
+
+
+def ago(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)} {unit} ago"
+    return "just now"

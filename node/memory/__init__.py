@@ -1,0 +1,1 @@
+"""The private workspace. Nothing that talks to peers may import this."""

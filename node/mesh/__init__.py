@@ -1,0 +1,1 @@
+"""Discovery, pairing, links to peers, replication and the health exchange."""

@@ -1,0 +1,1 @@
+"""What all nodes agree on. Pure: it is handed bytes and the time."""

@@ -1,0 +1,9 @@
+"""Expected failures. Anything else that is raised is a bug."""
+
+
+class LoremeshError(Exception):
+    """The job cannot be done. The message names the user's situation and the next step."""
+
+
+class PeerError(LoremeshError):
+    """Another node sent something that breaks the protocol."""

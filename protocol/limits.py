@@ -1,0 +1,25 @@
+"""Every limit on input, each set above real use. docs/limits.md is checked against this file."""
+
+KIB, MIB, GIB = 2**10, 2**20, 2**30
+
+# The vault. These are part of the wire version: the scanner and the receiver obey the same ones.
+FILE_BYTES = 2 * GIB  # one file in the vault
+MERGE_BYTES = 2 * MIB  # a note that is merged line by line; a larger one is kept whole
+PATH_BYTES = 1024  # a path in the vault
+NAME_BYTES = 255  # one file or folder name
+PATH_DEPTH = 64  # folders above a file
+COMMIT_BYTES = 8 * MIB  # one commit object
+COMMIT_CHANGES = 2000  # paths changed by one commit
+CONFLICT_VERSIONS = 100  # versions listed for one conflict; older ones stay in the log
+
+# Peers.
+MESSAGE_BYTES = 4 * MIB  # one message from a member
+STRANGER_BYTES = 1 * MIB  # one request from a node that is not yet known as a member
+STRANGER_SECONDS = 10  # the time that a connection has to become a link
+STRANGER_CONNECTIONS = 256  # open connections that are not links
+ROSTER_RECORDS = 1500  # admissions, removals and renames over the life of a mesh
+NODE_NAME_CHARS = 63  # a node's name
+INVITATION_SECONDS = 600  # the life of an invitation
+
+# The local API.
+REQUEST_BYTES = 1 * MIB  # one request

@@ -1,0 +1,1 @@
+"""The shared folder and its git history. Knows nothing of networks or workspaces."""
