@@ -1,0 +1,41 @@
+"""Which files of a workspace are its private memory."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+ARCHIVE = "memory/archive"
+FOLDERS = ("memory", ".learnings")
+_NAMES = {
+    "": re.compile(
+        r"(soul|principles|agents|memory|identity|friends|user|self|boot|bootstrap|tools|heartbeat"
+        r"|dreams|\.companion-state|\.daemon-state-.*)\.md",
+        re.IGNORECASE,
+    ),
+    ".tmp/": re.compile(r".*recap.*\.md"),
+}
+
+
+def is_private(name: str) -> bool:
+    folder, slash, base = name.rpartition("/")
+    if names := _NAMES.get(folder + slash):
+        return bool(names.fullmatch(base))
+    return name.partition("/")[0] in FOLDERS and "/." not in name
+
+
+def private_files(
+    workspace: Path, *, archive: bool = True
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each private file's name in the workspace, with its directory entry."""
+    folders = [*_NAMES, *(f"{folder}/" for folder in FOLDERS)]
+    for folder in folders:
+        with suppress(OSError), os.scandir(f"{workspace}/{folder}") as entries:
+            for entry in entries:
+                name = folder + entry.name
+                if not entry.is_dir(follow_symlinks=False):
+                    if is_private(name):
+                        yield name, entry
+                elif folder not in _NAMES and is_private(name) and (archive or name != ARCHIVE):
+                    folders.append(name + "/")

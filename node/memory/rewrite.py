@@ -1,0 +1,167 @@
+"""Changing a file that its owner, or an agent, may be writing at the same moment."""
+
+import os
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from protocol.errors import LoremeshError
+from protocol.limits import MIB
+from vault.durable import flush, flush_path
+from vault.swap import exchange, has_writer, move_new
+
+LARGEST = 64 * MIB
+PATIENCE = 2.0  # seconds for another program to finish writing
+ATTEMPTS = 50
+
+Change = Callable[[bytes | None], bytes | None]  # None: there is no file
+
+
+class RefusedError(LoremeshError):
+    """An operation that was not carried out. The audit log keeps the code and not the message."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def inside(root: Path, name: str) -> Path:
+    """The path of `name` under `root`, provided that no step of it leads anywhere else."""
+    if "\0" in name or any(part in ("", ".", "..") for part in name.split("/")):
+        raise RefusedError("sandbox", f"{name!r} is not a plain path inside {root}.")
+    if not root.is_dir():
+        raise RefusedError("missing", f"The folder {root} is missing. Nothing was changed.")
+    path = root.resolve() / name
+    if os.path.realpath(path) != str(path) or path.is_symlink():
+        raise RefusedError("sandbox", f"{name} is reached through a symlink, which is not allowed.")
+    return path
+
+
+def read_plain(path: Path | str, limit: int = LARGEST) -> bytes | None:
+    """A regular file's bytes, or None if there is none. A FIFO does not block it."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    except FileNotFoundError:
+        return None
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise RefusedError("sandbox", f"{path} is not a regular file.")
+        if status.st_size > limit:
+            raise RefusedError("size", f"{path} is larger than {limit // MIB} MiB.")
+        with open(descriptor, "rb", closefd=False) as file:
+            return file.read()
+    finally:
+        os.close(descriptor)
+
+
+def append(path: Path, data: bytes) -> None:
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+    with open(os.open(path, flags, 0o666), "ab") as file:
+        file.write(data)
+        file.flush()
+        flush(file.fileno())
+
+
+def rewrite(
+    path: Path,
+    change: Change,
+    keep: Callable[[bytes], object],
+    *,
+    keep_mtime: bool = False,
+    mode: int = 0o666,
+) -> tuple[bytes | None, bytes | None]:
+    """Apply `change` atomically and return the bytes before and after.
+
+    `keep` is handed every version before it goes. `change` runs again if another program replaces
+    the text meanwhile; what one appends meanwhile is carried over. One race remains: a program
+    that saves a text which it read before our change undoes that change, as with any editor.
+    """
+    for _ in range(ATTEMPTS):
+        if not _closed(path):
+            raise RefusedError("busy", f"Another program has {path} open for writing. Try again.")
+        old = read_plain(path)
+        new = change(old)
+        if new == old:
+            return old, new
+        if old is not None:
+            keep(old)
+        with suppress(FileExistsError, FileNotFoundError):  # it came or went meanwhile
+            if _replace(path, old, new, keep, keep_mtime, mode):
+                return old, new
+    raise RefusedError("busy", f"Another program keeps rewriting {path}. Try again.")
+
+
+def _replace(
+    path: Path,
+    old: bytes | None,
+    new: bytes | None,
+    keep: Callable[[bytes], object],
+    keep_mtime: bool,
+    mode: int,
+) -> bool:
+    spare = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        if new is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _prepare(spare, new, None if old is None else path.stat(), keep_mtime, mode)
+        if old is None:
+            move_new(str(spare), str(path))
+            flush_path(path.parent)
+            return True
+        if not (read_plain(path) or b"").startswith(old):
+            spare.unlink(missing_ok=True)
+            return False
+        (os.rename if new is None else exchange)(*map(str, (path, spare)))
+    except BaseException:
+        spare.unlink(missing_ok=True)
+        raise
+    # From here on `spare` is the displaced file, so it stays on disk if anything fails.
+    flush_path(path.parent)
+    finished = _closed(spare)
+    displaced = read_plain(spare) or b""
+    done = finished and displaced.startswith(old)
+    if not done:
+        (move_new if new is None else exchange)(str(spare), str(path))
+        _closed(spare)
+        if (ours := read_plain(spare)) not in (None, new):
+            keep(ours or b"")
+            if new is not None and ours is not None and ours.startswith(new):
+                append(path, ours[len(new) :])
+    elif displaced != old:
+        append(path, displaced[len(old) :])
+    spare.unlink(missing_ok=True)
+    return done
+
+
+def _prepare(
+    spare: Path, data: bytes, like: os.stat_result | None, keep_mtime: bool, mode: int
+) -> None:
+    first = 0o600 if like else mode
+    with open(spare, "xb", opener=lambda name, flags: os.open(name, flags, first)) as file:
+        file.write(data)
+        file.flush()
+        if like:
+            os.fchmod(file.fileno(), stat.S_IMODE(like.st_mode))
+            if keep_mtime:
+                os.utime(file.fileno(), ns=(like.st_atime_ns, like.st_mtime_ns))
+        flush(file.fileno())
+
+
+def _closed(path: Path) -> bool:
+    """Wait for other programs to finish writing the file. False if they do not."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    except FileNotFoundError:
+        return True
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while has_writer(descriptor):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.001)
+        return True
+    finally:
+        os.close(descriptor)

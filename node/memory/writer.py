@@ -1,0 +1,116 @@
+"""The one way that Loremesh changes a workspace, for tools, repairs and maintenance alike.
+
+Every change is confined to the workspace, serialised across processes, backed up, atomic and
+audited. Names are relative to the workspace; `actor` says who asked, such as "maintenance".
+"""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+
+from node.home import Home
+from node.memory.audit import Audit, content_hash
+from node.memory.backups import Backups
+from node.memory.fingerprints import Fingerprints, blob_id
+from node.memory.inventory import is_private, private_files
+from node.memory.locks import lock_folder, locked
+from node.memory.rewrite import Change, RefusedError, inside, read_plain, rewrite
+from vault.durable import flush_path
+from vault.swap import move_new
+
+TASKS = "memory/active-tasks.md"
+
+
+class Writer:
+    def __init__(self, home: Home, workspace: Path) -> None:
+        self.workspace = workspace
+        self.audit = Audit(home)
+        self.backups = Backups(home)
+        self._fingerprints = Fingerprints(home)
+        self._lock = home.memory / "write.lock"
+
+    def edit(
+        self,
+        name: str,
+        change: Change,
+        *,
+        actor: str,
+        keep_mtime: bool = False,
+        mode: int = 0o666,
+    ) -> bool:
+        """Replace the file's bytes with `change(bytes)`; None stands for no file on either side.
+
+        `change` may run more than once and must not call the writer. `mode` is for a new file,
+        less the umask. Returns whether anything changed; if not, nothing is logged.
+        """
+        with self.audit.recording(actor, "write", name) as entry, self._holding(name) as path:
+            keep = partial(self._keep, name)
+            old, new = rewrite(path, change, keep, keep_mtime=keep_mtime, mode=mode)
+            entry.previous_hash, entry.hash = content_hash(old), content_hash(new)
+            if new == old:
+                entry.operation = ""
+            elif new is None:
+                entry.operation = "delete"
+            elif is_private(name):
+                # The agent may overwrite this by other means before the next snapshot.
+                with suppress(RefusedError):
+                    keep(new)
+            return new != old
+
+    def create(self, name: str, data: bytes, *, actor: str, mode: int = 0o666) -> bool:
+        """Make the file and its folders. False, with nothing changed, if it exists."""
+        return self.edit(name, lambda old: data if old is None else old, actor=actor, mode=mode)
+
+    def delete(self, name: str, *, actor: str) -> bool:
+        return self.edit(name, lambda _: None, actor=actor)
+
+    def move(self, name: str, target: str, *, actor: str) -> None:
+        """Rename, making the target's folders. Raises FileExistsError rather than overwrite."""
+        with self.audit.recording(actor, "move", name) as entry, self._holding(name) as path:
+            destination = inside(self.workspace, target)
+            data = read_plain(path)
+            entry.target, entry.hash = target, content_hash(data)
+            if data is not None:
+                self._keep(name, data)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            move_new(str(path), str(destination))
+            flush_path(destination.parent)
+
+    def snapshot(self, actor: str = "maintenance") -> list[str]:
+        """Back up the private files that changed by other means, and prune old backups."""
+        names = {name for name, _ in private_files(self.workspace, archive=False)}
+        saved = []
+        for name in sorted(names):
+            with locked(self._lock):
+                try:
+                    data = read_plain((self.workspace / name).resolve())
+                except (OSError, RuntimeError, RefusedError):
+                    continue  # the compliance check reports what cannot be read
+                if data and self._keep(name, data):
+                    with self.audit.recording(actor, "snapshot", name) as entry:
+                        entry.hash = content_hash(data)
+                    saved.append(name)
+        with locked(self._lock):
+            self.backups.prune(names)
+        return saved
+
+    @contextmanager
+    def _holding(self, name: str) -> Iterator[Path]:
+        path = inside(self.workspace, name)
+        theirs: AbstractContextManager[None] = nullcontext()
+        if name == TASKS:
+            theirs = lock_folder(path.with_name(f"{path.name}.lk"))
+        with locked(self._lock), theirs:
+            yield path
+
+    def _keep(self, name: str, data: bytes) -> bool:
+        try:
+            saved = self.backups.save(name, data)
+            if data and is_private(name):
+                self._fingerprints.add([blob_id(data)])
+        except OSError as error:
+            raise RefusedError(
+                "backup", f"{name} could not be backed up, so it was not changed: {error}"
+            ) from error
+        return saved
