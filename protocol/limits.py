@@ -9,6 +9,7 @@ PATH_BYTES = 1024  # a path in the vault
 NAME_BYTES = 255  # one file or folder name
 PATH_DEPTH = 64  # folders above a file
 COMMIT_BYTES = 8 * MIB  # one commit object
+OBJECT_BYTES = 64 * MIB  # one folder's listing in git, which is about a million files
 COMMIT_CHANGES = 2000  # paths changed by one commit
 CONFLICT_VERSIONS = 100  # versions listed for one conflict; older ones stay in the log
 

@@ -1,0 +1,138 @@
+"""Commits as nodes exchange them: ordinary git commits with a record in one extra header."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import msgspec
+
+from protocol import limits, sshsig
+from protocol.errors import PeerError
+from protocol.paths import normal, path_fault
+from protocol.signing import Identity, node_id
+from protocol.versions import WIRE_VERSION
+
+ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40}\Z")]
+Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+EditRef = tuple[ObjectId, str]  # a commit, and a path that it changed
+ConflictKind = Literal["overlap", "both-created", "edit-delete", "path", "join"]
+SECOND = 10**9
+
+
+class Conflict(msgspec.Struct, frozen=True, order=True, array_like=True):
+    kind: ConflictKind
+    versions: Annotated[tuple[EditRef, ...], msgspec.Meta(min_length=1)]
+
+
+class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    path: str
+    blob: ObjectId | None = None  # None deletes
+    size: Annotated[int, msgspec.Meta(ge=0, le=limits.FILE_BYTES)] = 0
+    saved: Nanoseconds = 0
+    parents: tuple[EditRef, ...] = ()  # the edits that the bytes on disk came from
+    conflicts: tuple[Conflict, ...] = ()  # unresolved ones that it builds on
+    resolves: tuple[Conflict, ...] = ()
+    joined: bool = False  # a joiner's file that differs from the mesh's
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    wire: int
+    time: Nanoseconds
+    changes: Annotated[tuple[Change, ...], msgspec.Meta(max_length=limits.COMMIT_CHANGES)]
+    name: Annotated[str, msgspec.Meta(max_length=limits.NODE_NAME_CHARS)] = ""
+
+
+class Commit(msgspec.Struct, frozen=True):
+    """Its tree is its first parent's with the record's changes applied.
+
+    A signed commit's changes are edits. An unsigned one is a merge, which only joins history.
+    """
+
+    id: str
+    raw: bytes
+    tree: str
+    parents: tuple[str, ...]
+    record: Record
+    key: bytes | None
+
+    @property
+    def author(self) -> str | None:
+        return node_id(self.key) if self.key else None
+
+
+_HEAD = re.compile(rb"tree ([0-9a-f]{40})\n((?:parent [0-9a-f]{40}\n)*)")
+_REST = re.compile(
+    rb"author (?P<who>[^<>\n]+ <[0-9a-z]+@loremesh> (?:0|[1-9][0-9]{0,10}) \+0000)\n"
+    rb"committer (?P=who)\n"
+    rb"loremesh (?P<record>[^\n]+)\n"
+    rb"(?P<signature>gpgsig [^\n]+\n(?: [^\n]+\n)+)?\n"
+)
+_decode_record = msgspec.json.Decoder(Record).decode
+
+
+def object_id(kind: str, data: bytes) -> str:
+    digest = hashlib.sha1(b"%b %d\0" % (kind.encode(), len(data)))
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def _headers(tree: str, parents: Sequence[str], name: str, address: str, time: int) -> bytes:
+    name = re.sub(r"[<>\0-\x1f]", "_", name)
+    who = f"{name} <{address}@loremesh> {time // SECOND} +0000"
+    lines = [f"tree {tree}", *(f"parent {p}" for p in parents), f"author {who}", f"committer {who}"]
+    return "\n".join([*lines, ""]).encode()
+
+
+def write_commit(
+    tree: str, parents: Sequence[str], record: Record, summary: str, identity: Identity | None
+) -> Commit:
+    address = identity.id if identity else "merge"
+    headers = _headers(tree, parents, record.name or "Loremesh", address, record.time)
+    headers += b"loremesh %b\n" % msgspec.json.encode(record)
+    message = b"\n%b\n" % re.sub(r"[\0-\x1f\x7f-\x9f]", "?", summary).encode()
+    if identity:
+        headers += b"gpgsig %b\n" % sshsig.sign(identity, headers + message).replace(b"\n", b"\n ")
+    raw, key = headers + message, identity.public_key if identity else None
+    return Commit(object_id("commit", raw), raw, tree, tuple(parents), record, key)
+
+
+def write_snapshot(tree: str, parents: Sequence[str], time: int) -> bytes:
+    """A commit with no record, for stock git to check out. It is never sent to a peer."""
+    return _headers(tree, parents, "Loremesh", "merge", time) + b"\nMerge\n"
+
+
+def is_snapshot(raw: bytes) -> bool:
+    return b"\nloremesh " not in raw
+
+
+def read_links(raw: bytes) -> tuple[str, tuple[str, ...]]:
+    """A commit's tree and parents, unchecked."""
+    if not (head := _HEAD.match(raw)):
+        raise PeerError("a commit is malformed")
+    return head[1].decode(), tuple(head[2].decode().split()[1::2])
+
+
+def read_commit(raw: bytes) -> Commit:
+    """Apply every rule that needs no history."""
+    head = _HEAD.match(raw) if len(raw) <= limits.COMMIT_BYTES and b"\0" not in raw else None
+    if not (rest := head and _REST.match(raw, head.end())):
+        raise PeerError("a commit is malformed or too large")
+    key = None
+    if signature := rest["signature"]:
+        payload = raw[: rest.start("signature")] + raw[rest.end("signature") :]
+        key = sshsig.signing_key(signature[len("gpgsig ") : -1].replace(b"\n ", b"\n"), payload)
+    try:
+        record = _decode_record(rest["record"])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise PeerError(f"a commit's record is malformed: {error}") from None
+    if record.wire != WIRE_VERSION:
+        raise PeerError(f"a commit has wire version {record.wire}. Upgrade Loremesh")
+    if len({change.path for change in record.changes}) < len(record.changes):
+        raise PeerError("a commit changes one path twice")
+    for change in record.changes:
+        if fault := path_fault(change.path):
+            raise PeerError(f"a commit holds {change.path[:200]!r}, but {fault}")
+        if normal(change.path) != change.path:
+            raise PeerError(f"a commit holds {change.path[:200]!r}, which is not in NFC")
+    return Commit(object_id("commit", raw), raw, *read_links(raw), record, key)
