@@ -24,9 +24,10 @@ class Fingerprints:
         self._read_to = (0, 0)  # inode and offset
 
     def add(self, ids: Iterable[str]) -> None:
-        if lines := _lines(dict.fromkeys(ids, int(time.time()))):
+        if added := dict.fromkeys(ids, int(time.time())):
+            self._seen |= added  # first, so that this process knows them even if the disk is full
             with locked(self._lock), self._path.open("ab") as file:
-                file.write(lines)
+                file.write(_lines(added))
 
     def recent(self) -> dict[str, int]:
         """When each id was last seen. Reads only what other processes added since last time."""

@@ -114,7 +114,7 @@ def _replace(
         if not (read_plain(path) or b"").startswith(old):
             spare.unlink(missing_ok=True)
             return False
-        (os.rename if new is None else exchange)(*map(str, (path, spare)))
+        (os.rename if new is None else exchange)(str(path), str(spare))
     except BaseException:
         spare.unlink(missing_ok=True)
         raise
