@@ -1,0 +1,144 @@
+"""memory/active-tasks.md (§2.2). Real files are not valid YAML, so it is read by line."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from protocol.formats.text import BULLET, Line, is_placeholder, scan
+
+STATUSES = ("queued", "running", "blocked", "waiting-user", "done", "cancelled")
+FOREIGN_STATUSES = ("ready", "submitted", "archived")
+TASK_ID = re.compile(r"T-\d{8}-\d{3,5}", re.IGNORECASE)
+HEX_TASK_ID = re.compile(r"T-\d{8}-[0-9a-f]{6}", re.IGNORECASE)
+_KEY = re.compile(r"(\s*)([-*+]\s+)?(?:\*\*)?([A-Za-z_][\w-]*)(?:\*\*)? ?:(?:\*\*)?(?!//)\s*")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|`[^`]*`)(?:\s+#.*)?""")
+_SCHEMA = {"task_id", "title", "status", "owner", "next_action", "updated_at"}
+_FREE_TEXT = {"title", "next_action"}  # where " #12" is more likely words than a comment
+_NOTHING = {"", "null", "~", "|", ">", "|-", ">-", "[]"}
+
+
+class Field(Struct, gc=False):
+    start: int
+    end: int
+    value: str  # unquoted
+    items: list[str]  # of a list
+
+
+class Task(Struct, gc=False):
+    start: int
+    end: int
+    indent: str  # what goes before a key on any line but the first
+    fields: dict[str, Field]  # by lower-case key, unknown ones too
+
+    def get(self, key: str) -> str:
+        return self.fields[key].value if key in self.fields else ""
+
+    def items(self, key: str) -> list[str]:
+        field = self.fields.get(key)
+        return (field.items or ([field.value] if field.value else [])) if field else []
+
+    @property
+    def id(self) -> str:
+        return self.get("task_id")
+
+    @property
+    def status(self) -> str:
+        return self.get("status").lower()
+
+
+class TaskFile(Struct):
+    tasks: list[Task]  # without the placeholder template
+    prose: list[int]  # where the file speaks of tasks in another form
+    open_fence: str  # the marker of a fence that is still open at the end
+
+
+def read_tasks(lines: Sequence[str]) -> TaskFile:
+    entries: list[Task] = []
+    task: Task | None = None
+    field = Field(0, 0, "", [])
+    margin = column = 0  # of the entry's dash, and of its keys
+    scanned = list(scan(lines))
+    for start, text, level, _, _ in scanned:
+        content = text.lstrip()
+        if level and not text.startswith("task_id:"):
+            task = None
+            continue
+        if not content or content[0] == "#":
+            continue
+        depth = len(text) - len(content)
+        key = _KEY.match(text)
+        name = key[3].lower() if key else ""
+        inside = task is not None and (depth > margin or (depth == column and bool(key)))
+        if task and name == "task_id" and name in task.fields and depth <= column:
+            inside = False
+        if key and not inside and (key[2] or name == "task_id"):
+            margin, column = depth, depth + len(key[2] or "")
+            task = Task(start, start, key[1] + " " * (column - depth), {})
+            entries.append(task)
+        elif not task or not (inside or (depth == column and content.startswith("- "))):
+            task = None
+            continue
+        elif key and task.end == task.start + 1 and _is_key(name, key):
+            task.indent, column = text[: depth + len(key[2] or "")], depth
+        elif not key or depth > column or (key[2] and not task.indent.strip()):
+            _continue(field, content)
+            task.end = field.end = start + 1
+            continue
+        assert key
+        field = task.fields[name] = _field(start, name, text[key.end() :])
+        task.end = start + 1
+    entries = [e for e in entries if "task_id" in e.fields or len(_SCHEMA & e.fields.keys()) > 1]
+    tasks = [entry for entry in entries if not re.search("YYYY|NNN|^<", entry.id)]
+    return TaskFile(tasks, _prose(scanned, entries), scanned[-1].fence if scanned else "")
+
+
+def _is_key(name: str, key: re.Match[str]) -> bool:
+    """The second line sets the entry's layout: keys are plain, or each is a nested bullet."""
+    return not key[2] or name in _SCHEMA
+
+
+def _field(start: int, name: str, text: str) -> Field:
+    value = _scalar(text, name in _FREE_TEXT)
+    if text[:1] == "[" and value[-1:] == "]" and name not in _FREE_TEXT:
+        parts = re.findall(r"""\s*+("[^"]*"|'[^']*'|[^,]+)""", value[1:-1])
+        return Field(start, start + 1, "", [_scalar(part.strip()) for part in parts])
+    return Field(start, start + 1, value, [])
+
+
+def _continue(field: Field, content: str) -> None:
+    if content[:2] in ("- ", "* ") or content == "-":
+        if item := _scalar(content[2:].lstrip()):
+            field.items.append(item)
+    elif not field.items and len(field.value) < 10_000:
+        field.value = _scalar(f"{field.value} {content}".lstrip(), free_text=True)
+
+
+def _scalar(text: str, free_text: bool = False) -> str:
+    if text[:1] in "\"'`" and (quoted := _QUOTED.fullmatch(text)):
+        text = quoted[1]
+        if text[0] == '"' and "\\" in text:
+            with suppress(msgspec.DecodeError, UnicodeError):
+                return msgspec.json.decode(text, type=str)
+        return text[1:-1].replace("''", "'") if text[0] == "'" else text[1:-1].strip()
+    if "#" in text and not free_text:
+        text = f" {text}".partition(" #")[0].strip()
+    return "" if text in _NOTHING else text
+
+
+def _prose(scanned: list[Line], entries: list[Task]) -> list[int]:
+    """Beside entries or a template, only list items count: the rest explains the file."""
+    taken = {index for entry in entries for index in range(entry.start, entry.end)}
+    found = []
+    for start, text, level, _, fenced in scanned:
+        if start in taken or level or not text or (fenced and entries):
+            continue
+        if is_placeholder(text) or re.match(r"\W*(?:last )?updated\b", text, re.IGNORECASE):
+            continue
+        bullet = BULLET.match(text)
+        box = bullet and text[bullet.end() : bullet.end() + 3].lower() in ("[ ]", "[x]")
+        if not entries or box or (bullet and start > entries[0].start):
+            found.append(start)
+    return found

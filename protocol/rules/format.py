@@ -1,0 +1,252 @@
+"""Phase 2: the files keep their format contracts."""
+
+from functools import partial
+
+from protocol.rules.rule import Phase, Rule, Severity
+
+rule = partial(Rule, Phase.FORMAT)
+warning = partial(rule, severity=Severity.WARNING)
+advice = partial(rule, severity=Severity.ADVICE)
+ADD_THEM = "Run: loremesh check --unsafe-fixes (--diff previews it)"
+WRITE_A_TIME = "Write it as ISO 8601, such as 2026-03-03T10:45:00-05:00."
+
+RULES = (
+    rule(
+        "memory-sections",
+        "§2.1",
+        "memory.missing_sections",
+        "MEMORY.md must have the sections Active Context, Recent, Stable and Archive Reference.",
+        ADD_THEM,
+    ),
+    rule(
+        "memory-order",
+        "§2.1",
+        "memory.misordered",
+        "MEMORY.md's sections must run Active Context, Recent, Stable, Archive Reference.",
+        "Move the section, with its entries, to its place.",
+    ),
+    warning(
+        "memory-undated",
+        "§2.1",
+        "memory.undated",
+        "Entries in Active Context and Recent should carry a date, so that their age is known.",
+        "Add the date as (YYYY-MM-DD), or move the entry to Stable.",
+    ),
+    rule(
+        "memory-duplicate",
+        "§2.1",
+        "memory.duplicates",
+        "MEMORY.md must state a fact once. Case, markup and dates do not make it another fact.",
+        "Keep one of the entries.",
+    ),
+    rule(
+        "tasks-prose",
+        "§2.2",
+        "tasks.prose",
+        "memory/active-tasks.md must list tasks as entries that can be checked, not as prose.",
+        "Write each task as '- task_id: T-YYYYMMDD-NNN' with title, status and updated_at below.",
+    ),
+    warning(
+        "tasks-stray",
+        "§2.2",
+        "tasks.strays",
+        "A list item among the tasks should be a task entry, or nothing tracks it.",
+        "Give it a task_id, title, status and updated_at, or move it to another file.",
+    ),
+    rule(
+        "task-id",
+        "§2.2",
+        "tasks.bad_ids",
+        "Each task must have a task_id of the form T-YYYYMMDD-NNN.",
+        "Use the day that the task was made and a free number, such as T-20260303-001.",
+    ),
+    warning(
+        "task-id-hex",
+        "§2.2",
+        "tasks.hex_ids",
+        "A task_id should end in three digits; some tools write six hex digits.",
+        "Renumber the task, unless another tool depends on its id.",
+    ),
+    rule(
+        "task-id-duplicate",
+        "§2.2",
+        "tasks.duplicate_ids",
+        "No two tasks may share a task_id.",
+        "Give the later task a free number.",
+    ),
+    rule("task-title", "§2.2", "tasks.untitled", "Each task must have a title.", "Add a title."),
+    rule(
+        "task-title-length",
+        "§2.2",
+        "tasks.title_length",
+        "A task's title must be at most 100 characters.",
+        "Shorten it, and put the detail in another field.",
+        limit=100,
+    ),
+    rule(
+        "task-status",
+        "§2.2",
+        "tasks.bad_statuses",
+        "A task's status must be queued, running, blocked, waiting-user, done or cancelled.",
+        "Set one of those six.",
+    ),
+    warning(
+        "task-status-foreign",
+        "§2.2",
+        "tasks.foreign_statuses",
+        "The statuses ready, submitted and archived come from other tools, not from the spec.",
+        "Use queued, waiting-user or done, unless another tool depends on the status.",
+    ),
+    rule(
+        "task-owner",
+        "§2.2",
+        "tasks.ownerless",
+        "A running task must have an owner.",
+        "Add an owner field, or set the status to queued.",
+    ),
+    rule(
+        "task-next-action",
+        "§2.2",
+        "tasks.without_next_action",
+        "A running or blocked task must have a next_action.",
+        "Add a next_action field with the next step.",
+    ),
+    warning(
+        "task-criteria",
+        "§2.2",
+        "tasks.without_criteria",
+        "A running or blocked task should have success_criteria.",
+        "List under success_criteria how to tell that it is done.",
+    ),
+    rule(
+        "task-updated-at",
+        "§2.2",
+        "tasks.bad_times",
+        "Each task must have an updated_at that is a valid time.",
+        WRITE_A_TIME,
+    ),
+    rule(
+        "daily-header",
+        "§2.3",
+        "dailies.bad_headers",
+        "A daily file's first heading must hold the date in its name.",
+        "Start it with '# YYYY-MM-DD — Daily Log'. Where it has no date, "
+        "loremesh check --unsafe-fixes does that.",
+    ),
+    rule("daily-empty", "§2.3", "dailies.empty", "A daily file must not be empty.", ADD_THEM),
+    rule(
+        "prediction-form",
+        "§2.4",
+        "predictions.malformed",
+        "Each prediction must have a dated heading, a Decision and a Prediction.",
+        "Head it '### YYYY-MM-DD — name', and add '**Decision:**' and '**Prediction:**' lines.",
+    ),
+    rule(
+        "prediction-confidence",
+        "§2.4",
+        "predictions.bad_confidences",
+        "A prediction's Confidence must be High, Medium or Low.",
+        "Set one of those three.",
+    ),
+    warning(
+        "prediction-calibration",
+        "§2.4",
+        "predictions.uncalibrated",
+        "With more than three predictions, the file should have a calibration summary.",
+        "Add a '## Calibration Summary' section on how the predictions turned out.",
+    ),
+    rule(
+        "lesson-tag",
+        "§2.5",
+        "lessons.bad_tags",
+        "Each lesson must be tagged preference, correction, pattern, error or workflow.",
+        "Start the line with one of those in brackets, such as [pattern].",
+    ),
+    warning(
+        "lesson-undated",
+        "§2.5",
+        "lessons.undated",
+        "Each lesson should have a date.",
+        "End the line with (YYYY-MM-DD).",
+    ),
+    rule(
+        "lesson-duplicate",
+        "§2.5",
+        "lessons.duplicates",
+        "A lesson must appear once. Case, markup and dates do not make it another lesson.",
+        "Keep one of the lines.",
+    ),
+    rule(
+        "state-foreign",
+        "§2.6",
+        "state.foreign",
+        "The companion state must be in the spec's format. Another tool's file is left alone.",
+        "Start one beside it, as .daemon-state-NODE.md: loremesh check --add-missing",
+    ),
+    rule(
+        "state-sections",
+        "§2.6",
+        "state.missing_sections",
+        "The companion state must have the sections Session Status, Active Task, Current State "
+        "and Crash Recovery.",
+        ADD_THEM,
+    ),
+    rule(
+        "state-status",
+        "§2.6",
+        "state.bad_status",
+        "The companion state's status must be active, idle or crashed.",
+        "Under Session Status, write: status: idle",
+    ),
+    rule(
+        "state-started-at",
+        "§2.6",
+        "state.bad_start",
+        "The companion state's started_at must be a valid time.",
+        WRITE_A_TIME,
+    ),
+    rule(
+        "state-last-flush",
+        "§2.6",
+        "state.bad_flush",
+        "The companion state's last_flush must be a valid time.",
+        WRITE_A_TIME,
+    ),
+    warning(
+        "error-undated",
+        "§1",
+        "errors.undated",
+        "A pending entry in .learnings/ERRORS.md should have a date, so that its age is known.",
+        "Add a '**Logged**:' line with the time.",
+    ),
+    warning(
+        "date-ambiguous",
+        "§5.2",
+        "files.ambiguous_dates",
+        "A date should have one reading: 03/04/2026 may be in March or in April.",
+        "Write it as YYYY-MM-DD.",
+    ),
+    warning(
+        "file-encoding",
+        "§5.2",
+        "files.not_utf8",
+        "Memory files should be UTF-8; an agent may misread or drop other bytes.",
+        "Retype the character, or save the file as UTF-8.",
+    ),
+    advice(
+        "file-near-cut",
+        "",
+        "files.longest_prompt_file",
+        "OpenClaw silently cuts a file that it loads at start at 20,000 characters.",
+        "Keep it within 18,000 characters by moving detail to files in memory/.",
+        limit=18_000,
+    ),
+    advice(
+        "files-near-cut",
+        "",
+        "files.prompt_characters",
+        "OpenClaw silently cuts the files that it loads at start at 60,000 characters in all.",
+        "Keep them within 54,000 characters by moving detail to files in memory/.",
+        limit=54_000,
+    ),
+)

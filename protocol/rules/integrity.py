@@ -1,0 +1,72 @@
+"""Phase 5: the files agree with each other."""
+
+from functools import partial
+
+from protocol.rules.rule import Phase, Rule, Severity
+
+rule = partial(Rule, Phase.INTEGRITY)
+ADD_SCRIPT = "Add the script, or remove the reference."
+
+RULES = (
+    rule(
+        "memory-date-unlogged",
+        "§4",
+        "memory.unlogged_days",
+        "A date in Active Context must have a daily file, or be within the last 7 days.",
+        "Correct the date, or move the entry out of Active Context.",
+        limit=7,
+        timed=True,
+    ),
+    rule(
+        "memory-contradiction",
+        "§5.2",
+        "memory.contradictions",
+        "Entries in MEMORY.md must not contradict each other. The most recent one wins, unless "
+        "the older is marked [core preference].",
+        "Remove or correct the entry that loses.",
+    ),
+    rule(
+        "task-artifact",
+        "§4",
+        "tasks.missing_artifacts",
+        "A file that a task lists under artifacts must exist.",
+        "Correct the path, which is relative to the workspace, or remove it from the list.",
+    ),
+    rule(
+        "agents-script-missing",
+        "§4",
+        "agents.missing_scripts",
+        "A bin/ script that AGENTS.md refers to must exist.",
+        ADD_SCRIPT,
+    ),
+    rule(
+        "agents-script-not-executable",
+        "§4",
+        "agents.unrunnable_scripts",
+        "A bin/ script that AGENTS.md refers to must be executable.",
+        "Run chmod +x on it.",
+    ),
+    rule(
+        "heartbeat-script-missing",
+        "§4",
+        "heartbeat.missing_scripts",
+        "A bin/ script that HEARTBEAT.md refers to must exist.",
+        ADD_SCRIPT,
+    ),
+    rule(
+        "state-task-unknown",
+        "§4",
+        "state.unknown_tasks",
+        "A task that the companion state names as active should be in memory/active-tasks.md.",
+        "Add the task, or correct the id under Active Task.",
+        Severity.WARNING,
+    ),
+    rule(
+        "file-shrank",
+        "",
+        "files.shrunk",
+        "A memory file that suddenly lost over half its size may have been overwritten.",
+        "If that was not meant, bring it back from the node's backups. The advice lasts a day.",
+        Severity.ADVICE,
+    ),
+)
