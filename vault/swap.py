@@ -46,15 +46,15 @@ def move_new(source: str, target: str, folder: int | None = None) -> None:
         os.rename(source, target, dst_dir_fd=folder)
 
 
-def has_writer(descriptor: int) -> bool:
-    """Whether a program has this file open for writing. Only Linux can tell; elsewhere False."""
+def has_writer(descriptor: int) -> bool | None:
+    """Whether a program has this file open for writing. None where the system cannot tell."""
     if sys.platform != "linux":
-        return False
+        return None
     try:
         # A lease that is broken raises a signal, and the default one, SIGIO, would end us.
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except OSError as error:
-        return error.errno == errno.EAGAIN
+        return error.errno == errno.EAGAIN or None
     return False
