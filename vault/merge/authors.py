@@ -1,0 +1,117 @@
+"""Which save wrote a line. Only lines that compete are looked up, so most saves go unread."""
+
+from collections.abc import Callable, Sequence
+
+from vault.merge import diff
+from vault.merge.frontmatter import Key
+from vault.merge.history import Fork, History
+from vault.merge.records import Clash
+from vault.merge.text import Text
+from vault.merge.work import Unmergeable, Work
+
+
+class Authors:
+    """The authors on the two sides of one fork, and the clashes between them."""
+
+    def __init__(
+        self,
+        history: History,
+        fork: Fork,
+        text: Callable[[int], Text],
+        saved_on: Callable[[Sequence[int]], Text | None],
+        work: Work,
+    ) -> None:
+        self._history = history
+        self._fork = fork
+        self._text = text
+        self._saved_on = saved_on
+        self._work = work
+        self._writers: dict[tuple[int, bytes], int | None] = {}
+        self.clashes: list[Clash] = []
+
+    def earlier_side(self, left: bytes, right: bytes) -> int:
+        """The side that wrote its line first."""
+        own = self._fork.own
+        for side in (0, 1):
+            if max(own[side], default=-1) < min(own[1 - side], default=-1):
+                return side
+        return int(self.writer(1, right)[-1] < self.writer(0, left)[-1])
+
+    def writer(self, side: int, line: bytes) -> Sequence[int]:
+        """The version that wrote the line or, if that cannot be told, the side's heads."""
+        return self._or_heads(side, self._writer(side, line))
+
+    def remover(self, side: int, line: bytes) -> Sequence[int]:
+        before = self._in_bases(line)
+        return self._or_heads(side, self._find(side, lambda text: text.count(line) < before))
+
+    def setter(self, side: int, key: Key, value: bytes) -> Sequence[int]:
+        found = self._find(side, lambda text: text.front.get(key, b"") == value)
+        return self._or_heads(side, found)
+
+    def contest(self, left: Sequence[int], right: Sequence[int]) -> int:
+        """List a clash between two writers, and give the side that wins it."""
+        self.clashes.append(Clash("overlap", tuple(sorted({*left, *right}))))
+        return int(right[-1] > left[-1])
+
+    def rewrote(self, side: int, line: bytes) -> bool | None:
+        """Whether the save that wrote the line put it in another's place, if that can be told."""
+        writer = self._writer(side, line)
+        if writer is None or not self._work.allows_detail():
+            return None
+        parents = self._history.versions[writer].parents
+        if not parents:
+            return False
+        before, after = self._saved_on(parents), self._text(writer)
+        if before is None:
+            return None
+        _, (old, new), tail = diff.trim([before.flat(), after.flat()])
+        self._work.spend(self._cost(writer))
+        for gone, added in diff.hunks(diff.match(old, new, self._work).kept, len(old), len(new)):
+            olds, news = old[gone.start : gone.stop], new[added.start : added.stop]
+            if line not in news:
+                continue
+            at_end = not tail and gone.stop == len(old)
+            ended = not after.unended or line != new[-1]
+            if at_end and before.unended and ended and line.startswith(olds[-1]):
+                return False  # appended to a note that had no final newline
+            places = diff.successors(olds, news, at_end, self._work).values()
+            return any(news[j] == line for place in places for j in place)
+        return False
+
+    def _writer(self, side: int, line: bytes) -> int | None:
+        if (side, line) not in self._writers:
+            before = self._in_bases(line)
+            self._writers[side, line] = self._find(side, lambda text: text.count(line) > before)
+        return self._writers[side, line]
+
+    def _in_bases(self, line: bytes) -> int:
+        if not self._fork.bases or not self._work.allows_detail():
+            return 0
+        self._work.spend(self._cost(self._fork.bases[-1]))
+        return self._text(self._fork.bases[-1]).count(line)
+
+    def _find(self, side: int, test: Callable[[Text], bool]) -> int | None:
+        def holds(version: int) -> bool:
+            self._work.spend(self._cost(version))
+            try:
+                return test(self._text(version))
+            except Unmergeable:
+                return False
+
+        if not self._work.allows_detail():
+            return None
+        own = self._fork.own[side]
+        head = next(filter(holds, self._fork.heads[side]), None)
+        if head is None:
+            return None
+        self._work.spend(len(own) // 2)
+        return self._history.earliest(
+            head, own, lambda version: self._work.allows_detail() and holds(version)
+        )
+
+    def _cost(self, version: int) -> int:
+        return 100 + self._history.versions[version].size // 512
+
+    def _or_heads(self, side: int, version: int | None) -> Sequence[int]:
+        return self._fork.heads[side] if version is None else (version,)
