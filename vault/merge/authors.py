@@ -1,6 +1,7 @@
 """Which save wrote a line. Only lines that compete are looked up, so most saves go unread."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from vault.merge import diff
 from vault.merge.frontmatter import Key
@@ -20,7 +21,9 @@ class Authors:
         text: Callable[[int], Text],
         saved_on: Callable[[Sequence[int]], Text | None],
         work: Work,
+        of_heads: bool,
     ) -> None:
+        self._of_heads = of_heads  # not a merge of bases or parents
         self._history = history
         self._fork = fork
         self._text = text
@@ -37,13 +40,23 @@ class Authors:
                 return side
         return int(self.writer(1, right)[-1] < self.writer(0, left)[-1])
 
+    def saved_before(self, side: int, line: bytes, later: bytes) -> bool:
+        """Whether `line` is new to the note, and was saved before `later` was."""
+        first, second = self._writer(side, line), self._writer(side, later)
+        if first is None or second is None:
+            return False
+        return first < second and not self._in_bases(line)
+
     def writer(self, side: int, line: bytes) -> Sequence[int]:
         """The version that wrote the line or, if that cannot be told, the side's heads."""
         return self._or_heads(side, self._writer(side, line))
 
     def remover(self, side: int, line: bytes) -> Sequence[int]:
         before = self._in_bases(line)
-        return self._or_heads(side, self._find(side, lambda text: text.count(line) < before))
+        found = self._find(side, lambda text: text.count(line) < before)
+        parents = () if found is None else self._history.versions[found].parents
+        had_it = any(self._holds(lambda text: text.count(line) >= before, p) for p in parents)
+        return self._or_heads(side, found if had_it else None)
 
     def setter(self, side: int, key: Key, value: bytes) -> Sequence[int]:
         found = self._find(side, lambda text: text.front.get(key, b"") == value)
@@ -53,6 +66,12 @@ class Authors:
         """List a clash between two writers, and give the side that wins it."""
         self.clashes.append(Clash("overlap", tuple(sorted({*left, *right}))))
         return int(right[-1] > left[-1])
+
+    def spared(self, line: bytes) -> bool:
+        """Whether a head that has already seen the last contest chose to keep this line."""
+        judges = self._history.heads_past(self.clashes[-1].versions) if self._of_heads else []
+        self._work.spend(sum(map(self._cost, judges)))
+        return any(self._text(head).count(line) for head in judges)
 
     def rewrote(self, side: int, line: bytes) -> bool | None:
         """Whether the save that wrote the line put it in another's place, if that can be told."""
@@ -67,7 +86,7 @@ class Authors:
             return None
         _, (old, new), tail = diff.trim([before.flat(), after.flat()])
         self._work.spend(self._cost(writer))
-        for gone, added in diff.hunks(diff.match(old, new, self._work).kept, len(old), len(new)):
+        for gone, added in diff.hunks(old, new, diff.match(old, new, self._work).kept):
             olds, news = old[gone.start : gone.stop], new[added.start : added.stop]
             if line not in news:
                 continue
@@ -92,23 +111,22 @@ class Authors:
         return self._text(self._fork.bases[-1]).count(line)
 
     def _find(self, side: int, test: Callable[[Text], bool]) -> int | None:
-        def holds(version: int) -> bool:
-            self._work.spend(self._cost(version))
-            try:
-                return test(self._text(version))
-            except Unmergeable:
-                return False
-
-        if not self._work.allows_detail():
-            return None
-        own = self._fork.own[side]
+        holds, own = partial(self._holds, test), self._fork.own[side]
         head = next(filter(holds, self._fork.heads[side]), None)
         if head is None:
             return None
         self._work.spend(len(own) // 2)
-        return self._history.earliest(
-            head, own, lambda version: self._work.allows_detail() and holds(version)
-        )
+        found = self._history.earliest(head, own, holds)
+        return found if self._work.allows_detail() else None
+
+    def _holds(self, test: Callable[[Text], bool], version: int) -> bool:
+        if not self._work.allows_detail():
+            return False
+        self._work.spend(self._cost(version))
+        try:
+            return test(self._text(version))
+        except Unmergeable:
+            return False
 
     def _cost(self, version: int) -> int:
         return 100 + self._history.versions[version].size // 512

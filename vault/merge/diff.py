@@ -16,6 +16,8 @@ Pair = tuple[int, int]
 _WINDOW = 2048  # lines of each text in one table of common subsequences
 _MOST_COMPARISONS = 20_000  # pairs of lines in one hunk that are tried for likeness
 _LIKENESS_BYTES = 256
+_ALIKE = 50  # percent of trigrams in common
+_CONTEXT_BYTES = 1024
 
 
 class Match(msgspec.Struct, frozen=True):
@@ -37,7 +39,8 @@ def trim(texts: Sequence[bytes]) -> tuple[bytes, list[list[bytes]], bytes]:
     start = texts[0].rfind(b"\n", 0, shared_length(min(texts), max(texts))) + 1
     backwards = [(b"\n" + text[start:])[::-1] for text in texts]
     shared = shared_length(min(backwards), max(backwards))
-    tail = backwards[0].rfind(b"\n", 0, shared)
+    # Blocks often end alike. Left in the middle, such lines are matched from the top like others.
+    tail = max(0, backwards[0].rfind(b"\n", 0, max(0, shared - _CONTEXT_BYTES)))
     middles = [split_lines(text[start : len(text) - tail]) for text in texts]
     return texts[0][:start], middles, texts[0][len(texts[0]) - tail :]
 
@@ -55,21 +58,31 @@ def match(old: Lines, new: Lines, work: Work) -> Match:
     in_order = _longest_rising(anchors)
     kept.update(anchors)
     moved = {i for i, _ in set(anchors).difference(in_order)}
+    taken = set(kept.values())
+
+    def extend(anchor: int, step: int) -> None:
+        i, j = anchor + step, kept[anchor] + step
+        while 0 <= i < len(old) and 0 <= j < len(new) and old[i] == new[j]:
+            if i in kept or j in taken:
+                return
+            kept[i] = j
+            taken.add(j)
+            if anchor in moved:
+                moved.add(i)
+            i, j = i + step, j + step
+
+    # A block that moved takes its repeated lines along.
+    for anchor, _ in anchors if moved else ():
+        extend(anchor, 1)
     for (i, j), (i_end, j_end) in pairwise([(start - 1,) * 2, *in_order, (len(old), len(new))]):
         if i_end - i > 1 and j_end - j > 1:
-            kept.update(_common(old[i + 1 : i_end], new[j + 1 : j_end], i + 1, j + 1, work))
-    if moved:
-        taken = set(kept.values())
-        for anchor in sorted(moved):
-            for step in (1, -1):
-                i, j = anchor + step, kept[anchor] + step
-                while 0 <= i < len(old) and 0 <= j < len(new) and old[i] == new[j]:
-                    if i in kept or j in taken:
-                        break
-                    kept[i] = j
-                    taken.add(j)
-                    moved.add(i)
-                    i, j = i + step, j + step
+            xs = [x for x in range(i + 1, i_end) if x not in kept]
+            ys = [y for y in range(j + 1, j_end) if y not in taken]
+            for x, y in _common([old[x] for x in xs], [new[y] for y in ys], work):
+                kept[xs[x]] = ys[y]
+                taken.add(ys[y])
+    for anchor in sorted(moved):
+        extend(anchor, -1)
     return Match(kept, moved)
 
 
@@ -97,8 +110,10 @@ def _longest_rising(pairs: list[Pair]) -> list[Pair]:
     return rising[::-1]
 
 
-def _common(old: Lines, new: Lines, old_at: int, new_at: int, work: Work) -> list[Pair]:
+def _common(old: Lines, new: Lines, work: Work) -> list[Pair]:
     """A common subsequence, the longest if both texts fit one window."""
+    if old == new:
+        return [(k, k) for k in range(len(old))]
     if set(old).isdisjoint(new):
         return []
     start = shared_length(old, new)
@@ -123,7 +138,7 @@ def _common(old: Lines, new: Lines, old_at: int, new_at: int, work: Work) -> lis
             else:
                 x += 1
         i, j = i + x, j + y
-    return [(old_at + i, new_at + j) for i, j in pairs]
+    return pairs
 
 
 def _table(a: Lines, b: Lines) -> list[int]:
@@ -139,19 +154,22 @@ def _table(a: Lines, b: Lines) -> list[int]:
     return rows
 
 
-def hunks(kept: dict[int, int], old_length: int, new_length: int) -> Iterator[tuple[range, range]]:
+def hunks(old: Lines, new: Lines, kept: dict[int, int]) -> Iterator[tuple[range, range]]:
     """Each run of old lines that are gone, with the run of new lines that stands in its place."""
+    # Blank lines match by chance, so they do not part two hunks.
+    blank = set(filter(is_blank, set(old)))
+    kept = {i: j for i, j in kept.items() if old[i] not in blank}
     taken = set(kept.values())
     used: set[int] = set()
-    for before, after in pairwise([-1, *sorted(kept), old_length]):
-        if after - before == 1:
+    for before, after in pairwise([-1, *sorted(kept), len(old)]):
+        if after - before == 1 or blank.issuperset(old[before + 1 : after]):
             continue
         start = stop = kept.get(before, -1) + 1
-        while stop < new_length and stop not in taken and stop not in used:
+        while stop < len(new) and stop not in taken and stop not in used:
             stop += 1
-        if start == stop:
+        if all(map(is_blank, new[start:stop])):
             # The line before may have moved away; the line after tells the place as well.
-            start = stop = kept.get(after, new_length)
+            start = stop = kept.get(after, len(new))
             while start > 0 and start - 1 not in taken and start - 1 not in used:
                 start -= 1
         used.update(range(start, stop))
@@ -166,12 +184,15 @@ def successors(old: Lines, new: Lines, at_end: bool, work: Work) -> dict[int, ra
     if 1 < len(olds) * len(news) <= _MOST_COMPARISONS and work.allows_detail():
         work.spend(len(olds) * len(news) + 8 * (len(olds) + len(news)))
         grams = [_trigrams(new[j]) for j in news]
+        best_for: dict[int, tuple[int, int]] = {}
         for x, i in enumerate(olds):
             own = _trigrams(old[i])
             scores = [_likeness(own, other) for other in grams]
-            if (best := max(scores)) >= 50:
-                alike.append((x, scores.index(best)))
-        alike = _longest_rising(alike)
+            best = max(scores)
+            y = scores.index(best)
+            if best > best_for.get(y, (_ALIKE - 1,))[0]:
+                best_for[y] = best, x
+        alike = _longest_rising(sorted((x, y) for y, (_, x) in best_for.items()))
     found = {olds[x]: range(news[y], news[y] + 1) for x, y in alike}
     for (x, y), (x_end, y_end) in pairwise([(-1, -1), *alike, (len(olds), len(news))]):
         rewritten = list(zip(olds[x + 1 : x_end], news[y + 1 : y_end], strict=False))
@@ -184,7 +205,7 @@ def successors(old: Lines, new: Lines, at_end: bool, work: Work) -> dict[int, ra
 
 
 def are_alike(a: bytes, b: bytes) -> bool:
-    return _likeness(_trigrams(a), _trigrams(b)) >= 50
+    return _likeness(_trigrams(a), _trigrams(b)) >= _ALIKE
 
 
 def _trigrams(line: bytes) -> set[bytes]:

@@ -31,7 +31,7 @@ def merge_text(history: History, read: Callable[[str], bytes]) -> Merged:
     sources = [folder.load(head) for head in history.heads]
     content = render(folded.text, sources)
     same = [h for h, (data, _) in zip(history.heads, sources, strict=True) if data == content]
-    clashes = sorted(clash for clash in set(folded.clashes) if history.is_fresh(clash.versions))
+    clashes = sorted(c for c in set(folded.clashes) if not history.heads_past(c.versions))
     return Merged(same[-1] if same else content, tuple(clashes))
 
 
@@ -102,7 +102,7 @@ class _Folder:
         ours, theirs, work = left.text, right.text, self._work
         work.spend(sum(len(text.body) for text in (ours, theirs, *bases)) // 2048)
         saved_on = partial(self._merge_of, depth=depth + 1)
-        authors = Authors(self._history, fork, self._text, saved_on, work)
+        authors = Authors(self._history, fork, self._text, saved_on, work, of_heads=depth == 0)
 
         @cache
         def settled() -> Text | None:

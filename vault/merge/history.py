@@ -56,12 +56,12 @@ class History:
             index -= 1
         return Fork((left, right), tuple(reversed(bases)), own)
 
-    def is_fresh(self, versions: Iterable[int]) -> bool:
-        """Whether no single head has seen all of these versions."""
+    def heads_past(self, versions: Iterable[int]) -> list[int]:
+        """The heads that have seen all of these versions."""
         shared = -1
         for version in versions:
             shared &= self._seen_by[version]
-        return not shared
+        return [head for bit, head in enumerate(self.heads) if shared >> bit & 1]
 
     @cached_property
     def _seen_by(self) -> list[int]:

@@ -97,8 +97,8 @@ def _both_blocks(left: list[bytes], right: list[bytes], authors: Authors) -> lis
     same = shared_length(left, right)
     opening = left[:same]
     if not all(map(is_blank, opening)) and all(
-        authors.writer(side, _first_words(opening)) != authors.writer(side, _first_words(b[same:]))
-        for side, b in enumerate((left, right))
+        authors.saved_before(side, _first_words(opening), _first_words(block[same:]))
+        for side, block in enumerate((left, right))
     ):
         left, right = left[same:], right[same:]  # each had saved that block by itself
     else:
