@@ -98,16 +98,16 @@ def _claims(text: str) -> Iterator[tuple[str, set[str]]]:
     verb, value = match[2].strip(), set(_TOKEN.findall(match[3])) - _FILLERS
     if not value or not subject[:1].isalpha() or _OPEN_LABEL.search(subject):
         return
+    one_word = len(value) == 1 and (verb not in ("is", "are") or min(value)[0].isdigit())
+    named = _SINGLE.search(subject) and len(value) <= 3 and not _describes(verb, match[3])
     if " " in verb:
         yield f"{subject} {verb}", value
-    elif (len(value) == 1 and (verb not in ("is", "are") or min(value)[0].isdigit())) or (
-        _SINGLE.search(subject) and len(value) <= 3 and not _describes(verb, match[3])
-    ):
+    elif one_word or named:
         yield subject, value
 
 
 def _describes(verb: str, value: str) -> bool:
-    """ "The database is slow" does not say which database it is."""
+    """That the database is slow does not say which database it is."""
     pattern = r"(?:an?|in|on|at|too|very|down|up|slow|fast|big|small|full|\w+(?:ing|[^r]ed))\b"
     return verb in ("is", "are") and bool(re.match(pattern, value))
 

@@ -27,7 +27,8 @@ _DATE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _CLOCK = re.compile(
-    r"(?:[T_, ]+(?:at |[-—–] )?(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\b\.?)?)? *(.*)",
+    r"(?:[T_, ]+(?:at |[-—–] )?(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?"
+    r"(?:([ap])\.?m\b\.?)?)? *(.*)",
     re.IGNORECASE,
 )
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+−])(\d\d?):?(\d\d)?(?: \(?[\w/ ]+\)?)?", re.IGNORECASE)
@@ -131,7 +132,7 @@ def read_time(text: str, now: datetime) -> float:
     """Epoch seconds, in the node's zone if the text gives none. A ValueError names the cause."""
     text = text.strip(" \t\"'`*")
     if not text:
-        raise ValueError("is missing")
+        raise ValueError("no time is given")
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text).timestamp()
     invalid = ValueError(f"{text[:60]!r} is not a valid time")

@@ -99,7 +99,8 @@ def _underline(lines: Sequence[str], index: int, text: str) -> int:
 
 
 def _without_comments(text: str, in_comment: bool) -> tuple[str, bool]:
-    kept, at = [], 0
+    kept: list[str] = []
+    at = 0
     while True:
         if in_comment:
             if (close := text.find("-->", at)) < 0:

@@ -1,0 +1,19 @@
+"""Record an agent's activity, as bin/auto-checkpoint does.
+
+It takes a hook's JSON on stdin, flushes the companion state, makes today's daily file, and starts
+the recap and maintenance when they are due. Hooks should run the script, which starts faster.
+"""
+
+import argparse
+
+from node.cli.workspace import add_workspace_option, chosen_workspace
+from node.home import Home
+from node.memory.checkpoint import run_hook
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_workspace_option(parser)
+
+
+def run(home: Home, args: argparse.Namespace) -> int:
+    return run_hook(home, chosen_workspace(home, args))

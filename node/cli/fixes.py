@@ -1,0 +1,59 @@
+"""What `check` changes in a workspace when it is asked to."""
+
+import argparse
+import difflib
+import os
+from pathlib import Path
+
+from node.cli.output import say, warn
+from node.home import Home
+from node.memory.adopt import add_missing
+from node.memory.headings import Fix, heading_fixes
+from node.memory.repair import Repairer, edit_lines
+from node.memory.rewrite import RefusedError, read_plain
+from node.memory.writer import Writer
+from protocol.formats.text import split_lines
+from protocol.repairs import Repair
+
+ACTOR = "owner"
+
+
+def fix_workspace(
+    home: Home, workspace: Path, node_name: str, args: argparse.Namespace
+) -> dict[str, object]:
+    """Returns the fields that say what was done, for --json."""
+    tell = warn if args.json else say
+    if args.diff:
+        diff = "".join(_diff(workspace, name, fix) for name, fix in heading_fixes(workspace))
+        if not args.json:
+            say(diff.removesuffix("\n") or "No heading is missing.")
+        return {"diff": diff}
+    home.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # for the backups
+    writer = Writer(home, workspace)
+    added = add_missing(home, workspace, node_name) if args.add_missing else []
+    repaired = Repairer(writer, ACTOR).run(Repair) if args.fix else []
+    edited = []
+    for name, fix in heading_fixes(workspace) if args.unsafe_fixes else ():
+        try:
+            edited += [name] * edit_lines(writer, name, fix, ACTOR)
+        except (OSError, RefusedError) as error:
+            warn(f"{name} was not changed: {error}")
+    for label, names in (("Added", added), ("Repaired", repaired), ("Added headings to", edited)):
+        if names:
+            tell(f"{label}: {', '.join(names)}\n", "green")
+    if edited:
+        tell(f"The earlier versions are in {writer.backups.folder}\n", "dim")
+    return {"added": added, "repaired": repaired, "edited": edited}
+
+
+def _diff(workspace: Path, name: str, fix: Fix) -> str:
+    try:
+        data = read_plain(os.path.realpath(workspace / name)) or b""
+    except (OSError, RefusedError):
+        return ""  # the check says why
+    before = split_lines(data.decode(errors="replace").encode())
+    after = before[:]
+    if b"\0" not in data:
+        fix(after)
+    rows = difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
+    return "".join(row.rstrip("\r\n") + "\n" for row in rows)

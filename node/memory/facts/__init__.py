@@ -1,0 +1,1 @@
+"""Reading a workspace's files into facts. The rules' limits are not known here."""
