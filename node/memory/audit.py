@@ -33,6 +33,10 @@ def content_hash(data: bytes | None) -> str | None:
     return None if data is None else sha256(data).hexdigest()
 
 
+def printable(file: str) -> str:
+    return file[:NAME_CHARS].encode(errors="replace").decode()
+
+
 class Audit:
     def __init__(self, home: Home) -> None:
         self._lock = home.memory / "audit.lock"
@@ -42,8 +46,7 @@ class Audit:
     @contextmanager
     def recording(self, actor: str, operation: str, file: str = "") -> Iterator[Entry]:
         """Log the block's outcome, unless it clears the entry's `operation`."""
-        printable = file[:NAME_CHARS].encode(errors="replace").decode()
-        entry = Entry(time.time(), actor, operation, printable, "failed")
+        entry = Entry(time.time(), actor, operation, printable(file), "failed")
         try:
             yield entry
             entry.outcome = "ok"

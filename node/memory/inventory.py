@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-ARCHIVE = "memory/archive"
+from node.memory.layout import ARCHIVE
+
 FOLDERS = ("memory", ".learnings")
+SETTLING_NS = 50_000_000  # a file may change again within one tick and keep its timestamps
 _NAMES = {
     "": re.compile(
         r"(soul|principles|agents|memory|identity|friends|user|self|boot|bootstrap|tools|heartbeat"

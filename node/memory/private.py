@@ -12,11 +12,11 @@ import msgspec
 from node.config import Config
 from node.home import Home
 from node.memory.fingerprints import Fingerprints, blob_id
-from node.memory.inventory import ARCHIVE, private_files
+from node.memory.inventory import SETTLING_NS, private_files
+from node.memory.layout import ARCHIVE
 from node.memory.rewrite import RefusedError, read_plain
 from vault.durable import write_file
 
-SETTLING_NS = 50_000_000  # a file may change again within one tick and keep its timestamps
 EXPIRY_INTERVAL = 3600
 
 

@@ -11,15 +11,14 @@ from pathlib import Path
 
 from node.home import Home
 from node.memory.audit import Audit, content_hash
-from node.memory.backups import Backups
+from node.memory.backups import Backup, Backups
 from node.memory.fingerprints import Fingerprints, blob_id
 from node.memory.inventory import is_private, private_files
+from node.memory.layout import TASKS
 from node.memory.locks import lock_folder, locked
 from node.memory.rewrite import Change, RefusedError, inside, read_plain, rewrite
 from vault.durable import flush_path
 from vault.swap import move_new
-
-TASKS = "memory/active-tasks.md"
 
 
 class Writer:
@@ -76,6 +75,15 @@ class Writer:
             destination.parent.mkdir(parents=True, exist_ok=True)
             move_new(str(path), str(destination))
             flush_path(destination.parent)
+
+    def restore(self, backup: Backup) -> bool:
+        data = Path(backup.path).read_bytes()
+        return self.edit(backup.file, lambda _: data, actor="restore")
+
+    def keep(self, name: str, data: bytes) -> None:
+        """Back up a file from outside the workspace, under a name that starts with @."""
+        with locked(self._lock):
+            self._keep(name, data)
 
     def snapshot(self, actor: str = "maintenance") -> list[str]:
         """Back up the private files that changed by other means, and prune old backups."""

@@ -10,8 +10,9 @@ import pytest
 
 from node.home import Home
 from node.memory import audit, backups, locks, rewrite
+from node.memory.layout import TASKS
 from node.memory.rewrite import RefusedError
-from node.memory.writer import TASKS, Writer
+from node.memory.writer import Writer
 
 
 @pytest.fixture

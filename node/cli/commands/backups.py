@@ -1,0 +1,76 @@
+"""List or restore earlier versions of private memory files.
+
+A restore is itself backed up. For notes in the vault, see `loremesh restore`.
+
+  loremesh backups                          the files that have backups
+  loremesh backups MEMORY.md                its versions
+  loremesh backups MEMORY.md --restore      the newest that differs from the file
+  loremesh backups MEMORY.md --restore VERSION
+"""
+
+import argparse
+import time
+
+from node.cli.output import ago, say, say_json, say_table
+from node.config import load_config
+from node.home import Home
+from node.memory.backups import Backup, Backups
+from node.memory.writer import Writer
+from node.spelling import nearest
+from protocol.errors import LoremeshError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?", help="relative to the workspace")
+    parser.add_argument("--restore", metavar="VERSION", nargs="?", const="", help="bring one back")
+
+
+def run(home: Home, args: argparse.Namespace) -> int:
+    writer = Writer(home, load_config(home).workspace_in(home))
+    files = writer.backups.files()
+    if args.file is None and args.restore is None:
+        return _list_files(writer.backups, files, args)
+    if args.file not in files:
+        problem = f"{args.file} has no backups." if args.file else "Name the file first."
+        raise LoremeshError(f"{problem}{nearest(args.file or '', files)} See: loremesh backups")
+    versions = writer.backups.versions(args.file)
+    if args.restore is not None:
+        return _restore(writer, versions, args)
+    if args.json:
+        say_json({"backups": versions})
+    else:
+        rows = [(b.version, _age(b), b.size) for b in versions]
+        say_table(("VERSION", "SAVED", "BYTES"), rows)
+        say(f"They are plain files in {writer.backups.folder / args.file}", "dim")
+    return 0
+
+
+def _list_files(backups: Backups, files: list[str], args: argparse.Namespace) -> int:
+    kept = {name: versions for name in files if (versions := backups.versions(name))}
+    if args.json:
+        say_json({"files": [{"file": name, "versions": len(v)} for name, v in kept.items()]})
+    else:
+        rows = [(name, len(versions), _age(versions[-1])) for name, versions in kept.items()]
+        say_table(("FILE", "VERSIONS", "NEWEST"), rows)
+    return 0
+
+
+def _restore(writer: Writer, versions: list[Backup], args: argparse.Namespace) -> int:
+    if args.file.startswith("@"):
+        folder = writer.backups.folder / args.file
+        raise LoremeshError(f"That file is outside the workspace. Copy a version from {folder}")
+    named = [backup for backup in versions if backup.version.startswith(args.restore)]
+    if not named:
+        raise LoremeshError(f"There is no such version. See: loremesh backups {args.file}")
+    restored = next((b.version for b in reversed(named) if writer.restore(b)), None)
+    if args.json:
+        say_json({"file": args.file, "restored": restored})
+    else:
+        say(
+            f"Restored {args.file} to {restored}." if restored else f"{args.file} is like that now."
+        )
+    return 0
+
+
+def _age(backup: Backup) -> str:
+    return ago(time.time() - backup.time.timestamp())

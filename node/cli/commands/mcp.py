@@ -1,0 +1,23 @@
+"""Serve the agent's tools over MCP on standard input and output.
+
+The agent starts this itself; `loremesh connect` tells it how. The node need not be running.
+"""
+
+import argparse
+
+from node.home import Home
+from node.memory.tools.registry import PROFILES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", choices=PROFILES, default="full", help="which tools to offer")
+
+
+def run(home: Home, args: argparse.Namespace) -> int:
+    from node.memory.tools.session import Session
+
+    session = Session(home, "mcp", args.profile, watching=True)
+    from node.api.mcp_server import serve  # slow, so only once the node is known to exist
+
+    serve(session)
+    return 0

@@ -1,0 +1,1 @@
+"""Setting an agent up to use this node, by adding to its own settings."""

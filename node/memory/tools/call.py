@@ -1,0 +1,117 @@
+"""What a tool is handed: the node's places, and the only ways to read and write memory."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+
+from node.config import Config
+from node.home import Home
+from node.memory.audit import Entry, content_hash, printable
+from node.memory.rewrite import LARGEST, RefusedError, inside, read_plain
+from node.memory.tools import sandbox
+from node.memory.writer import Writer
+from protocol.formats.text import join_lines, split_lines
+
+if TYPE_CHECKING:
+    from node.memory.search.library import Library
+
+Text = Annotated[str, msgspec.Meta(description="Markdown text")]
+
+
+@dataclass
+class Reply:
+    text: str
+    data: dict[str, Any]
+    warnings: list[str] = field(default_factory=list)
+
+    def record(self) -> dict[str, Any]:
+        record: dict[str, Any] = msgspec.to_builtins({**self.data, "warnings": self.warnings})
+        return record
+
+
+class Agent:
+    """What lasts from one call to the next."""
+
+    def __init__(
+        self, home: Home, config: Config, actor: str, profile: str, watching: bool
+    ) -> None:
+        self.home, self.config, self.actor, self.profile = home, config, actor, profile
+        self.workspace, self.vault = config.workspace_in(home), config.vault_in(home)
+        self.writer = Writer(home, self.workspace)
+        self._watching = watching
+
+    @cached_property
+    def library(self) -> "Library":
+        from node.memory.search.library import Library
+
+        return Library(self.home, self.workspace, self.vault, watching=self._watching)
+
+
+class Call:
+    def __init__(self, agent: Agent, entry: Entry) -> None:
+        self.agent, self.home, self.config = agent, agent.home, agent.config
+        self.entry = entry
+        self.now = datetime.now().astimezone()
+        self.today = self.now.date()
+        self.warnings: list[str] = []
+
+    def about(self, file: str) -> None:
+        self.entry.file = printable(file)
+
+    def read(self, file: str) -> str | None:
+        """The file that this call is about, for the caller to see."""
+        self.about(file)
+        path = inside(self.agent.workspace, sandbox.readable(file))
+        data = read_plain(path, sandbox.FILE_BYTES)
+        self.entry.hash = content_hash(data)
+        return None if data is None else decoded(data)
+
+    def lines(self, name: str) -> list[str]:
+        """A file that the tool consults. If it is missing, it has no lines."""
+        data = read_plain(inside(self.agent.workspace, name), LARGEST)
+        return split_lines(decoded(data or b"").encode())
+
+    def write(self, file: str, change: Callable[[list[str]], None], *, free: bool = False) -> str:
+        """Change the file's lines under every guard. The rate limit spares a `free` write."""
+        from node.memory.tools.contract import check_contracts
+        from node.memory.tools.rate import counted
+
+        self.about(file)
+        name = sandbox.writable(file)
+
+        def guarded(old: bytes | None) -> bytes | None:
+            lines = split_lines(old or b"")
+            change(lines)
+            new = join_lines(lines)
+            if new != old:
+                self.screen(name, old, new)
+                check_contracts(self.agent.workspace, name, new, self.now)
+            self.entry.previous_hash, self.entry.hash = content_hash(old), content_hash(new)
+            return new
+
+        with nullcontext() if free else counted(self.home, self.config):
+            self.agent.writer.edit(name, guarded, actor=self.agent.actor)
+        return name
+
+    def screen(self, name: str, old: bytes | None, new: bytes) -> None:
+        from node.memory.tools.content import screen
+
+        if len(new) > max(sandbox.FILE_BYTES, len(old or b"")):
+            raise RefusedError("size", f"{name} would be larger than 1 MiB. Shorten or split it.")
+        found = screen(decoded(old or b""), decoded(new))
+        self.warnings += [warning for warning in found if warning not in self.warnings]
+
+
+def decoded(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace")
+
+
+def required(name: str, text: str) -> str:
+    if not text.strip():
+        raise RefusedError("arguments", f"{name} is empty.")
+    return text

@@ -1,0 +1,51 @@
+"""What a tool may not put in a file, and what it is warned about."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from node.memory.rewrite import RefusedError
+from vault.screening import credentials
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_SUSPECT = re.compile(r"<script\b|\b(?:eval|exec)\(", _FLAGS)
+_IN_HTML = re.compile(r"<script(?![\w-])|\b(?:eval|exec)\(", _FLAGS)
+_IN_PROSE = re.compile(r"(?<![a-z0-9_])(?:eval|exec)\(", _FLAGS)
+_LIKELY_SECRET = re.compile(
+    r"""(?:api[_ -]?key|secret|token|password)["'*]{0,2} {0,3}[:=][ "'`*]{0,6}[\w+/=-]{20}""",
+    _FLAGS,
+)
+
+
+def screen(old: str, new: str) -> list[str]:
+    """Warnings about what `new` adds to `old`. What the owner put there earlier is their own."""
+    added = "\n".join(Counter(new.splitlines()) - Counter(old.splitlines()))
+    if "\0" in added:
+        raise RefusedError("content", "The text holds a NUL character, so it is not a note.")
+    found: Counter[str] = Counter()
+    if _SUSPECT.search(added if new.startswith(old) else new):
+        found = Counter(_outside_code(new)) - Counter(_outside_code(old))
+    for mark, what in (("<script", "a script tag"), ("eval(", "an eval( call")):
+        if found[mark]:
+            raise RefusedError(
+                "content", f"The text holds {what}. To quote code, put it in backticks or a fence."
+            )
+    warnings = ["The text holds an exec( call outside a code block."] if found["exec("] else []
+    if _LIKELY_SECRET.search(added) or credentials(added.encode(errors="replace")):
+        warnings.append("The text seems to hold a credential. Note where it is kept instead.")
+    return warnings
+
+
+def _outside_code(text: str) -> Iterator[str]:
+    if not _SUSPECT.search(text):
+        return
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark").disable("reference")  # which would vanish unread
+    for block in parser.parse(text):
+        for token in block.children or [block]:
+            if token.type.startswith("html"):
+                yield from map(str.lower, _IN_HTML.findall(token.content))
+            elif token.type not in ("fence", "code_inline"):
+                pattern = _IN_HTML if token.type == "code_block" else _IN_PROSE
+                yield from map(str.lower, pattern.findall(f"{token.content} {token.attrs}"))

@@ -1,0 +1,157 @@
+"""Tools for the shared vault, and the search that spans it and private memory."""
+
+import os
+from functools import partial
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from node.memory.audit import content_hash
+from node.memory.fingerprints import blob_id
+from node.memory.rewrite import RefusedError, append, inside, read_plain, rewrite
+from node.memory.search.library import TEXT
+from node.memory.tools.call import Call, Reply, Text, decoded, required
+from node.memory.tools.markdown import lines_of
+from node.memory.tools.rate import counted
+from node.memory.tools.sandbox import FILE_BYTES
+from protocol.formats.text import join_lines, splice, split_lines
+from protocol.paths import path_fault
+from vault.catalog import Catalog
+from vault.folder import OWN, FolderGoneError
+from vault.ignore import IGNORE_FILE, Ignore
+from vault.screening import credentials, private_name
+
+LISTED = 500
+NotePath = Annotated[str, Meta(description="Relative to the vault, such as projects/plan.md")]
+
+
+def search(
+    call: Call,
+    query: Annotated[str, Meta(description="Plain words, in any language", max_length=2000)],
+    limit: Annotated[int, Meta(description="Most hits", ge=1, le=100)] = 10,
+    scope: Annotated[Literal["all", "private", "shared"], Meta(description="Where")] = "all",
+) -> Reply:
+    hits, exact = call.agent.library.search(query, limit, None if scope == "all" else scope)
+    authors = Catalog(call.home.index).authors([h.path for h in hits if h.scope == "shared"])
+    for hit in hits:
+        hit.node = (hit.scope == "shared" and authors.get(hit.path)) or call.config.name
+    lines = [f"{h.path} ({h.scope}, last written by {h.node})\n  {h.snippet}" for h in hits]
+    if not exact:
+        lines.insert(0, "Nothing has all of those words. These have some:")
+    return Reply("\n".join(lines) or "Nothing found.", {"hits": hits, "all_words": exact})
+
+
+def lore_read(call: Call, path: NotePath = "") -> Reply:
+    path = _plain(call, path) if path.strip("./") else ""
+    place = inside(call.agent.vault, path) if path else call.agent.vault
+    if place.is_dir():
+        with os.scandir(place) as entries:
+            shown = (entry for entry in entries if entry.name[0] != "." and not entry.is_symlink())
+            names = sorted(decoded(os.fsencode(e.name)) + "/" * e.is_dir() for e in shown)
+        more = [f"... and {len(names) - LISTED} more; use search."] * (len(names) > LISTED)
+        listing = "\n".join(names[:LISTED] + more) or "The folder is empty."
+        return Reply(listing, {"path": path, "entries": names[:LISTED], "total": len(names)})
+    data = read_plain(place, FILE_BYTES)
+    if data is None:
+        raise RefusedError("missing", f"The vault has no {path}. Try search.")
+    if b"\0" in data:
+        raise RefusedError("content", f"{path} is not a text file.")
+    call.entry.hash = digest = content_hash(data)
+    node = Catalog(call.home.index).authors([path]).get(path, call.config.name)
+    return Reply(
+        f"[{path}, last written by {node}, hash {digest}]\n{decoded(data)}",
+        {"path": path, "node": node, "hash": digest, "content": decoded(data)},
+    )
+
+
+def lore_write(
+    call: Call,
+    path: NotePath,
+    content: Text,
+    expected_hash: Annotated[
+        str, Meta(description="The hash from lore_read, to replace the note. Omit it to append")
+    ] = "",
+) -> Reply:
+    path = _plain(call, path)
+    if not path.lower().endswith(TEXT):
+        raise RefusedError("sandbox", f"{path} is not a note's name. End it in .md.")
+    place = inside(call.agent.vault, path)
+    if call.home.store.exists() and not (call.agent.vault / OWN).is_dir():
+        raise FolderGoneError(call.agent.vault)  # such as an empty mount point
+    ignored = Ignore(decoded(read_plain((call.agent.vault / IGNORE_FILE).resolve()) or b""))
+
+    def change(old: bytes | None) -> bytes:
+        if expected_hash and expected_hash != content_hash(old):
+            raise RefusedError(
+                "changed", f"{path} is not as you read it. Read it again, then redo your change."
+            )
+        lines = [content] if expected_hash else split_lines(old or b"")
+        if not expected_hash:
+            splice(lines, len(lines), len(lines), _addition(content))
+        call.screen(path, old, new := join_lines(lines))
+        return new
+
+    with counted(call.home, call.config):
+        if expected_hash:
+            # While the node is stopped, the text that goes may be in no commit.
+            keep = partial(call.agent.writer.keep, f"@vault/{path}")
+            old, new = rewrite(place, change, keep)
+        else:
+            old = read_plain(place, FILE_BYTES)
+            new = change(old)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            append(place, new[len(old or b"") :])
+    call.agent.library.wrote(path)
+    call.entry.previous_hash, call.entry.hash = content_hash(old), content_hash(new)
+    if ignored.file(path):
+        call.warnings.append(f"It stays on this machine, as {IGNORE_FILE} leaves it out.")
+    if held := _why_held(call, path, new or b""):
+        call.warnings.append(
+            f"It will be held on this machine, as {held}. "
+            "The owner can let it go with `loremesh release`."
+        )
+    return Reply(
+        f"Wrote {path} in the vault (hash {call.entry.hash}).",
+        {"path": path, "hash": call.entry.hash, "held": held},
+    )
+
+
+def mesh_status(call: Call) -> Reply:
+    from node.api import client
+
+    try:
+        status = client.call(call.home, "status")
+    except client.NotRunningError as error:
+        text = f"{error}\nMemory works meanwhile, and vault changes go out when it starts."
+        return Reply(text, {"running": False})
+    rows = [
+        f"{node['name']}{role}: {node['state']}, score {node['score']}"
+        for node, role in ((status["node"], " (this node)"), *((p, "") for p in status["peers"]))
+    ]
+    vault = "Vault: {files} files, {conflicts} conflicts, {held} held".format(**status["vault"])
+    return Reply("\n".join([*rows, vault]), {"running": True, **status})
+
+
+def _addition(content: str) -> list[str]:
+    """A leading line break asks for a blank line."""
+    return [""] * content.startswith(("\r", "\n")) + lines_of(required("content", content))
+
+
+def _plain(call: Call, path: str) -> str:
+    path = path.strip().removeprefix("./").removesuffix("/")
+    call.about(f"@vault/{path}")
+    if fault := path_fault(path):
+        raise RefusedError("sandbox", f"{path!r} cannot be in the vault: {fault}.")
+    return path
+
+
+def _why_held(call: Call, path: str, new: bytes) -> str | None:
+    from node.memory.private import PrivateFiles
+
+    if private_name(path):
+        return "it has the name of a private memory file"
+    if credentials(new):
+        return "it holds a credential"
+    if blob_id(new) in PrivateFiles(call.home, call.config).blob_ids():
+        return "it is a copy of a private memory file"
+    return None

@@ -1,0 +1,67 @@
+"""Adding to a file's lines in its own style, and keeping every other byte."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from protocol.formats.text import BOM, heading_name, scan, splice, words
+
+
+class Span(NamedTuple):
+    heading: int
+    level: int
+    own_end: int  # after the last text before any subheading
+    end: int  # after the last text of the section
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def lines_of(text: str) -> list[str]:
+    """Without endings, or blank lines at either end."""
+    return re.split(r"\r\n?|\n", text.lstrip(BOM).strip("\r\n").rstrip())
+
+
+def fence_closing(lines: Sequence[str]) -> list[str]:
+    """What must follow these lines, so that a fence left open does not swallow the next entry."""
+    last = [*scan(lines)][-1:] if any("```" in line or "~~~" in line for line in lines) else []
+    return [line.fence for line in last if line.fence]
+
+
+def bullet(text: str, before: str = "", after: str = "") -> list[str]:
+    """One list item, with words around its first line. No further line can pass for another."""
+    lines = lines_of(text)
+    if lines[0].lstrip().startswith(("```", "~~~")):  # a fence needs its line to itself
+        lines.insert(0, "")
+    first = " ".join(filter(None, ("-", before, lines[0].strip(), after)))
+    return [first, *(f"  {line}".rstrip() for line in (*lines[1:], *fence_closing(lines)))]
+
+
+def add_block(lines: list[str], block: Sequence[str], *, title: str = "", gap: bool = True) -> None:
+    """Add at the end, after a blank line if `gap`. An empty file gets its title first."""
+    if title and not any(line.strip(BOM).strip() for line in lines):
+        lines.clear()
+        splice(lines, 0, 0, [title, ""])
+    blank = [""] if gap and lines and lines[-1].strip() else []
+    splice(lines, len(lines), len(lines), [*fence_closing(lines), *blank, *block])
+
+
+def find_section(lines: Sequence[str], name: str) -> Span | None:
+    headings = [line for line in scan(lines) if line.level]
+    named = [h for h in headings if h.level > 1 and words(h.text) == words(name)]
+    named += [h for h in headings if h.level > 1 and heading_name(h.text) == words(name)]
+    return span_at(lines, named[0].start) if named else None
+
+
+def span_at(lines: Sequence[str], start: int) -> Span:
+    heading, *later = (line for line in scan(lines) if line.level and line.start >= start)
+    underlined = not lines[start].lstrip(BOM).lstrip().startswith("#")
+
+    def text_end(level: int) -> int:
+        end = next((line.start for line in later if line.level <= level), len(lines))
+        while end > start + underlined + 1 and lines[end - 1].strip() in ("", "---"):
+            end -= 1
+        return end
+
+    return Span(start + underlined, heading.level, text_end(6), text_end(heading.level))

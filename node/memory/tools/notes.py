@@ -1,0 +1,144 @@
+"""Tools that capture: notes, journal entries, lessons and predictions; and promotion."""
+
+import re
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from node.api import client
+from node.memory.layout import LESSONS, PREDICTIONS
+from node.memory.notebook import Note, notes_path, read_notes
+from node.memory.rewrite import RefusedError
+from node.memory.tools.call import Call, Reply, Text, required
+from node.memory.tools.markdown import Span, add_block, bullet, find_section, one_line, span_at
+from protocol.errors import LoremeshError
+from protocol.formats.claims import essence
+from protocol.formats.daily import daily_header, daily_path, day_of
+from protocol.formats.lessons import read_lessons
+from protocol.formats.memory import HEADINGS, read_memory
+from protocol.formats.text import splice
+
+EVENT_CHARS = 500
+Tag = Literal["preference", "correction", "pattern", "error", "workflow"]
+
+
+def write_note(call: Call, content: Text) -> Reply:
+    item = bullet(required("content", content), before=f"{call.now:%H:%M}")
+    written: list[Note] = []
+
+    def change(lines: list[str]) -> None:
+        add_block(lines, item, title=f"# {call.today} — Notes", gap=False)
+        written[:] = read_notes(lines, call.today)[-1:]
+
+    name = call.write(notes_path(call.today), change)
+    with suppress(LoremeshError):  # with the node stopped there is nobody to tell
+        client.call(call.home, "announce", kind="note", text=content[:EVENT_CHARS])
+    return Reply(f"Noted as {written[0].id} in {name}.", {"file": name, "note_id": written[0].id})
+
+
+def write_journal(
+    call: Call,
+    event: Annotated[str, Meta(description="What happened")],
+    outcome: Annotated[str, Meta(description="What came of it")] = "",
+    importance: Annotated[float, Meta(description="From 0 to 1", ge=0, le=1)] = 0.5,
+    tags: Annotated[tuple[str, ...], Meta(description="Topics")] = (),
+) -> Reply:
+    labels = ("-".join(tag.strip("# ").split()) for joined in tags for tag in joined.split(","))
+    fields = {
+        "Event": required("event", event),
+        "Outcome": outcome,
+        "Importance": f"{importance:g}",
+        "Tags": " ".join(f"#{label}" for label in labels if label),
+    }
+    block = [f"## {call.now:%H:%M} — Journal"]
+    block += [f"- **{label}:** {one_line(text)}" for label, text in fields.items() if text.strip()]
+    title = daily_header(call.today)
+    name = call.write(daily_path(call.today), lambda lines: add_block(lines, block, title=title))
+    return Reply(f"Logged in {name}.", {"file": name})
+
+
+def record_lesson(
+    call: Call,
+    tag: Annotated[Tag, Meta(description="Its kind")],
+    content: Annotated[str, Meta(description="The lesson, in a sentence")],
+) -> Reply:
+    text = one_line(required("content", content))
+    entry = f"[{tag}] {text} ({call.today})"
+
+    def change(lines: list[str]) -> None:
+        lessons = read_lessons(lines)
+        if any(lesson.tag == tag and essence(lesson.text) == essence(text) for lesson in lessons):
+            raise RefusedError("format", f"{LESSONS} has this lesson already.")
+        add_block(lines, [entry], title="# Lessons", gap=not lessons)
+
+    return Reply(f"Recorded: {entry}", {"file": call.write(LESSONS, change), "entry": entry})
+
+
+def record_prediction(
+    call: Call,
+    decision: Annotated[str, Meta(description="What you chose")],
+    prediction: Annotated[str, Meta(description="What you expect to follow")],
+    confidence: Annotated[Literal["High", "Medium", "Low"], Meta(description="How sure")],
+    name: Annotated[str, Meta(description="A short name", max_length=100)] = "",
+) -> Reply:
+    decision = one_line(required("decision", decision))
+    block = [
+        f"### {call.today} — {one_line(name) or decision[:60].rstrip()}",
+        f"**Decision:** {decision}",
+        f"**Prediction:** {one_line(required('prediction', prediction))}",
+        f"**Confidence:** {confidence}",
+        *("**Outcome:**", "**Delta:**", "**Lesson:**"),
+    ]
+    call.write(PREDICTIONS, lambda lines: add_block(lines, block, title="# Predictions"))
+    text = f"Recorded in {PREDICTIONS}. Fill in its outcome within 7 days, or it expires."
+    return Reply(text, {"file": PREDICTIONS})
+
+
+def promote_note(
+    call: Call,
+    note_id: Annotated[str, Meta(description="From write_note, such as 2026-03-01.2")] = "",
+    content: Annotated[str, Meta(description="The fact to keep, if not the note's words")] = "",
+    to: Annotated[Literal["MEMORY.md", "USER.md"], Meta(description="Where")] = "MEMORY.md",
+    section: Annotated[
+        Literal["stable", "recent", "active"], Meta(description="Of MEMORY.md")
+    ] = "stable",
+) -> Reply:
+    note = find_note(call, note_id) if note_id else None
+    if not (text := content.strip() or (note.text if note else "")):
+        raise RefusedError("arguments", "Give a note_id, or the content to keep.")
+    item = bullet(text, after=f"({note.day if note else call.today})")
+
+    def change(lines: list[str]) -> None:
+        if any(essence(e.text) == essence(text) for e in read_memory(lines, call.today).entries):
+            raise RefusedError("format", f"{to} has this fact already.")
+        span = find_section(lines, "Facts") if to == "USER.md" else _section(call, lines, section)
+        if span:
+            gap = [] if lines[span.own_end - 1].startswith(("- ", "  ")) else [""]
+            splice(lines, span.own_end, span.own_end, [*gap, *item])
+        else:
+            add_block(lines, ["## Facts", "", *item], title="# User")
+
+    return Reply(f"Kept in {to}.", {"file": call.write(to, change), "entry": "\n".join(item)})
+
+
+def find_note(call: Call, note_id: str) -> Note:
+    match = re.fullmatch(r"([\d-]{10})\.\d+", note_id.strip())
+    if match and (day := day_of(f"{match[1]}.md")):
+        for note in read_notes(call.lines(notes_path(day)), day):
+            if note.id == match[0]:
+                return note
+    raise RefusedError(
+        "missing", f"There is no note {note_id!r}. An id is a day and a place in that day's notes."
+    )
+
+
+def _section(call: Call, lines: list[str], word: str) -> Span:
+    name = next(name for name in HEADINGS if name.startswith(word))
+    for section in read_memory(lines, call.today).sections:
+        if section.name == name:
+            return span_at(lines, section.start)
+    raise RefusedError(
+        "format",
+        f"MEMORY.md has no section {HEADINGS[name]!r}. Add it: loremesh check --unsafe-fixes",
+    )

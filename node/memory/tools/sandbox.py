@@ -1,0 +1,50 @@
+"""The files that tools may read and write."""
+
+import re
+
+from node.memory.inventory import is_private
+from node.memory.layout import ARCHIVE, ERRORS, LESSONS, PREDICTIONS, TASKS
+from node.memory.rewrite import RefusedError
+from protocol.limits import MIB
+
+FILE_BYTES = 1 * MIB
+WRITABLE = (
+    *("MEMORY.md", "IDENTITY.md", "USER.md", "FRIENDS.md", "SELF.md", "BOOT.md", "TOOLS.md"),
+    *(TASKS, PREDICTIONS, LESSONS, ERRORS),
+)
+READ_ONLY = (
+    *("SOUL.md", "PRINCIPLES.md", "AGENTS.md", "HEARTBEAT.md", "BOOTSTRAP.md", "MEMORY_SPEC.md"),
+    ".companion-state.md",
+)
+# On macOS another spelling is the same file, so it must meet the same checks.
+_SPELLINGS = {name.casefold(): name for name in (*WRITABLE, *READ_ONLY)}
+# A folder has no dot in its name, so that it cannot take the place of a file or a lock.
+_NOTE = re.compile(rf"(?!(?i:{ARCHIVE})/)memory(/[^./\0-\x1f]+){{0,8}}/(?!\.)[^/\0-\x1f]+\.md")
+
+
+def readable(file: str) -> str:
+    """The file's proper name."""
+    name = _spelled(file)
+    if name in READ_ONLY or (is_private(name) and name.lower().endswith((".md", ".txt"))):
+        return name
+    raise RefusedError("sandbox", f"{file!r} is not a memory file. memory_list names them.")
+
+
+def writable(file: str) -> str:
+    name = _spelled(file)
+    if can_write(name):
+        return name
+    raise RefusedError(
+        "sandbox",
+        f"Tools cannot write {file!r}. They can write {', '.join(WRITABLE)}, and .md files in "
+        "memory/ outside its archive.",
+    )
+
+
+def can_write(name: str) -> bool:
+    return name in WRITABLE or bool(_NOTE.fullmatch(name))
+
+
+def _spelled(file: str) -> str:
+    name = file.strip().removeprefix("./")
+    return _SPELLINGS.get(name.casefold(), name)

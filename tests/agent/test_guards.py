@@ -1,0 +1,209 @@
+"""What each of the five layers stops and lets through, and the format contracts."""
+
+import re
+import subprocess
+import sys
+import time
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from node.memory.observe import observe
+from node.memory.rewrite import RefusedError
+from node.memory.tools.session import Session
+from node.memory.writer import Writer
+from protocol.limits import MIB
+from protocol.scoring import judge
+from tests.agent.client import new_node
+
+
+def refused(code, tool, name, **arguments):
+    with pytest.raises(RefusedError) as error:
+        tool(name, **arguments)
+    assert error.value.code == code
+    return str(error.value)
+
+
+def test_the_sandbox_stops_other_files(tool, workspace):
+    names = ["SOUL.md", "soul.md", "MEMORY_SPEC.md", "AGENTS.md", "bin/auto-checkpoint", "x.md"]
+    names += ["../config.toml", "memory/../SOUL.md", str(workspace / "USER.md"), "memory/a.sh"]
+    names += ["memory/archive/a.md", "memory/Archive/a.md", "memory/.a.md", "memory/a\0.md", ""]
+    for name in names:
+        refused("sandbox", tool, "memory_write", file=name, content="x")
+    for name in ("../config.toml", "memory/../../config.toml", "bin/auto-checkpoint", ".env"):
+        refused("sandbox", tool, "memory_read", file=name)
+
+
+def test_the_sandbox_stops_symlinks(tool, workspace, vault, tmp_path):
+    (tmp_path / "out.md").write_text("outside")
+    for root in (workspace / "memory", vault):
+        (root / "link.md").symlink_to(tmp_path / "out.md")
+        (root / "dir").symlink_to(tmp_path)
+    for name in ("link.md", "dir/out.md"):
+        refused("sandbox", tool, "memory_write", file=f"memory/{name}", content="x")
+        refused("sandbox", tool, "memory_read", file=f"memory/{name}")
+    for name in ("link.md", "dir/out.md", "../out.md", ".obsidian/a.md", str(tmp_path / "out.md")):
+        refused("sandbox", tool, "lore_write", path=name, content="x")
+        refused("sandbox", tool, "lore_read", path=name)
+    assert tool("search", query="outside", scope="shared")["hits"] == []
+    assert (tmp_path / "out.md").read_text() == "outside"
+
+
+def test_the_sandbox_lets_memory_files_through(tool, workspace):
+    for name in ("USER.md", "./SELF.md", "memory/项目/plan..b.md"):
+        tool("memory_write", file=name, content="text")
+        assert (workspace / name).read_text() == "text"
+    assert "Seed" in tool("memory_read", file="SOUL.md")["content"]
+
+
+def test_content_that_is_stopped(tool):
+    for text in (
+        "<script>alert(1)</script>",
+        "see <SCRIPT\nsrc=x>",
+        "then eval(input)",
+        "window.eval(x)",
+        "使用eval(x)",
+        "`unclosed eval(x)",
+        "```\ncode\n```\neval(x)",
+        "nul\0",
+    ):
+        refused("content", tool, "write_note", content=text)
+        refused("content", tool, "lore_write", path="a.md", content=text)
+    refused("content", tool, "record_lesson", tag="error", content="~~~\neval(x)\n~~~")
+    refused("size", tool, "memory_write", file="USER.md", content="x" * (MIB + 1))
+
+
+def test_content_that_passes(tool):
+    for text in (
+        "retrieval (BM25)",
+        "retrieval(BM25) and literal_eval(x)",
+        "an eval (small)",
+        "never call `eval(x)` or ``<script>`x`</script>``",
+        "```js\neval(x)\n<script></script>\n```",
+        "so:\n~~~\nexec(x)",
+        "the token: see the password manager",
+    ):
+        assert tool("write_note", content=text)["warnings"] == []
+    assert tool("memory_write", file="USER.md", content="x" * MIB)["warnings"] == []
+
+
+def test_content_that_warns(tool):
+    assert "exec(" in tool("write_note", content="it calls exec(code)")["warnings"][0]
+    assert "credential" in tool("write_note", content="API_KEY = " + "a1B2" * 6)["warnings"][0]
+    assert tool("write_note", content="plain")["warnings"] == []
+
+
+def test_what_the_owner_wrote_does_not_block_a_write(tool, workspace):
+    (workspace / "USER.md").write_text("eval(x)\n")
+    tool("memory_write", file="USER.md", content="# User\n\neval(x)\n")
+    refused("content", tool, "memory_write", file="USER.md", content="eval(y)", append=True)
+
+
+def test_the_audit_has_every_operation_and_no_content(tool, cli, home):
+    tool("memory_write", file="USER.md", content="zebra")
+    tool("memory_read", file="USER.md")
+    tool("search", query="zebra")
+    refused("content", tool, "write_note", content="zebra eval(x)")
+    refused("sandbox", tool, "memory_write", file="SOUL.md", content="zebra")
+    entries = [e for e in cli("audit", "--json")["entries"] if e["actor"] == "test"]
+    calls = [e for e in entries if e["operation"] != "write"]
+    assert [(e["operation"], e["outcome"]) for e in calls] == [
+        ("memory_write", "ok"),
+        ("memory_read", "ok"),
+        ("search", "ok"),
+        ("write_note", "content"),
+        ("memory_write", "sandbox"),
+    ]
+    assert calls[0]["hash"] == calls[1]["hash"] != calls[0]["previous_hash"]
+    assert "zebra" not in (home.memory / "audit.log").read_text()
+    assert len(cli("audit", "SOUL.md", "--refused").splitlines()) == 2
+
+
+def test_a_backup_is_restored_and_the_restore_undone(tool, cli, workspace):
+    original = (workspace / "USER.md").read_text()
+    tool("memory_write", file="USER.md", content="oops")
+    first = cli("backups", "USER.md", "--json")["backups"][0]["version"]
+    for words, expected in (((), original), ((), "oops"), ((first,), original)):
+        cli("backups", "USER.md", "--restore", *words)
+        assert (workspace / "USER.md").read_text() == expected
+    assert "USER.md" in cli("backups")
+    assert "Did you mean 'USER.md'" in cli("backups", "USERS.md", code=3)
+
+
+def test_a_note_survives_its_file_being_overwritten(tool, cli, home, workspace):
+    name = tool("write_note", content="precious")["file"]
+    (workspace / name).write_text("overwritten")
+    Writer(home, workspace).snapshot()
+    cli("backups", name, "--restore")
+    assert "precious" in (workspace / name).read_text()
+
+
+def test_the_rate_limit_spans_processes_and_says_when_to_retry(tmp_path, monkeypatch):
+    home = new_node(tmp_path / "limited", writes_per_minute=2, writes_per_hour=3)
+    session = Session(home, "test")
+
+    def tool(name, **arguments):
+        return session.call(name, arguments)
+
+    subprocess.run([sys.executable, "-m", "node", "--home", home.path, "note", "one"], check=True)
+    refused("content", tool, "write_note", content="eval(refusals do not count)")
+    tool("lore_write", path="a.md", content="two")
+    message = refused("rate", tool, "write_note", content="three")
+    assert 30 < int(re.search(r"2 times per minute. Retry in (\d+) seconds", message)[1]) <= 60
+    assert tool("context", start=True).warnings == []
+    assert Writer(home, session.agent.workspace).create("memory/a.md", b"x", actor="maintenance")
+    later = time.time_ns() + 61 * 10**9
+    monkeypatch.setattr(time, "time_ns", lambda: later)
+    tool("write_note", content="three")
+    assert "3 times per hour" in refused("rate", tool, "write_note", content="four")
+
+
+def test_a_broken_contract_is_refused_with_the_reason(tool):
+    for file, content, reason in (
+        ("MEMORY.md", "# Memory\n", "section"),
+        (f"memory/{date.today()}.md", "no heading", "head"),
+        ("memory/2001-01-01.md", "# 2001-01-01\n", "archiv"),
+        (".learnings/lessons.md", "[musing] Hm (2026-01-01)\n", "tag"),
+        ("memory/active-tasks.md", "- task_id: T-20260101-001\n", "title"),
+    ):
+        assert reason in refused("format", tool, "memory_write", file=file, content=content)
+    tool("promote_note", content="Preferred editor: vim")
+    assert "contradict" in refused("format", tool, "promote_note", content="Preferred editor: nano")
+
+
+FRAGMENTS = ["a", "port: 1", "port: 2", "\n", "```", "## Recent", "- ", "<!--", "2020-01-01", "[x]"]
+FRAGMENTS += ["- task_id: T-20200101-001", "status: running", "**Outcome:** ", '"', "### ", "\r"]
+TEXT = st.lists(st.sampled_from(FRAGMENTS), min_size=1, max_size=6).map("".join)
+FILES = ["MEMORY.md", "memory/active-tasks.md", "memory/predictions.md", ".learnings/lessons.md"]
+FILES += [f"memory/{date.today()}.md", "memory/2020-01-01-notes.md", ".learnings/ERRORS.md"]
+FILES += ["memory/Active-Tasks.md", "memory/predictions.md/a.md", "memory/2020-01-01.md/a.md"]
+CHOICES = {
+    "memory_write": {"file": st.sampled_from(FILES), "content": TEXT, "append": st.booleans()},
+    "write_note": {"content": TEXT},
+    "write_journal": {"event": TEXT},
+    "record_lesson": {"tag": st.just("error"), "content": TEXT},
+    "record_prediction": {"decision": TEXT, "prediction": TEXT, "confidence": st.just("Low")},
+    "promote_note": {"content": TEXT, "section": st.sampled_from(["active", "recent", "stable"])},
+    "task_control": {
+        "action": st.sampled_from(["create", "update", "cancel"]),
+        "task_id": st.just(f"T-{date.today():%Y%m%d}-001"),
+        "goal": TEXT,
+        "status": st.sampled_from(["running", "blocked", "done"]),
+        "artifacts": st.lists(st.just("no/such/file.txt"), max_size=1),
+    },
+}
+CALLS = st.one_of(st.tuples(st.just(n), st.fixed_dictionaries(a)) for n, a in CHOICES.items())
+
+
+@settings(max_examples=25)
+@given(st.lists(CALLS, min_size=8, max_size=16))
+def test_no_sequence_of_calls_lowers_the_score(tmp_path_factory, calls):
+    session = Session(new_node(tmp_path_factory.mktemp("home")), "test")
+    for name, arguments in calls:
+        try:
+            session.call(name, arguments)
+        except (RefusedError, OSError):
+            continue
+    assert judge(observe(session.agent.workspace)).score == 100
