@@ -19,6 +19,7 @@ from node.memory.facts.sizes import remember_sizes
 from node.memory.facts.survey import Survey
 from node.memory.locks import locked
 from node.memory.observe import LocalFinding, local_findings, survey_workspace
+from node.memory.recurring import recurring_facts
 from node.memory.repair import Repairer, edit_lines
 from node.memory.rewrite import RefusedError
 from node.memory.scratch import read_scratch, write_scratch
@@ -71,6 +72,10 @@ def maintain(home: Home, workspace: Path) -> Maintained:
         repaired = repairer.run(Repair)
         failures += repairer.failures
         notices = _clawvault(workspace)
+        notices += [
+            f"RECURRING: noted on {fact.days} days, so worth promoting: {fact.text}"
+            for fact in recurring_facts(workspace, datetime.fromtimestamp(time.time()).date())
+        ]
         with _reporting("companion state", failures):
             if reset_abandoned_state(writer, survey_workspace(workspace)):
                 notices.append("STATE_RESET: the agent had gone, so the status is now idle")
