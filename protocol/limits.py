@@ -15,6 +15,9 @@ CONFLICT_VERSIONS = 100  # versions listed for one conflict; older ones stay in 
 
 # Peers.
 MESSAGE_BYTES = 4 * MIB  # one message from a member
+SPEC_BYTES = 1 * MIB  # a MEMORY_SPEC.md from a member
+REPORT_BYTES = 128 * KIB  # one signed report
+BACKLOG_BYTES = 32 * MIB  # messages waiting on one link, either way
 STRANGER_BYTES = 1 * MIB  # one request from a node that is not yet known as a member
 STRANGER_SECONDS = 10  # the time that a connection has to become a link
 STRANGER_CONNECTIONS = 256  # open connections that are not links

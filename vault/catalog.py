@@ -25,7 +25,9 @@ class Catalog:
 
 
 def _author(index: sqlite3.Connection, path: str) -> str | None:
-    row = index.execute("SELECT data FROM notes WHERE path = ? AND blob NOT NULL", [path]).fetchone()
+    row = index.execute(
+        "SELECT data FROM notes WHERE path = ? AND blob NOT NULL", [path]
+    ).fetchone()
     if not row:
         return None
     heads = [

@@ -1,7 +1,9 @@
 """Writes that survive a crash: whole or not at all."""
 
+import ctypes
 import fcntl
 import os
+import sys
 from pathlib import Path
 
 
@@ -17,6 +19,20 @@ def flush_path(path: Path | str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         flush(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def flush_file_system(path: Path) -> None:
+    """One flush for thousands of files."""
+    if sys.platform != "linux":
+        os.sync()
+        flush_path(path)
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     finally:
         os.close(descriptor)
 

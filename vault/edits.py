@@ -77,7 +77,18 @@ def derive(edit_id: int, commit: str, node: str, change: Change, parents: Sequen
             moves, placer = moves + _step(path), node
     rank = max([min(change.saved, _LATEST), *(parent.rank + 1 for parent in parents)])
     return Edit(
-        *(edit_id, commit, path, node, change.blob, change.size, change.saved, rank),
-        *(tuple(parent.id for parent in parents), origin, moves, placer),
-        *(change.conflicts, change.joined),
+        id=edit_id,
+        commit=commit,
+        path=path,
+        node=node,
+        blob=change.blob,
+        size=change.size,
+        saved=change.saved,
+        rank=rank,
+        parents=tuple(parent.id for parent in parents),
+        origin=origin,
+        moves=moves,
+        placer=placer,
+        conflicts=change.conflicts,
+        joined=change.joined,
     )

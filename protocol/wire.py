@@ -1,0 +1,175 @@
+"""The messages between nodes. Each is one MessagePack map in one WebSocket frame."""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+
+from protocol.commits import ObjectId
+from protocol.errors import PeerError
+from protocol.membership import Name, NodeId
+from protocol.repairs import Repair
+from protocol.reports import Serial
+from protocol.signing import Signed
+from protocol.versions import SpecVersion
+
+T = TypeVar("T")
+_MANY = msgspec.Meta(max_length=4096)
+Commits = Annotated[list[ObjectId], _MANY]
+Short = Annotated[str, msgspec.Meta(max_length=300)]
+Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
+
+
+class Message(msgspec.Struct, frozen=True, tag=str.lower):
+    pass
+
+
+class Hello(Message, frozen=True):
+    """Opens a link, and is sent again when the spec version changes."""
+
+    wire: int
+    spec_version: SpecVersion
+    instance: Short  # new at each start, which tells a twin from the node itself
+    listen: Short | None
+    port: Port
+    time: float
+    reports: Annotated[dict[NodeId, Serial], _MANY]  # the latest that the sender has
+
+
+class Members(Message, frozen=True):
+    records: list[Signed]
+
+
+class Addresses(Message, frozen=True):
+    of: Annotated[dict[NodeId, Annotated[list[Short], msgspec.Meta(max_length=16)]], _MANY]
+
+
+class Health(Message, frozen=True):
+    """A node's report on itself, from it or passed on."""
+
+    report: Signed
+
+
+class Pulse(Message, frozen=True):
+    """Where the sender's history stands, and whom it syncs with."""
+
+    notes: Commits
+    attachments: Commits
+    tree: ObjectId
+    peers: Annotated[frozenset[NodeId], _MANY]
+    is_partial: bool = False  # it is still fetching the mesh's history for the first time
+
+
+class Push(Message, frozen=True):
+    commits: Annotated[list[bytes], _MANY]
+    blobs: Annotated[list[bytes], msgspec.Meta(max_length=65536)]
+
+
+class Beat(Message, frozen=True):
+    """Sent when nothing else is, to show that the process is alive."""
+
+
+class CheckRequest(Message, frozen=True):
+    subject: NodeId
+    checker: NodeId  # a member that the sender relays for, or itself
+    nonce: Short
+    repairs: Annotated[list[Repair], _MANY]
+
+
+class SpecRequest(Message, frozen=True):
+    pass
+
+
+class Want(Message, frozen=True):
+    landmarks: Commits
+    attachments: bool
+
+
+class Settle(Message, frozen=True):
+    """Asks for a pulse."""
+
+    wait: bool = False  # until the peer has committed and written all that it has
+    rescan: bool = False
+
+
+class Doubt(Message, frozen=True):
+    """The last pack was refused, so its sender should check its own store."""
+
+
+class Checked(Message, frozen=True):
+    statement: Signed
+    repaired: list[Repair]
+
+
+class SpecText(Message, frozen=True):
+    text: bytes
+
+
+class Packed(Message, frozen=True):
+    """The pack that came in chunks is complete."""
+
+    tips: Commits
+
+
+class Refused(Message, frozen=True):
+    reason: Annotated[str, msgspec.Meta(max_length=1000)]
+
+
+PAUSED = "its vault is paused"
+Question = CheckRequest | SpecRequest | Want | Settle
+Answer = Checked | SpecText | Push | Packed | Pulse | Refused
+
+
+class Request(Message, frozen=True):
+    id: int
+    question: Question
+
+
+class Chunk(Message, frozen=True):
+    id: int
+    data: bytes
+    total: int  # an estimate, for progress
+
+
+class Reply(Message, frozen=True):
+    id: int
+    answer: Answer
+
+
+Notice = Hello | Members | Addresses | Health | Pulse | Push | Beat | Doubt
+Frame = Notice | Request | Chunk | Reply
+
+
+class JoinRequest(msgspec.Struct, frozen=True):
+    wire: int
+    spec_version: SpecVersion
+    name: Name
+    certificate: Annotated[bytes, msgspec.Meta(max_length=1024)]
+    proof: bytes
+
+
+class Welcome(Message, frozen=True):
+    proof: bytes
+    mesh: NodeId
+    records: list[Signed]
+
+
+class Incompatible(Message, frozen=True):
+    name: Name
+    spec_version: SpecVersion
+
+
+JoinAnswer = Welcome | Incompatible | Refused
+encode = msgspec.msgpack.Encoder().encode
+
+
+def decode(data: bytes, decoder: msgspec.msgpack.Decoder[T]) -> T:
+    try:
+        return decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError) as error:
+        raise PeerError(f"a message is malformed: {str(error)[:200]}") from None
+
+
+FRAME: msgspec.msgpack.Decoder[Frame] = msgspec.msgpack.Decoder(Frame)
+MEMBERS = msgspec.msgpack.Decoder(Members)
+JOIN_REQUEST = msgspec.msgpack.Decoder(JoinRequest)
+JOIN_ANSWER: msgspec.msgpack.Decoder[JoinAnswer] = msgspec.msgpack.Decoder(JoinAnswer)

@@ -1,0 +1,101 @@
+"""The SQLite file beside the store. All of it can be rebuilt from git and the folder."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
+CREATE TABLE IF NOT EXISTS staged (id TEXT UNIQUE, kind TEXT, data BLOB);
+CREATE TABLE IF NOT EXISTS commits (seq INTEGER PRIMARY KEY, id TEXT UNIQUE, data BLOB);
+CREATE TABLE IF NOT EXISTS tips (seq INTEGER PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS authors (node TEXT PRIMARY KEY, key BLOB, name TEXT, seq INTEGER);
+
+CREATE TABLE IF NOT EXISTS edits (
+    id INTEGER PRIMARY KEY, seq INTEGER, path TEXT, blob TEXT, origin TEXT, data BLOB);
+CREATE UNIQUE INDEX IF NOT EXISTS edits_by_path ON edits (path, seq);
+CREATE INDEX IF NOT EXISTS edits_by_blob ON edits (blob, path);
+CREATE INDEX IF NOT EXISTS edits_by_origin ON edits (origin);
+CREATE TABLE IF NOT EXISTS heads (
+    id INTEGER PRIMARY KEY, origin TEXT, fold TEXT, live_path TEXT, place TEXT, place_fold TEXT);
+CREATE INDEX IF NOT EXISTS heads_by_origin ON heads (origin);
+CREATE INDEX IF NOT EXISTS heads_by_fold ON heads (fold);
+CREATE INDEX IF NOT EXISTS heads_by_path ON heads (live_path);
+CREATE INDEX IF NOT EXISTS heads_by_place ON heads (place_fold) WHERE place_fold IS NOT NULL;
+CREATE TABLE IF NOT EXISTS resolved (version BLOB, conflict BLOB, UNIQUE (version, conflict));
+
+CREATE TABLE IF NOT EXISTS notes (
+    path TEXT PRIMARY KEY, blob TEXT, conflicts INTEGER, revision INTEGER, due INTEGER, data BLOB
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS notes_by_revision ON notes (revision);
+CREATE INDEX IF NOT EXISTS notes_live ON notes (conflicts) WHERE blob NOT NULL;
+CREATE INDEX IF NOT EXISTS notes_due ON notes (due) WHERE due > 0;
+CREATE INDEX IF NOT EXISTS notes_in_conflict ON notes (conflicts) WHERE conflicts > 0;
+
+CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, blob TEXT, data BLOB) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS files_by_blob ON files (blob);
+CREATE TABLE IF NOT EXISTS swaps (name TEXT PRIMARY KEY, data BLOB);
+CREATE TABLE IF NOT EXISTS holds (spelling BLOB PRIMARY KEY, data BLOB);
+"""
+EACH = "(SELECT value FROM json_each(?))"  # pair with `listed`
+encode = msgspec.msgpack.Encoder().encode
+
+
+def listed(values: Iterable[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def under(folder: str) -> tuple[str, str]:
+    """Bounds for `path > ? AND path < ?`: "0" is the character after the slash."""
+    return (f"{folder}/", f"{folder}0") if folder else ("", "\U0010ffff" * 2)
+
+
+def remove_index(path: Path) -> None:
+    for suffix in ("-wal", "-shm", ""):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+
+
+def is_corruption(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+class Index:
+    def __init__(self, path: Path) -> None:
+        self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        self.execute = self._connection.execute
+        self.execute_many = self._connection.executemany
+        try:
+            self.execute("PRAGMA journal_mode = WAL")
+            self.execute("PRAGMA fullfsync = ON")
+            self._connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+        """Any transaction survives the process; a durable one survives a power cut too."""
+        self.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        with self._connection:
+            self.execute("BEGIN IMMEDIATE")
+            yield
+
+    def value(self, query: str, *parameters: object) -> Any:
+        row = self.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def column(self, query: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.execute(query, parameters)]
+
+    def fact(self, name: str) -> Any:
+        return self.value("SELECT value FROM facts WHERE name = ?", name)
+
+    def set_fact(self, name: str, value: object) -> None:
+        self.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))

@@ -1,0 +1,131 @@
+"""Turns changed files into samples, waiting for writers and keeping large files out of the way."""
+
+import os
+import stat
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+from protocol import limits
+from protocol.commits import SECOND
+from vault.folder import Folder, Stamp
+from vault.sample import IN_MEMORY, ChangingError, Sample, store_large, take_sample
+from vault.store import Store, StoreError
+from vault.survey import Survey
+from vault.swap import has_writer
+
+_BATCH_BYTES = 8 * limits.MIB
+_RETRY_SECONDS = 0.05
+_OPEN_WRITER_SECONDS = 10  # some writers never close their file
+_QUIET_NANOSECONDS = SECOND // 10  # stands in where the system cannot say who is writing
+_LARGE_AT_ONCE = 3
+
+
+class _Large(NamedTuple):
+    descriptor: int
+    work: Future[Sample]
+    is_storing: bool
+
+
+class Reader:
+    def __init__(self, folder: Folder, survey: Survey, store: Store) -> None:
+        self._folder, self._survey, self._store = folder, survey, store
+        self._open_since: dict[str, float] = {}
+        self._threads = ThreadPoolExecutor(2, "large")
+        self.large: dict[str, _Large] = {}
+        self._handed: dict[str, int] = {}
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        for descriptor in [
+            *(large.descriptor for large in self.large.values()),
+            *self._handed.values(),
+        ]:
+            os.close(descriptor)
+
+    def due(self, now: float) -> float | None:
+        times = [now + 0.01] if self.large else []
+        return min([*times, *self._survey.changed.values()], default=None)
+
+    def read(self, now: float) -> list[tuple[str, Sample, bool]]:
+        """Each file's spelling and sample, and whether its blob is in the store."""
+        while self._handed:
+            os.close(self._handed.popitem()[1])
+        samples = self._finished_large(now)
+        size = 0
+        changed = self._survey.changed
+        for spelling in [spelling for spelling, at in changed.items() if at <= now]:
+            if size > _BATCH_BYTES or len(samples) >= limits.COMMIT_CHANGES:
+                break
+            del changed[spelling]
+            try:
+                if sample := self._sample(spelling, now):
+                    samples.append((spelling, sample, False))
+                    size += sample.stamp.size
+            except ChangingError:
+                changed[spelling] = now + _RETRY_SECONDS
+            except (FileNotFoundError, NotADirectoryError):
+                self._survey.look([spelling])
+            except OSError as error:
+                self._survey.cannot_read(spelling, error)
+        return samples
+
+    def store(self, spelling: str, sample: Sample) -> None:
+        """Store a large file that `read` just gave. It gives the file again when that is done."""
+        descriptor = self._handed.pop(spelling)
+
+        def work() -> Sample:
+            store_large(self._store, descriptor, sample)
+            return sample
+
+        self.large[spelling] = _Large(descriptor, self._threads.submit(work), True)
+
+    def _finished_large(self, now: float) -> list[tuple[str, Sample, bool]]:
+        samples = []
+        for spelling in [spelling for spelling, large in self.large.items() if large.work.done()]:
+            large = self.large.pop(spelling)
+            self._handed[spelling] = large.descriptor
+            try:
+                sample = large.work.result()
+                status = self._folder.status(spelling)
+                if not status or Stamp.of(status) != sample.stamp:
+                    raise ChangingError
+                samples.append((spelling, sample, large.is_storing))
+            except (ChangingError, StoreError) as error:
+                self._survey.changed[spelling] = now + _RETRY_SECONDS
+                if isinstance(error, StoreError):
+                    raise
+            except OSError as error:
+                self._survey.cannot_read(spelling, error)
+        return samples
+
+    def _sample(self, spelling: str, now: float) -> Sample | None:
+        if spelling in self.large or spelling in self._handed:
+            raise ChangingError
+        descriptor = self._folder.open(spelling)
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode) or status.st_size > limits.FILE_BYTES:
+                self._survey.look([spelling])
+                return None
+            stamp = Stamp.of(status)
+            self._require_finished(spelling, descriptor, stamp, now)
+            if stamp.size <= IN_MEMORY:
+                return take_sample(descriptor, stamp)
+            if len(self.large) + len(self._handed) >= _LARGE_AT_ONCE:
+                raise ChangingError
+            own = os.dup(descriptor)
+            self.large[spelling] = _Large(own, self._threads.submit(take_sample, own, stamp), False)
+            return None
+        finally:
+            os.close(descriptor)
+
+    def _require_finished(self, spelling: str, descriptor: int, stamp: Stamp, now: float) -> None:
+        quiet = abs(time.time_ns() - stamp.changed)
+        writing = has_writer(descriptor)
+        if writing or (writing is None and quiet < _QUIET_NANOSECONDS):
+            waited = now - self._open_since.setdefault(spelling, now)
+            still_growing = stamp.size > IN_MEMORY and quiet < _OPEN_WRITER_SECONDS * SECOND
+            if waited < _OPEN_WRITER_SECONDS or still_growing:
+                raise ChangingError
+        self._open_since.pop(spelling, None)

@@ -1,0 +1,232 @@
+"""The git directory. Every git process that touches it starts here."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from protocol import limits
+from protocol.errors import LoremeshError
+from vault.durable import write_file
+
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # a missing git gets our message, below
+from git import Git, GitCommandNotFound
+
+MAIN = "refs/heads/main"
+OLDEST_GIT = (2, 34)
+_KINDS = {"commit": 1, "tree": 2, "blob": 3}
+_PIPELINED = 500  # ids that fit in a pipe's buffer, so writing them all cannot block
+_PACKS_BEFORE_REPACK = 40
+_KEPT_PACK_BYTES = 32 * limits.MIB  # a larger pack is not worth copying again
+_SETTINGS = {
+    "core.bigFileThreshold": "2m",  # larger objects stream
+    "core.packedGitWindowSize": "1m",
+    "core.packedGitLimit": "4m",
+    "core.deltaBaseCacheLimit": "16m",
+    "core.fsync": "all",
+    "core.fsyncMethod": "fsync",
+    "core.hooksPath": os.devnull,
+    "gc.auto": "0",
+    "pack.threads": "1",
+    "pack.windowMemory": "32m",
+    "repack.writeBitmaps": "false",
+}
+
+
+class StoreError(LoremeshError):
+    """Git failed, or an object that history names cannot be read."""
+
+
+class NewObject(NamedTuple):
+    kind: str
+    size: int
+    chunks: Iterable[bytes]
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._git = Git()
+        self._reader: Any = None
+        # Nothing of the user's set-up applies: no config, and no other repository's objects.
+        self._environment = {
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "0",
+            "GIT_CONFIG_PARAMETERS": "",
+            "GIT_OBJECT_DIRECTORY": str(path / "objects"),
+            "GIT_ALLOC_LIMIT": "256m",  # a tiny pack can claim to unpack to gigabytes
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": "",
+        }
+
+    def create(self) -> None:
+        """Make the store if there is none, and clear what a crash left in it."""
+        try:
+            version = self._git.version_info
+        except GitCommandNotFound:
+            raise LoremeshError("Loremesh needs git, and none is on PATH. Install git.") from None
+        if version < OLDEST_GIT:
+            found, needed = (".".join(map(str, v)) for v in (version, OLDEST_GIT))
+            raise LoremeshError(f"git {found} is too old. Install git {needed} or newer.")
+        self.path.mkdir(exist_ok=True)
+        for pattern in ("*.lock", "refs/heads/*.lock", "objects/pack/tmp_*", "objects/pack/.tmp-*"):
+            for leftover in self.path.glob(pattern):
+                leftover.unlink()
+        self.run("init", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
+        self.run("config", "gpg.ssh.allowedSignersFile", str(self.path / "allowed_signers"))
+
+    def close(self) -> None:
+        """Stop the reader. The next read starts another."""
+        reader, self._reader = self._reader, None
+        if reader:
+            _end(reader.proc)
+
+    def run(self, *arguments: str, given: Iterable[bytes] = ()) -> bytes:
+        with self.process(*arguments) as process:
+            assert process.stdin and process.stdout
+            with suppress(BrokenPipeError):  # git stopped early, and says why below
+                process.stdin.writelines(given)
+                process.stdin.close()
+            return process.stdout.read()
+
+    @contextmanager
+    def process(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+        handle = self._start(*arguments)
+        process = handle.proc
+        try:
+            yield process
+            complaint = process.stderr.read().decode(errors="replace").strip()
+            if process.wait():
+                raise StoreError(f"git failed: {complaint[-500:]}")
+        finally:
+            _end(process)
+
+    def read(self, ids: Sequence[str]) -> list[bytes]:
+        """Read small objects through one long-lived git process, from one thread."""
+        self._reader = self._reader or self._start("cat-file", "--batch")
+        asked, answers = self._reader.proc.stdin, self._reader.proc.stdout
+        found = []
+        try:
+            for start in range(0, len(ids), _PIPELINED):
+                batch = ids[start : start + _PIPELINED]
+                asked.write(_lines(batch))
+                asked.flush()
+                for _ in batch:
+                    size = int(answers.readline().split()[2])
+                    if size > limits.OBJECT_BYTES or len(data := answers.read(size)) < size:
+                        raise ValueError
+                    found.append(data)
+                    answers.read(1)
+        except (IndexError, ValueError, BrokenPipeError):
+            self.close()
+            raise StoreError(f"object {ids[len(found)]} is missing or damaged") from None
+        return found
+
+    def stream(self, blob: str) -> Iterator[bytes]:
+        with self.process("cat-file", "blob", blob) as process:
+            assert process.stdout
+            while chunk := process.stdout.read(limits.MIB):
+                yield chunk
+
+    def blob_sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """Leaves out whatever is missing or is not a blob."""
+        lines = self.run("cat-file", "--batch-check", "--buffer", given=[_lines(ids)])
+        rows = (line.split() for line in lines.decode().splitlines())
+        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
+    def add(self, objects: Sequence[NewObject]) -> None:
+        """Durable on return. If reading an object raises, none is added."""
+        self.add_pack(_pack(objects), sum(new.size for new in objects))
+
+    def add_pack(self, pack: Iterable[bytes], size: int, *, strict: bool = False) -> None:
+        options = ["--strict"] * strict + ["--keep"] * (size > _KEPT_PACK_BYTES)
+        self.run("index-pack", "--stdin", *options, given=pack)
+
+    def pack(self, wanted: Iterable[str], had: Iterable[str]) -> Iterator[bytes]:
+        """Reuses the deltas that repacking found, and spends no time looking for more."""
+        options = ["--revs", "--stdout", "--quiet", "--delta-base-offset"]
+        with self.process("pack-objects", *options, "--window=0", "--compression=0") as process:
+            assert process.stdin and process.stdout
+            process.stdin.write(_lines([*wanted, *(f"^{commit}" for commit in had)]))
+            process.stdin.close()
+            while chunk := process.stdout.read(256 * limits.KIB):
+                yield chunk
+
+    def main(self) -> str | None:
+        return self.run("for-each-ref", "--format=%(objectname)", MAIN).decode().strip() or None
+
+    def set_main(self, commit: str) -> None:
+        self.run("update-ref", MAIN, commit)
+
+    def allow_signers(self, lines: Iterable[str]) -> None:
+        write_file(self.path / "allowed_signers", "".join(lines).encode())
+
+    def needs_repack(self) -> bool:
+        names = os.listdir(self.path / "objects" / "pack")
+        loose = sum(name.endswith(".pack") - name.endswith(".keep") for name in names)
+        return loose >= _PACKS_BEFORE_REPACK
+
+    def repack(self) -> None:
+        """Merges small packs, and drops no object: one may be about to get its ref."""
+        self.run("repack", "--geometric=2", "-d", "-f", "-n", "--quiet")
+
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self.path).free > 16 * limits.MIB
+
+    def damage(self) -> str | None:
+        try:
+            self.run("fsck", "--no-dangling", "--no-progress")
+        except StoreError as error:
+            return str(error)
+        return None
+
+    def _start(self, *arguments: str) -> Any:
+        settings = [word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}")]
+        return self._git.execute(
+            ["git", f"--git-dir={self.path}", *settings, *arguments],
+            istream=subprocess.PIPE,
+            as_process=True,
+            env=self._environment,
+            start_new_session=True,  # Ctrl-C is for the node, which then stops in order
+        )
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    process.terminate()
+    for stream in (process.stdin, process.stdout, process.stderr):
+        with suppress(BrokenPipeError):
+            if stream:
+                stream.close()
+    process.wait()
+
+
+def _lines(words: Iterable[str]) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def _pack(objects: Sequence[NewObject]) -> Iterator[bytes]:
+    """Git's pack format, uncompressed: compressing costs more time than the disk saves."""
+    checksum = hashlib.sha1()
+    for piece in _pack_body(objects):
+        checksum.update(piece)
+        yield piece
+    yield checksum.digest()
+
+
+def _pack_body(objects: Sequence[NewObject]) -> Iterator[bytes]:
+    yield b"PACK" + (2).to_bytes(4) + len(objects).to_bytes(4)
+    for kind, size, chunks in objects:
+        header, size = bytearray([_KINDS[kind] << 4 | size & 0x0F]), size >> 4
+        while size:
+            header[-1] |= 0x80
+            header.append(size & 0x7F)
+            size >>= 7
+        yield bytes(header)
+        stream = zlib.compressobj(0)
+        yield from map(stream.compress, chunks)
+        yield stream.flush()

@@ -1,0 +1,152 @@
+"""One vault: its store, index and folder, stepped from one thread.
+
+A step reads what changed and commits it, and only then writes out what peers sent.
+"""
+
+import sqlite3
+import time
+from collections.abc import Callable, Container, Iterable
+from pathlib import Path
+
+from protocol.commits import Commit
+from protocol.signing import Identity
+from vault.adoption import Adoption
+from vault.author import Author
+from vault.checkpoint import Checkpoints
+from vault.files import Files, Holds
+from vault.history import History
+from vault.index import Index, is_corruption, remove_index
+from vault.intake import Intake
+from vault.objects import Objects
+from vault.places import Places, bind
+from vault.reader import Reader
+from vault.store import Store
+from vault.survey import Survey
+from vault.swaps import Swaps
+from vault.writeout import WriteOut
+
+
+class Vault:
+    def __init__(
+        self,
+        places: Places,
+        identity: Identity,
+        name: str,
+        private_blobs: Callable[[], Container[str]] = frozenset,
+        clock: Callable[[], int] = time.time_ns,
+    ) -> None:
+        self.folder, self.store = bind(places), Store(places.store)
+        self.index = index = _open_index(places.index)
+        self.history = history = History(index, Objects(self.store, index))
+        self.author = Author(history, identity, name, clock)
+        self.files, self.holds = Files(index), Holds(index)
+        self.adoption = Adoption(index, history.heads)
+        self.survey = Survey(index, self.folder, self.files, self.holds)
+        self.reader = Reader(self.folder, self.survey, self.store)
+        disk = (self.folder, self.files, self.holds, self.survey)
+        self.intake = Intake(history, self.author, *disk, self.reader, self.adoption, private_blobs)
+        self.swaps = Swaps(index, self.folder, self.files, self.intake)
+        self.write_out = WriteOut(history, *disk, self.swaps, self.intake.echoes)
+        self.checkpoints = Checkpoints(history)
+        self._hints: dict[str, None] = {}
+        self._needs_recovery = True
+        self._seq = -1
+
+    def open(self) -> None:
+        """Raises StoreError if the store is damaged."""
+        history, is_new = self.history, not self.history.graph.last_seq()
+        history.restage_trees()
+        with self.index.transaction(durable=True):
+            main = self.store.main()
+            if main and is_new:
+                history.accept(history.stored_commits([main], own=True), lambda node: True, None)
+                self.adoption.set("rebuild")
+            if (request := self.store.path / "adopt").exists() and history.graph.last_seq():
+                self.files.forget_all()
+                self.adoption.set("join")
+            for tip in history.graph.tips():
+                history.objects.read_many([tip.id, tip.tree])
+        request.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        self.write_out.abandon()
+        for part in (self.reader, self.checkpoints, self.store, self.index):
+            part.close()
+
+    def hint(self, spellings: Iterable[str]) -> None:
+        """These may have changed; "" is the whole vault."""
+        self._hints.update(dict.fromkeys(spellings))
+
+    def peer_was_heard(self) -> None:
+        """We have all that a peer has, so the files found here can be compared with it."""
+        if self.adoption.awaits_peer:
+            self.adoption.set(self.adoption.mode)
+            self.hint([""])
+
+    def step(self, now: float, announce: Callable[[list[Commit]], None]) -> None:
+        try:
+            with self.folder.opened():
+                self._survey(now)
+                self.intake.step(now)
+                self.swaps.look(now)
+                self.announce(announce)
+                self.write_out.step(now)
+        except BaseException:
+            self.author.unannounced.clear()  # peers learn of those that stand from our tips
+            self._needs_recovery = True
+            raise
+        adoption = self.adoption
+        if adoption.mode and not adoption.awaits_peer and self.intake.due(now) is None:
+            adoption.set(None)
+        self.keep_store_current(now)
+
+    def announce(self, announce: Callable[[list[Commit]], None]) -> None:
+        if commits := self.author.unannounced:
+            self.author.unannounced = []
+            announce(commits)
+
+    def keep_store_current(self, now: float) -> None:
+        if (seq := self.history.graph.last_seq()) != self._seq:
+            self._seq = seq
+            self.checkpoints.note_commit(now)
+        self.checkpoints.step(now)
+
+    def due(self, now: float) -> float | None:
+        """When the next step has work to do."""
+        later = [*self.survey.rechecks.values(), *self.survey.slowed.values()]
+        times = [self.busy_until(now), self.swaps.due(), self.checkpoints.due(now), *later]
+        return min((at for at in times if at is not None), default=None)
+
+    def busy_until(self, now: float) -> float | None:
+        """None once all that was seen is committed or held, and all that can be is written."""
+        if self._hints or self._needs_recovery or self.survey.newly_missing:
+            return now
+        times = (self.intake.due(now), self.write_out.due(now))
+        return min((at for at in times if at is not None), default=None)
+
+    def _survey(self, now: float) -> None:
+        if self._needs_recovery:
+            self.holds.reload()
+            self.write_out.abandon()
+            self.swaps.recover(now)
+            self.survey.missing.clear()
+            self._needs_recovery = False
+            self.hint([""])
+        if self.survey.reload_ignore():
+            self.hint([""])
+        hints, self._hints = self._hints, {}
+        with self.index.transaction():
+            if "" in hints:
+                self.files.unblock()
+            self.survey.look([""] if "" in hints else hints)
+            self.survey.look_again(now)
+
+
+def _open_index(path: Path) -> Index:
+    try:
+        return Index(path)
+    except sqlite3.DatabaseError as error:
+        if not is_corruption(error):
+            raise
+        remove_index(path)
+        return Index(path)

@@ -1,0 +1,229 @@
+"""The thread that owns a vault. The event loop hands it jobs and never waits on the disk."""
+
+import asyncio
+import errno
+import logging
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from protocol.commits import Commit
+from protocol.errors import LoremeshError
+from vault.index import is_corruption
+from vault.store import StoreError
+from vault.summary import Summary, summarise
+from vault.vault import Vault
+from vault.watch import Watch
+
+log = logging.getLogger("vault")
+T = TypeVar("T")
+_SUPERVISE_SECONDS, _RETRY_SECONDS, _RESCAN_SECONDS = 5.0, 1.0, 600.0
+_RESCAN_COST_SHARE = 0.0002  # of a core, so a large vault is rescanned less often
+_DAMAGE_CHECK_SECONDS, _SUMMARY_SECONDS = 60, 0.08
+
+
+class DamagedStoreError(Exception):
+    pass
+
+
+class DamagedIndexError(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.announce: Callable[[list[Commit]], None] = lambda commits: None  # on this thread
+        self.paused: str | None = None
+        self.watch = Watch(vault.folder.root, self._hint)
+        self._jobs: SimpleQueue[tuple[Callable[[Vault], Any], Future[Any]] | None] = SimpleQueue()
+        self._hints: deque[str] = deque()
+        self._idle_waiters: list[Future[None]] = []
+        self._stopping = False
+        self._summary = Summary(str(vault.folder.root))
+        self._supervise_at = self._retry_at = self._rescan_at = self._check_damage_at = 0.0
+
+    async def run(self) -> None:
+        """Runs until cancelled, and leaves the vault closed."""
+        thread = asyncio.ensure_future(asyncio.to_thread(self._run))
+        try:
+            await asyncio.shield(thread)
+        finally:
+            self._stopping = True
+            self._jobs.put(None)
+            await asyncio.wait([thread])
+
+    async def call(self, job: Callable[[Vault], T]) -> T:
+        return await asyncio.wrap_future(self.post(job))
+
+    async def summary(self) -> Summary:
+        """The last one if the vault is busy, so that a first sync does not hold up `status`."""
+
+        def refresh(vault: Vault) -> None:
+            self._summary = summarise(vault)
+
+        refreshed = asyncio.wrap_future(self.post(refresh))
+        refreshed.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([refreshed], timeout=_SUMMARY_SECONDS)
+        return replace(self._summary, paused=self.paused, watch_trouble=self.watch.trouble)
+
+    def post(self, job: Callable[[Vault], T]) -> Future[T]:
+        """Run a job soon. Any thread may call this."""
+        outcome: Future[T] = Future()
+        if self._stopping:
+            outcome.set_exception(LoremeshError("The node is restarting. Try again in a moment."))
+        else:
+            self._jobs.put((job, outcome))
+        return outcome
+
+    async def idle(self, *, rescan: bool = False) -> None:
+        """Wait until all that was seen is committed and all that came is written."""
+        waiter: Future[None] = Future()
+
+        def wait(vault: Vault) -> None:
+            self._idle_waiters.append(waiter)
+            if rescan:
+                vault.hint([""])
+                vault.swaps.look_soon()
+                self._retry_at = 0.0
+
+        await self.call(wait)
+        await asyncio.wrap_future(waiter)
+
+    def check_store(self) -> None:
+        """Call it on this thread, when there is reason to doubt the store."""
+        if (now := time.monotonic()) >= self._check_damage_at:
+            self._check_damage_at = now + _DAMAGE_CHECK_SECONDS
+            if self.vault.store.has_room() and (damage := self.vault.store.damage()):
+                raise DamagedStoreError(damage)
+
+    def _hint(self, spelling: str) -> None:
+        self._hints.append(spelling)
+        if len(self._hints) == 1:
+            self._jobs.put(None)
+
+    def _run(self) -> None:
+        try:
+            try:
+                self.vault.open()
+            except LoremeshError as error:
+                self.check_store()
+                lost = DamagedIndexError if self.vault.store.main() else DamagedStoreError
+                raise lost(error) from error
+            while not self._stopping:
+                self._step()
+                self._do_jobs()
+            with suppress(LoremeshError, OSError, sqlite3.Error):
+                self.vault.checkpoints.make()
+        except sqlite3.DatabaseError as error:
+            if is_corruption(error):
+                raise DamagedIndexError(error) from error
+            raise LoremeshError(f"The vault's index cannot be opened: {error}") from error
+        finally:
+            self._stopping = True
+            self.watch.stop()
+            self.vault.close()
+            self._refuse_the_rest()
+
+    def _step(self) -> None:
+        vault, now = self.vault, time.monotonic()
+        while self._hints:
+            vault.hint([self._hints.popleft()])
+        if now < self._retry_at:
+            return
+        try:
+            if now >= self._supervise_at or self.paused:
+                self._supervise(now)
+            vault.step(now, self.announce)
+        except (LoremeshError, OSError, sqlite3.OperationalError) as error:
+            self._pause(error)
+            with suppress(LoremeshError, OSError, sqlite3.OperationalError):
+                vault.keep_store_current(now)
+        else:
+            if self.paused:
+                log.info("Sync has resumed")
+            self.paused = None
+        if self._idle_waiters and (self.paused or vault.busy_until(time.monotonic()) is None):
+            while self._idle_waiters:
+                _settle(self._idle_waiters.pop(), self.paused and LoremeshError(self.paused))
+
+    def _supervise(self, now: float) -> None:
+        self._supervise_at = now + _SUPERVISE_SECONDS
+        self.vault.folder.require_marker()
+        if self.watch.keep_running() or now >= self._rescan_at:
+            self.vault.hint([""])
+            cost = self.vault.files.count() * 10e-6
+            self._rescan_at = now + max(_RESCAN_SECONDS, cost / _RESCAN_COST_SHARE)
+        for spelling in self.vault.holds.of_kind("unwritable")[:100]:
+            self.vault.survey.retry_write(spelling)
+        self.vault.hint(self.vault.holds.of_kind("unreadable")[:100])
+
+    def _pause(self, error: Exception) -> None:
+        reason = _explain(error)
+        if reason != self.paused:
+            log.warning("%s", reason)
+        self.paused, self._retry_at = reason, time.monotonic() + _RETRY_SECONDS
+        if isinstance(error, StoreError):
+            self.check_store()
+
+    def _do_jobs(self) -> None:
+        now = time.monotonic()
+        due = self._retry_at if self.paused else self.vault.due(now)
+        wait = min(self._supervise_at if due is None else due, now + _SUPERVISE_SECONDS) - now
+        with suppress(Empty):
+            job = self._jobs.get(timeout=0 if self._hints and not self.paused else max(wait, 0))
+            for _ in range(self._jobs.qsize()):
+                self._do(job)
+                job = self._jobs.get_nowait()
+            self._do(job)
+
+    def _do(self, job: tuple[Callable[[Vault], Any], Future[Any]] | None) -> None:
+        if not job or not job[1].set_running_or_notify_cancel():
+            return
+        work, outcome = job
+        try:
+            result = work(self.vault)
+            self.vault.announce(self.announce)
+        except Exception as error:
+            self.vault.author.unannounced.clear()
+            is_disk = isinstance(error, OSError | sqlite3.OperationalError)
+            is_ours = isinstance(error, DamagedStoreError | sqlite3.DatabaseError) and not is_disk
+            outcome.set_exception(LoremeshError(_explain(error)) if is_disk or is_ours else error)
+            if is_ours:
+                raise
+            if is_disk or isinstance(error, StoreError):
+                self._pause(error)
+        else:
+            outcome.set_result(result)
+
+    def _refuse_the_rest(self) -> None:
+        waiting = list(self._idle_waiters)
+        while not self._jobs.empty():
+            waiting += [job[1]] if (job := self._jobs.get()) else []
+        for outcome in waiting:
+            _settle(outcome, LoremeshError("The node stopped before it could finish."))
+
+
+def _settle(outcome: Future[Any], error: Exception | str | None) -> None:
+    if outcome.set_running_or_notify_cancel():
+        if isinstance(error, Exception):
+            outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
+
+
+def _explain(error: Exception) -> str:
+    is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+    if is_full or any(
+        sign in str(error) for sign in ("disk is full", "No space left", "Out of diskspace")
+    ):
+        return "The disk is full, so sync is paused. It resumes when there is room."
+    is_plain = isinstance(error, LoremeshError) and not isinstance(error, StoreError)
+    return str(error) if is_plain else f"Sync is paused and will be tried again: {error}"
