@@ -43,13 +43,9 @@ def describe(parser: argparse.ArgumentParser, command: str) -> None:
         module.add_arguments(parser)
 
 
-def overview() -> str:
-    """Read the summaries without importing the commands, some of which are slow to load."""
-    rows = (
-        f"  {name:<12}" + path.read_text("utf-8").partition("\n")[0].strip('"')
-        for name, path in COMMANDS.items()
-    )
-    return "\n".join([INTRODUCTION, "", "commands:", *rows])
+def summary(command: str) -> str:
+    """Read without importing the command, as some are slow to load."""
+    return COMMANDS[command].read_text("utf-8").partition("\n")[0].strip('"')
 
 
 def dispatch(words: Sequence[str] | None) -> int:
@@ -64,7 +60,8 @@ def dispatch(words: Sequence[str] | None) -> int:
         say(f"loremesh {version('loremesh')}")
         return 0
     if args.help or not args.words:
-        top.description = overview()
+        rows = (f"  {name:<12}{summary(name)}" for name in COMMANDS)
+        top.description = "\n".join([INTRODUCTION, "", "commands:", *rows])
         top.print_help()
         return 0 if args.help else COULD_NOT
     command, *rest = args.words

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import time
 from collections.abc import Sequence
 from typing import Literal, TextIO
 
@@ -48,3 +49,20 @@ def ago(seconds: float) -> str:
         if seconds >= size:
             return f"{int(seconds // size)} {unit} ago"
     return "just now"
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(min(max(seconds, 0), 2**35)))
+
+
+def conclude(as_json: bool, result: object, text: str) -> int:
+    """End a command whose result is one sentence."""
+    if as_json:
+        say_json(result)
+    else:
+        say(text)
+    return 0
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

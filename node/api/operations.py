@@ -1,0 +1,226 @@
+"""What the local API can do. The CLI and the dashboard both call these, by name."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from node.api.client import find_endpoint
+from node.daemon import Node
+from node.mesh.agreement import agree
+from node.mesh.members import find_member
+from node.report_view import summary_of
+from node.status import status
+from node.when import read_moment
+from protocol import limits
+from protocol.errors import LoremeshError
+from protocol.membership import check_name
+from protocol.paths import normal
+from vault import past, review
+from vault.edits import Edit, Note
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
+Json = dict[str, Any]
+_LINK_SECONDS, _DETAILED_CONFLICTS = 10, 50
+
+
+async def invite(node: Node) -> Json:
+    mesh = (await node.parts()).mesh
+    if not mesh.membership.is_member:
+        raise LoremeshError("This node was removed from its mesh. Start anew: loremesh leave")
+    code = mesh.invitations.issue()
+    return {"code": code, "seconds": limits.INVITATION_SECONDS, "addresses": node.addresses()}
+
+
+async def join(node: Node, code: str, at: str | None = None) -> Json:
+    await node.join(code, at)
+    mesh = (await node.parts()).mesh
+    await mesh.first_contact(_LINK_SECONDS)
+    return {"members": list(map(mesh.membership.roster.label, mesh.membership.roster.members))}
+
+
+async def leave(node: Node) -> Json:
+    mesh = (await node.parts()).mesh
+    untold = [] if mesh.links or not mesh.membership.is_member else mesh.membership.others
+    await node.leave()
+    return {"id": (await node.parts()).mesh.me, "old_id": mesh.me, "told": not untold}
+
+
+async def remove(node: Node, member: str) -> Json:
+    membership = (await node.parts()).mesh.membership
+    if (removed := find_member(membership.roster, member)) == membership.identity.id:
+        raise LoremeshError("That is this node. To take it out of the mesh: loremesh leave")
+    name = membership.roster.label(removed)
+    membership.sign(membership.roster.removal(removed))
+    return {"removed": name, "id": removed}
+
+
+async def rename(node: Node, name: str) -> Json:
+    parts = await node.parts()
+    parts.mesh.membership.sign(parts.mesh.membership.roster.rename(check_name(name)))
+    node.change_config(name=name)
+    parts.worker.vault.author.name = name
+    return {"name": name}
+
+
+async def check(node: Node, member: str, fix: bool = False) -> Json:
+    mesh = (await node.parts()).mesh
+    subject = find_member(mesh.membership.roster, member)
+    opened, repaired = await mesh.health.check(subject, mesh.route_to(subject), fix=fix)
+    return {**summary_of(opened), "repaired": repaired, "report": opened.signed}
+
+
+async def findings(node: Node) -> Json:
+    return {"findings": await node.steward.call(node.steward.upkeep.findings)}
+
+
+async def reports(node: Node, member: str | None = None, limit: Count = 20) -> Json:
+    mesh = (await node.parts()).mesh
+    roster = mesh.membership.roster
+    rows = mesh.health.archive.history(member and find_member(roster, member), limit)
+    return {
+        "reports": [
+            msgspec.structs.asdict(row)
+            | {"subject": roster.label(row.subject), "checker": roster.label(row.checker)}
+            | {"subject_id": row.subject, "checker_id": row.checker}
+            for row in rows
+        ]
+    }
+
+
+async def sync(node: Node, timeout: Annotated[float, msgspec.Meta(gt=0)] = 600) -> Json:
+    parts = await node.parts()
+    label = parts.mesh.membership.roster.label
+    try:
+        async with asyncio.timeout(timeout):
+            tree, peers = await agree(parts.mesh, parts.worker)
+    except TimeoutError:
+        raise LoremeshError(
+            f"Not in sync after {timeout:g} seconds. See: loremesh status"
+        ) from None
+    others = [member for member in parts.mesh.membership.others if member not in peers]
+    return {
+        "tree": tree,
+        "peers": list(map(label, peers)),
+        "not_connected": list(map(label, others)),
+    }
+
+
+async def conflicts(node: Node, path: str | None = None, texts: bool = True) -> Json:
+    parts, chosen = await node.parts(), path and _path(node, path)
+    detailed = _DETAILED_CONFLICTS if texts else 0
+    found = await parts.worker.call(lambda vault: review.conflicts(vault.history, chosen, detailed))
+    for version in (version for conflict in found for version in conflict.versions):
+        version.node = parts.mesh.membership.roster.label(version.node)
+    return {"conflicts": found}
+
+
+async def resolve(node: Node, path: str, keep: str | None = None) -> Json:
+    """`keep` is a node, a version's commit, or "both"."""
+    parts, path = await node.parts(), _path(node, path)
+    roster = parts.mesh.membership.roster
+
+    def pick(versions: list[Edit]) -> Edit | None:
+        if keep is None or keep == "both":
+            return None
+        chosen = [v for v in versions if len(keep) >= 7 and v.commit.startswith(keep)]
+        if not chosen:
+            author = find_member(roster, keep, among={version.node for version in versions})
+            chosen = [version for version in versions if version.node == author]
+        return chosen[-1]
+
+    await parts.worker.idle()
+    await parts.worker.call(lambda vault: review.resolve(vault, path, pick if keep else None))
+    await parts.worker.idle()
+    return {"resolved": path}
+
+
+async def log(node: Node, path: str = "", limit: Count = 50) -> Json:
+    parts, path = await node.parts(), _path(node, path)
+    commits = await parts.worker.call(lambda vault: past.log(vault.history, path, limit))
+    for commit in commits:
+        commit.node = parts.mesh.membership.roster.label(commit.node)
+    return {"commits": commits}
+
+
+async def show(node: Node, path: str, at: str | None = None) -> Note:
+    """The server streams the note's bytes."""
+    path, moment = _path(node, path), read_moment(at) if at else None
+    worker = (await node.parts()).worker
+    if note := await worker.call(lambda vault: past.version_at(vault.history, path, moment)):
+        return note
+    raise LoremeshError(f"There is no {path} {f'at {at}' if at else 'now'}. See: loremesh log")
+
+
+async def restore(node: Node, path: str = "", at: str | None = None) -> Json:
+    path, moment = _path(node, path), read_moment(at) if at else None
+    worker = (await node.parts()).worker
+    await worker.idle(rescan=True)  # what is saved now must be in history before it is replaced
+    restored = await worker.call(lambda vault: review.restore(vault, path, moment))
+    if not restored and moment is None:
+        raise LoremeshError("No deletion is held. Say which version to bring back, with --at.")
+    await worker.idle()
+    return {"restored": restored}
+
+
+async def held(node: Node) -> Json:
+    holds = await (await node.parts()).worker.call(lambda vault: sorted(vault.holds.all.items()))
+    return {"held": [{"path": _shown(s), "kind": h.kind, "reason": h.reason} for s, h in holds]}
+
+
+async def release(node: Node, path: str | None = None, deletions: bool = False) -> Json:
+    if bool(path) == deletions:
+        raise LoremeshError("Give a path or --deletions. See: loremesh held")
+    worker, chosen = (await node.parts()).worker, path and _path(node, path)
+    await worker.idle(rescan=True)
+    released = await worker.call(lambda vault: review.release(vault, chosen))
+    await worker.idle()
+    return {"released": list(map(_shown, released))}
+
+
+async def rebind(node: Node) -> Json:
+    await node.rebind()
+    return {"vault": str(node.config.vault_in(node.home))}
+
+
+async def announce(node: Node, kind: Literal["note"], text: str) -> Json:
+    node.feed.add(kind, text[:2000], node.config.name)
+    return {}
+
+
+async def dashboard(node: Node) -> Json:
+    endpoint = find_endpoint(node.home)
+    return {
+        "url": f"{endpoint.url}/#token={endpoint.token}",
+        "api": endpoint.url,
+        "token": endpoint.token,
+    }
+
+
+async def feed(node: Node) -> Json:
+    return {"events": list(node.feed.recent)}
+
+
+Operation = Callable[..., Awaitable[object]]
+READING: list[Operation] = [status, findings, reports, conflicts, log, show, held, feed]
+ACTING: list[Operation] = [
+    *(invite, join, leave, remove, rename, check),
+    *(sync, resolve, restore, release, rebind, announce, dashboard),
+]
+
+
+def _path(node: Node, typed: str) -> str:
+    """As history has it, from a path relative to the vault or an absolute one inside it."""
+    vault, path = node.config.vault_in(node.home), Path(os.path.normpath(typed))
+    for root in (vault, vault.resolve()):
+        path = path.relative_to(root) if path.is_relative_to(root) else path
+    if path.is_absolute() or ".." in path.parts:
+        raise LoremeshError(f"{typed} is outside the vault, {vault}.")
+    return normal("/".join(path.parts))
+
+
+def _shown(spelling: str) -> str:
+    return normal(os.fsencode(spelling).decode(errors="backslashreplace"))

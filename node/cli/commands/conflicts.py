@@ -1,0 +1,47 @@
+"""List the notes where concurrent edits clashed, and who wrote what.
+
+loremesh conflicts
+loremesh conflicts plans/launch.md
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from node.api.client import call
+from node.cli.output import conclude, local_time, say
+from node.home import Home
+
+_KINDS = {
+    "overlap": "the same lines were changed; the last write won",
+    "both-created": "it was created on more than one node",
+    "edit-delete": "it was edited and deleted; the edit stayed",
+    "path": "its name clashes, or it was renamed twice; nothing was overwritten",
+    "join": "a joining node had another version; the mesh's stayed",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PATH", nargs="?")
+
+
+def run(home: Home, args: Namespace) -> int:
+    result = call(home, "conflicts", path=args.path)
+    if args.json or not result["conflicts"]:
+        return conclude(args.json, result, "No conflicts.")
+    for conflict in result["conflicts"]:
+        say(f"{conflict['path']}: {conflict['kind']} ({_KINDS[conflict['kind']]})", "bold")
+        for version in conflict["versions"]:
+            when = local_time(version["time"])
+            elsewhere = version["path"] != conflict["path"]
+            did = (
+                "deleted it" if version["deleted"] else f"as {version['path']}" if elsewhere else ""
+            )
+            say(f"  {version['node']}  {when}  {version['commit'][:10]}  {did}".rstrip())
+            for line in [] if version["deleted"] else (version["diff"] or "").splitlines():
+                say(
+                    f"    {line}",
+                    "red" if line[:1] == "-" else "green" if line[:1] == "+" else "dim",
+                )
+        say()
+    say("Lines with - are in that version only; lines with + are in the note now.", "dim")
+    say("Settle one: loremesh resolve PATH [--keep NODE|both]")
+    return 0

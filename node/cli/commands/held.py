@@ -1,0 +1,24 @@
+"""List what is not syncing, and why.
+
+loremesh held
+"""
+
+from argparse import Namespace
+
+from node.api.client import call
+from node.cli.output import conclude, say, say_table
+from node.home import Home
+
+
+def run(home: Home, args: Namespace) -> int:
+    result = call(home, "held")
+    if args.json or not result["held"]:
+        return conclude(args.json, result, "Nothing is held.")
+    say_table(("PATH", "REASON"), [(hold["path"], hold["reason"]) for hold in result["held"]])
+    kinds = {hold["kind"] for hold in result["held"]}
+    if "mass" in kinds:
+        say("\nBring those files back: loremesh restore")
+        say("Or do the same on every node: loremesh release --deletions")
+    if kinds & {"private", "late"}:
+        say("\nTo share one anyway, for good: loremesh release PATH")
+    return 0

@@ -1,0 +1,52 @@
+"""Create this node: its key, workspace and vault.
+
+It adds what the workspace lacks and changes no byte of what is there. Safe to repeat.
+
+  loremesh init --workspace ~/.openclaw/workspace --dry-run
+  loremesh init --name desk --vault ~/Lore
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from node.cli.output import conclude, warn
+from node.cli.settings import add_settings, chosen_config
+from node.config import load_config
+from node.home import Home
+from node.memory.adopt import adopt
+from node.mesh.tls import load_identity
+from node.setup import AlreadyRunningError, keep_config, set_up, sole_use
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_settings(parser)
+    parser.add_argument("--dry-run", action="store_true", help="show what would be added")
+
+
+def run(home: Home, args: Namespace) -> int:
+    config = chosen_config(home, args)
+    if args.dry_run:
+        added = adopt(home, config, seed=args.seed, dry_run=True)
+    else:
+        try:
+            with sole_use(home):
+                added = set_up(home, config, args.seed)
+        except AlreadyRunningError:
+            if config != load_config(home):
+                warn("The node is running. Restart it to use the new settings.")
+            keep_config(home, config)
+            added = adopt(home, config, seed=args.seed)
+    workspace, vault = str(config.workspace_in(home)), str(config.vault_in(home))
+    node = load_identity(home).id if home.key.exists() else None
+    result = {
+        "name": config.name,
+        "id": node,
+        "workspace": workspace,
+        "vault": vault,
+        "added": added,
+    }
+    lines = [f"Node       {config.name}", f"Workspace  {workspace}", f"Vault      {vault}"]
+    if added:
+        lines += ["Would add to the workspace:" if args.dry_run else "Added to the workspace:"]
+        lines += [f"  {path}" for path in added]
+    lines += ["Nothing was written." if args.dry_run else "Next: loremesh up"]
+    return conclude(args.json, result, "\n".join(lines))

@@ -1,0 +1,21 @@
+"""Make the running node a member of a mesh.
+
+loremesh join CODE
+loremesh join CODE --at desk.example:7466
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from node.api.client import call
+from node.cli.output import conclude
+from node.home import Home
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("code", metavar="CODE", nargs="+", help="from `loremesh invite`")
+    parser.add_argument("--at", metavar="HOST:PORT", help="the inviter, if mDNS cannot find it")
+
+
+def run(home: Home, args: Namespace) -> int:
+    result = call(home, "join", code="".join(args.code), at=args.at)
+    return conclude(args.json, result, f"Joined. Members: {', '.join(result['members'])}")

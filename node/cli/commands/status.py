@@ -1,0 +1,51 @@
+"""Show this node, its members and whatever needs attention.
+
+loremesh status
+loremesh status --json
+"""
+
+import time
+from argparse import Namespace
+from typing import Any
+
+from node.api.client import call
+from node.cli.output import ago, plural, say, say_json, say_table
+from node.cli.progress import describe_progress
+from node.home import Home
+
+
+def run(home: Home, args: Namespace) -> int:
+    status = call(home, "status")
+    if args.json:
+        say_json(status)
+        return 0
+    own, vault = status["node"], status["vault"]
+    rows = [_row(own, "this node"), *(_row(peer, _contact(peer)) for peer in status["peers"])]
+    say_table(("NODE", "ID", "STATE", "SCORE", "SPEC", "CONTACT"), rows)
+    progress = describe_progress(status)
+    say(
+        f"\nVault      {vault['path']}, {plural(vault['files'], 'file')}"
+        + (progress and f"; {progress}")
+    )
+    maintained = own["last_maintenance"]
+    when = f"maintained {ago(time.time() - maintained)}" if maintained else "not maintained yet"
+    say(f"Workspace  {own['workspace']}, {when}")
+    if not status["peers"] and not status["attention"]:
+        say("\nNo other members yet. Add a machine: loremesh invite")
+    for note in status["attention"]:
+        say(f"\n! {note}", "yellow")
+    return 0
+
+
+def _row(row: dict[str, Any], contact: str) -> list[object]:
+    score = "-" if row["score"] is None else str(row["score"])
+    if row["state"] == "offline" and row["report_age"] is not None:
+        score += f" ({ago(row['report_age'])})"
+    return [row["name"], row["id"][:8], row["state"], score, row["spec_version"] or "-", contact]
+
+
+def _contact(peer: dict[str, Any]) -> str:
+    if peer["relayed_by"]:
+        return f"syncs through {peer['relayed_by']}"
+    last = peer["last_contact"]
+    return peer["address"] or (ago(time.time() - last) if last else "never")

@@ -1,0 +1,25 @@
+"""Wait until this node and every connected peer hold the same notes.
+
+Saves sync by themselves; this is for scripts, and for closing a laptop with a clear mind.
+
+  loremesh sync --timeout 30
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from node.api.client import call
+from node.cli.output import conclude
+from node.cli.progress import showing_progress
+from node.home import Home
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--timeout", metavar="S", type=float, default=600, help="default: 600")
+
+
+def run(home: Home, args: Namespace) -> int:
+    with showing_progress(home):
+        result = call(home, "sync", timeout=args.timeout)
+    peers, absent = ", ".join(result["peers"]), ", ".join(result["not_connected"])
+    text = f"In sync with {peers}." if peers else "All saves are committed. No peer is connected."
+    return conclude(args.json, result, text + (absent and f" Not connected: {absent}."))

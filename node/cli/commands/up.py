@@ -1,0 +1,33 @@
+"""Run this node until Ctrl-C, creating it first if needed.
+
+loremesh up --vault ~/Lore
+loremesh up --join CODE
+loremesh up --join CODE --peer desk.example:7466 --no-mdns
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from node import running
+from node.cli.output import warn
+from node.cli.settings import add_settings, chosen_config
+from node.home import Home
+from node.setup import set_up, sole_use
+from protocol.invitation import read_code
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_settings(parser)
+    parser.add_argument("--join", metavar="CODE", help="from `loremesh invite` on a member")
+    parser.add_argument("--at", metavar="HOST:PORT", help="the inviter, if mDNS cannot find it")
+
+
+def run(home: Home, args: Namespace) -> int:
+    if args.join:
+        read_code(args.join)
+    config = chosen_config(home, args)
+    with sole_use(home):
+        if added := set_up(home, config, args.seed):
+            warn(f"Added {len(added)} files to the workspace {config.workspace_in(home)}", None)
+        warn(f"Syncing {config.vault_in(home)}", None)
+        running.run(home, config, args.join, args.at)
+    return 0

@@ -1,0 +1,43 @@
+"""The options that `init` and `up` share."""
+
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
+
+from node.cli.output import warn
+from node.config import DEFAULT_PORT, Config
+from node.home import Home
+from node.memory.adopt import find_openclaw_workspace
+from node.setup import settle_config
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("settings, saved in config.toml").add_argument
+    add("--name", help="what other members call this node (default: the host name)")
+    add("--workspace", metavar="DIR", type=_folder, help="the agent's private memory")
+    add("--vault", metavar="DIR", type=_folder, help="the shared folder")
+    add("--port", metavar="N", type=int, help=f"default: {DEFAULT_PORT}, or a free one")
+    add("--listen", metavar="ADDRESS", help="use only this address, for mDNS too")
+    add("--peer", metavar="HOST:PORT", action="append", dest="peers", help="a member to dial")
+    add("--mdns", action=BooleanOptionalAction, help="find members by multicast (default)")
+    add("--remote-repair", action=BooleanOptionalAction, help="let members repair (default)")
+    parser.add_argument("--seed", metavar="N", type=int, help="for a new workspace's personality")
+
+
+def _folder(typed: str) -> str:
+    return str(Path(typed).expanduser().absolute())
+
+
+def chosen_config(home: Home, args: Namespace) -> Config:
+    given = {key: getattr(args, key, None) for key in Config.__struct_fields__}
+    is_new = not home.config.exists()
+    if is_new and not args.workspace and (found := find_openclaw_workspace()):
+        warn(f"There is an OpenClaw workspace in {found}.", None)
+        if not sys.stdin.isatty() or args.json:
+            warn(f"It is left alone. To adopt it: loremesh init --workspace {found}", None)
+        elif input("Adopt it? Missing files are added and none is changed. [y/N] ").lower() in (
+            "y",
+            "yes",
+        ):
+            given["workspace"] = str(found)
+    return settle_config(home, {key: value for key, value in given.items() if value is not None})

@@ -1,0 +1,299 @@
+"""Moves commits between nodes. A save is pushed at once; whatever a push misses is fetched."""
+
+import asyncio
+import logging
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO
+
+from node.mesh.link import Link, LinkClosedError, RefusedError, SendChunk
+from node.mesh.members import Membership
+from protocol import limits, wire
+from protocol.commits import Commit
+from protocol.errors import LoremeshError, PeerError
+from protocol.relay import relay_targets
+from vault import outbox, past
+from vault.exchange import take_bundle, take_stored
+from vault.graph import Entry
+from vault.history import IncompleteError
+from vault.store import StoreError
+from vault.vault import Vault
+from vault.worker import Worker
+
+log = logging.getLogger("sync")
+_PULSE_SECONDS, _GATHER_SECONDS, _STALL_SECONDS = 30, 0.005, 60
+_LONGEST_RETRY_SECONDS = 30
+
+
+@dataclass
+class Peer:
+    """A link over which the vault may sync."""
+
+    link: Link
+    pulse: wire.Pulse | None = None
+    behind: dict[bool, asyncio.Event] = field(
+        default_factory=lambda: {False: asyncio.Event(), True: asyncio.Event()}
+    )  # by whether it concerns attachments
+    missed_a_push: bool = False
+    backlog: int = 0
+    trouble: str | None = None
+    transfer: tuple[int, int] | None = None  # bytes received, and about how many in all
+    tasks: list[asyncio.Task[None]] = field(default_factory=list)
+
+
+class Replication:
+    def __init__(self, membership: Membership, worker: Worker, tasks: asyncio.TaskGroup) -> None:
+        self._membership, self._worker, self._tasks = membership, worker, tasks
+        self.peers: dict[str, Peer] = {}
+        self.on_commits: Callable[[list[past.Logged]], None] = lambda commits: None
+        self.saw_a_twin = False
+        self._started = time.time_ns()
+        self._turn = {False: asyncio.Lock(), True: asyncio.Lock()}  # so nothing is fetched twice
+        self._owed: set[str] = set()  # peers that are due a pulse
+        self._has_news = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        worker.announce = self._announce
+
+    async def run(self) -> None:
+        while True:
+            try:
+                async with asyncio.timeout(_PULSE_SECONDS):
+                    await self._has_news.wait()
+                await asyncio.sleep(_GATHER_SECONDS)
+            except TimeoutError:
+                self._owed.update(self.peers)
+            self._has_news.clear()
+            owed, self._owed = self._owed, set()
+            if owed:
+                with suppress(LoremeshError):  # the vault says why it is paused
+                    self._send(await self.pulse(), list(owed))
+
+    def add(self, link: Link, pulse: wire.Pulse | None) -> None:
+        self.peers[link.node] = peer = Peer(link)
+        peer.tasks = [self._tasks.create_task(self._keep_up(peer, lane)) for lane in (False, True)]
+        self.tell(list(self.peers))
+        if pulse:
+            self.heard(peer, pulse)
+
+    def remove(self, node: str) -> None:
+        for task in self.peers.pop(node).tasks:
+            task.cancel()
+        self.tell(list(self.peers))
+
+    def tell(self, nodes: list[str]) -> None:
+        if nodes:
+            self._owed.update(nodes)
+            self._has_news.set()
+
+    def targets(self, sender: str, author: str | None) -> list[str]:
+        peers_of = {n: p.pulse.peers if p.pulse else frozenset() for n, p in self.peers.items()}
+        return relay_targets(self._membership.identity.id, sender, author, peers_of)
+
+    async def pulse(self) -> wire.Pulse:
+        return await self._worker.call(partial(_pulse_of, peers=frozenset(self.peers)))
+
+    def heard(self, peer: Peer, pulse: wire.Pulse) -> None:
+        peer.pulse = pulse
+        for behind in peer.behind.values():
+            behind.set()
+
+    def pushed(self, peer: Peer, push: wire.Push) -> None:
+        size = sum(map(len, push.commits + push.blobs)) + limits.KIB
+        if peer.backlog + size > limits.BACKLOG_BYTES:
+            self._missed(peer)
+        else:
+            peer.backlog += size
+            self._tasks.create_task(self._take_push(peer, push, size))
+
+    async def answer(self, want: wire.Want, peer: Peer, send: SendChunk) -> wire.Push | wire.Packed:
+        def prepare(vault: Vault) -> outbox.Bundle | outbox.PackOrder:
+            found = outbox.answer(vault.history, want.landmarks, want.attachments)
+            if isinstance(found, outbox.PackOrder):
+                vault.checkpoints.make()
+            return found
+
+        order = await self._worker.call(prepare)
+        if isinstance(order, outbox.Bundle):
+            return wire.Push(order.commits, order.blobs)
+        chunks = self._worker.vault.store.pack(order.tips, order.had)
+        try:
+            while chunk := await asyncio.to_thread(next, chunks, b""):
+                if self.peers.get(peer.link.node) is not peer:
+                    raise RefusedError("it has stopped syncing with this node")
+                await send(chunk, order.size)
+        except StoreError:
+            self.doubt_store()
+            raise
+        return wire.Packed(order.tips)
+
+    def doubt_store(self) -> None:
+        self._worker.post(lambda vault: self._worker.check_store())
+
+    def _announce(self, commits: list[Commit]) -> None:
+        """On the vault's thread, as soon as this node's commits are durable."""
+        history = self._worker.vault.history
+        bundle = outbox.bundle(history, commits) if self.peers else None
+        self._loop.call_soon_threadsafe(self._publish, bundle)
+        entries = [entry for commit in commits if (entry := history.graph.find(commit.id))]
+        self._worker.post(partial(self._report, entries))
+
+    def _publish(self, bundle: outbox.Bundle | None) -> None:
+        if bundle:
+            self._send(wire.Push(bundle.commits, bundle.blobs), list(self.peers))
+        else:
+            self.tell(list(self.peers))
+
+    def _report(self, entries: list[Entry], vault: Vault) -> None:
+        recent = [past.describe(vault.history, entry) for entry in entries[-20:] if entry.node]
+        self._loop.call_soon_threadsafe(self.on_commits, recent)
+
+    def _send(self, message: wire.Frame, nodes: list[str]) -> None:
+        data = wire.encode(message) if nodes else b""
+        for node in nodes:
+            if peer := self.peers.get(node):
+                peer.link.send(data)
+
+    def _missed(self, peer: Peer) -> None:
+        peer.missed_a_push = True
+        peer.behind[False].set()
+
+    async def _take_push(self, peer: Peer, push: wire.Push, size: int) -> None:
+        try:
+            if entries := await self._take(peer, push):
+                self._send(push, self.targets(peer.link.node, entries[-1].node))
+        except LoremeshError:  # a fetch gets what it built on, or shows what is wrong
+            self._missed(peer)
+        finally:
+            peer.backlog -= size
+
+    async def _take(self, peer: Peer, arrival: wire.Push | wire.Packed) -> list[Entry]:
+        def take(vault: Vault) -> list[Entry]:
+            is_known = self._membership.roster.known.__contains__
+            if isinstance(arrival, wire.Packed):
+                return take_stored(vault.history, arrival.tips, is_known)
+            return take_bundle(
+                vault.history, outbox.Bundle(arrival.commits, arrival.blobs), is_known
+            )
+
+        if entries := await self._worker.call(take):
+            me = self._membership.identity.id
+            self.saw_a_twin |= any(e.node == me and e.time > self._started for e in entries)
+            self._worker.post(partial(self._report, entries))
+        return entries
+
+    async def _keep_up(self, peer: Peer, attachments: bool) -> None:
+        wait = 0.0
+        while True:
+            await peer.behind[attachments].wait()
+            peer.behind[attachments].clear()
+            try:
+                await self._catch_up(peer, attachments)
+                wait = 0.0
+            except (LoremeshError, OSError) as error:
+                is_passing = isinstance(error, RefusedError | LinkClosedError | IncompleteError)
+                if (wait > 1 or not is_passing) and (
+                    trouble := str(error) or "it stalled"
+                ) != peer.trouble:
+                    log.warning("Cannot sync from %s: %s", self._label(peer), trouble)
+                    peer.trouble = trouble
+                wait = min(wait * 2 + 0.25, _LONGEST_RETRY_SECONDS)
+                await asyncio.sleep(wait)
+                peer.behind[attachments].set()
+
+    async def _catch_up(self, peer: Peer, attachments: bool) -> None:
+        if attachments:
+            async with self._turn[False]:  # they build on the notes, so those come first
+                pass
+        if not attachments and peer.missed_a_push:
+            async with self._turn[False]:
+                peer.missed_a_push = False
+                await self._fetch(peer, attachments=False)
+            # The push may have been an attachment's, which only a pulse would show.
+            self.heard(peer, await peer.link.ask(wire.Settle(), wire.Pulse))
+        if not (pulse := peer.pulse):
+            return
+        lacks = partial(_lacks, pulse.attachments if attachments else pulse.notes)
+        while await self._worker.call(lacks):
+            async with self._turn[attachments]:
+                moved = not await self._worker.call(lacks) or await self._fetch(peer, attachments)
+            if not moved and await self._worker.call(lacks):
+                raise IncompleteError("it does not send what it says it has")
+        peer.trouble = await self._worker.call(partial(_compare, pulse))
+
+    async def _fetch(self, peer: Peer, attachments: bool) -> bool:
+        landmarks = await self._worker.call(lambda vault: vault.history.graph.landmarks())
+        store = self._worker.vault.store
+        with tempfile.TemporaryFile(dir=store.path) as spool:
+            async with asyncio.timeout(_STALL_SECONDS) as stall:
+
+                def spool_chunk(chunk: wire.Chunk) -> None:
+                    spool.write(chunk.data)
+                    peer.transfer = spool.tell(), max(chunk.total, spool.tell())
+                    stall.reschedule(self._loop.time() + _STALL_SECONDS)
+
+                try:
+                    want = wire.Want(landmarks, attachments)
+                    arrival = await peer.link.ask(want, wire.Message, spool_chunk)
+                finally:
+                    peer.transfer = None
+            if isinstance(arrival, wire.Packed):
+                await self._unpack(peer, spool)
+            elif not isinstance(arrival, wire.Push):
+                raise PeerError("it answered another question")
+        if entries := await self._take(peer, arrival):
+            self.tell(self.targets(peer.link.node, None))
+        return bool(entries)
+
+    async def _unpack(self, peer: Peer, spool: IO[bytes]) -> None:
+        def chunks() -> Iterator[bytes]:
+            spool.seek(0)
+            yield from iter(partial(spool.read, limits.MIB), b"")
+
+        await self._worker.call(lambda vault: vault.checkpoints.make())  # it may build on those
+        try:
+            await asyncio.to_thread(
+                self._worker.vault.store.add_pack, chunks(), spool.tell(), strict=True
+            )
+        except StoreError as error:
+            peer.link.send(wire.Doubt())
+            self.doubt_store()
+            raise PeerError(f"its pack was refused: {error}") from None
+
+    def _label(self, peer: Peer) -> str:
+        return self._membership.roster.label(peer.link.node)
+
+
+def _pulse_of(vault: Vault, peers: frozenset[str]) -> wire.Pulse:
+    tips = vault.history.graph.tips()
+    notes, attachments = ([tip.id for tip in tips if tip.heavy is lane] for lane in (False, True))
+    return wire.Pulse(
+        notes, attachments, vault.checkpoints.tree(), peers, vault.adoption.awaits_peer
+    )
+
+
+def _lacks(commits: list[str], vault: Vault) -> bool:
+    return not all(map(vault.history.graph.find, commits))
+
+
+def _compare(theirs: wire.Pulse, vault: Vault) -> str | None:
+    if _lacks(theirs.notes + theirs.attachments, vault):
+        return None
+    if not theirs.is_partial:
+        vault.peer_was_heard()
+    return tree_mismatch(theirs, _pulse_of(vault, frozenset()))
+
+
+def tree_mismatch(theirs: wire.Pulse, ours: wire.Pulse) -> str | None:
+    if (theirs.notes, theirs.attachments) == (
+        ours.notes,
+        ours.attachments,
+    ) and theirs.tree != ours.tree:
+        return (
+            "it has the same edits as this node but another tree. Run the same Loremesh release "
+            "on both; if they do, stop each, delete its index.db and start it"
+        )
+    return None

@@ -1,0 +1,115 @@
+"""Makes a home ready to run: settings, identity, workspace and vault. Safe to repeat."""
+
+import fcntl
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from node.config import Config, load_config, save_config
+from node.home import FORMAT, Home
+from node.memory.adopt import adopt
+from node.mesh import tls
+from node.mesh.members import load_roster, save_roster
+from protocol import limits
+from protocol.errors import LoremeshError
+from protocol.membership import Roster, check_name
+from protocol.signing import Identity
+from vault.durable import write_file
+from vault.places import Places, bind, start_over
+
+
+class AlreadyRunningError(LoremeshError):
+    pass
+
+
+@contextmanager
+def sole_use(home: Home) -> Iterator[None]:
+    home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with home.lock.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AlreadyRunningError(
+                f"A node is already running in {home.path}. For a second one, give another --home."
+            ) from None
+        yield
+
+
+def places_of(home: Home, config: Config) -> Places:
+    return Places(config.vault_in(home), home.store, home.index)
+
+
+def settle_config(home: Home, given: Mapping[str, object]) -> Config:
+    """The saved settings with those given on top. Writes nothing."""
+    host = socket.gethostname().partition(".")[0][: limits.NODE_NAME_CHARS] or "node"
+    saved = load_config(home) if home.config.exists() else Config(name=host)
+    try:
+        config = msgspec.convert({**msgspec.structs.asdict(saved), **given}, Config)
+    except msgspec.ValidationError as error:
+        raise LoremeshError(f"Bad option: {error}") from None
+    check_name(config.name)
+    _check_places(home, config)
+    return config
+
+
+def set_up(home: Home, config: Config, seed: int | None) -> list[str]:
+    """Call it within `sole_use`. Returns what it added to the workspace."""
+    home.path.chmod(0o700)
+    if not home.format.exists():
+        write_file(home.format, b"%d\n" % FORMAT)
+    keep_config(home, config)
+    if not home.key.exists():
+        start_anew(home, config.name)
+    elif not home.roster.exists():
+        start_anew(home, config.name, tls.load_identity(home))
+    roster = load_roster(home)
+    if tls.load_identity(home).id not in roster.known:  # a crash cut `leave` short
+        start_anew(home, config.name)
+    elif len(roster.members) > 1 and not home.store.exists():
+        start_over(places_of(home, config), "heal")
+    added = adopt(home, config, seed=seed)
+    bind(places_of(home, config))
+    return added
+
+
+def keep_config(home: Home, config: Config) -> None:
+    """An unchanged file is left alone, with its owner's comments."""
+    if not home.config.exists() or load_config(home) != config:
+        save_config(home, config)
+
+
+def start_anew(home: Home, name: str, identity: Identity | None = None) -> None:
+    """A mesh of one, under a new key unless one is given."""
+    identity = identity or Identity()
+    tls.save_identity(home, identity)
+    save_roster(home, Roster.found(identity, name, tls.certificate_of(identity)))
+
+
+def _check_places(home: Home, config: Config) -> None:
+    vault, workspace = config.vault_in(home), config.workspace_in(home)
+    for what, folder in (("vault", vault), ("workspace", workspace)):
+        if folder.exists() and not folder.is_dir():
+            raise LoremeshError(f"The {what} {folder} is a file. Give a folder.")
+        if _is_within(home.path, folder):
+            raise LoremeshError(
+                f"The {what} {folder} contains the node's home, with its key. Choose another."
+            )
+    if _is_within(workspace, vault):
+        raise LoremeshError(
+            f"The vault {vault} is or contains the workspace {workspace}, so private memory "
+            "would sync. Choose a vault beside the workspace, or in a subfolder of it."
+        )
+    private = [workspace / name for name in ("memory", ".learnings", ".tmp")]
+    for folder in (*private, home.memory, home.store):
+        if _is_within(vault, folder) or _is_within(folder, vault):
+            raise LoremeshError(f"The vault {vault} overlaps {folder}, which is private.")
+
+
+def _is_within(inner: Path, outer: Path) -> bool:
+    """Sees through symlinks, and through letter case where the disk does."""
+    inner, outer = inner.resolve(), outer.resolve()
+    existing = (path for path in (inner, *inner.parents) if path.exists())
+    return inner.is_relative_to(outer) or (outer.exists() and any(map(outer.samefile, existing)))
