@@ -1,5 +1,6 @@
 """Making a new workspace, or adding to a real one what the spec needs and it lacks."""
 
+import logging
 import os
 import re
 import shlex
@@ -14,13 +15,18 @@ import msgspec
 from node.config import Config
 from node.home import Home
 from node.memory import layout
+from node.memory.maintain import maintain
+from node.memory.personality import personality_files
+from node.memory.repair import Repairer
 from node.memory.rewrite import RefusedError, read_plain
 from node.memory.session import find_state
 from node.memory.writer import Writer
 from protocol.errors import LoremeshError
 from protocol.formats.daily import daily_header, daily_path
+from protocol.repairs import Repair
 from vault.durable import write_file
 
+log = logging.getLogger(__name__)
 ACTOR = "adoption"
 TEMPLATES = Path(__file__).parent / "templates"
 _COPIED = (layout.PRINCIPLES, layout.AGENTS, layout.MEMORY, layout.TASKS, layout.LESSONS)
@@ -47,11 +53,11 @@ def adopt(
     if os.path.lexists(workspace) and not workspace.is_dir():
         raise LoremeshError(f"The workspace {workspace} is not a folder.")
     new = not workspace.exists() or _NOT_CONTENT.issuperset(os.listdir(workspace))
-    if not new and was_adopted(home, workspace):
+    if not new and _identity(workspace) in _adopted(home):
         if not dry_run:
             _repoint_launchers(home, workspace)
         return []
-    files = _personality(config.name, seed) | _required(home, workspace, config.name)
+    files = personality_files(config.name, seed) | _required(home, workspace, config.name)
     files |= {layout.SPEC: _template(layout.SPEC), ".tmp/.gitignore": b"*\n"}
     if new:
         files[layout.HEARTBEAT] = _template(layout.HEARTBEAT)
@@ -65,20 +71,14 @@ def adopt(
     home.memory.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_file(home.memory / "adopted.json", msgspec.json.encode(record))
     if new:  # in an adopted workspace it would archive files, and adoption changes nothing
-        from node.memory.maintain import maintain
-
         maintain(home, workspace)
     return added
 
 
 def add_missing(home: Home, workspace: Path, name: str) -> list[str]:
     """At the owner's word, start each missing required file anew."""
-    soul = {layout.SOUL: _personality(name, None)[layout.SOUL]}
+    soul = {layout.SOUL: personality_files(name, None)[layout.SOUL]}
     return _add(home, workspace, soul | _required(home, workspace, name))
-
-
-def was_adopted(home: Home, workspace: Path) -> bool:
-    return _identity(workspace) in _adopted(home)
 
 
 def _identity(workspace: Path) -> str:
@@ -87,12 +87,6 @@ def _identity(workspace: Path) -> str:
 
 def _adopted(home: Home) -> list[str]:
     return msgspec.json.decode(read_plain(home.memory / "adopted.json") or b"[]", type=list[str])
-
-
-def _personality(name: str, seed: int | None) -> dict[str, bytes]:
-    from node.memory.personality import personality_files
-
-    return personality_files(name, seed)
 
 
 def _template(name: str) -> bytes:
@@ -138,9 +132,6 @@ def _absent(workspace: Path, files: dict[str, bytes]) -> dict[str, bytes]:
 
 
 def _add(home: Home, workspace: Path, files: dict[str, bytes]) -> list[str]:
-    from node.memory.repair import Repairer, log
-    from protocol.repairs import Repair
-
     writer, added = Writer(home, workspace), []
     for name, data in sorted(_absent(workspace, files).items()):
         mode = 0o777 if name in layout.SCRIPTS.values() else 0o666

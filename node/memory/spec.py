@@ -12,12 +12,11 @@ from node.memory.rewrite import RefusedError, read_plain
 from node.memory.writer import Writer
 from protocol.formats.spec import declared_version
 from protocol.formats.text import split_lines
-from protocol.limits import KIB
+from protocol.limits import SPEC_BYTES
 from protocol.versions import SPEC_VERSION, SpecVersion, spell
 from vault.durable import write_file
 
 log = logging.getLogger(__name__)
-SPEC_BYTES = 256 * KIB
 
 
 def spec_text(home: Home, workspace: Path) -> bytes | None:

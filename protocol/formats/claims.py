@@ -54,7 +54,7 @@ def duplicates(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
     for entry in _statements(entries):
         said = essence(entry.text)
         # "Status: done" is another fact under each heading, but a sentence stands on its own.
-        topic = "" if said.count(" ") >= 3 and not _SUBJECT.match(entry.text) else entry.topic
+        topic = "" if said.count(" ") >= 3 and ": " not in _plain(entry.text) else entry.topic
         if said and (first := seen.setdefault((topic, said), entry)) is not entry:
             yield entry, first
 

@@ -26,6 +26,7 @@ _DATE = re.compile(
     )(?!\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_WEEKDAY = r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _CLOCK = re.compile(
     r"(?:[T_, ]+(?:at |[-—–] )?(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?"
     r"(?:([ap])\.?m\b\.?)?)? *(.*)",
@@ -137,7 +138,7 @@ def read_time(text: str, now: datetime) -> float:
         return datetime.fromisoformat(text).timestamp()
     invalid = ValueError(f"{text[:60]!r} is not a valid time")
     match = _DATE.search(text[:100])
-    if not match or not re.fullmatch(r"(?:[A-Za-z]{3,9}\.?,? )?", text[: match.start()]):
+    if not match or not re.fullmatch(_WEEKDAY, text[: match.start()]):
         raise invalid
     mention = Mention(match[0], _readings(match, now.date()))
     if len(mention.readings) > 1:

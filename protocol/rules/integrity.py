@@ -66,7 +66,7 @@ RULES = (
         "",
         "files.shrunk",
         "A memory file that suddenly lost over half its size may have been overwritten.",
-        "If that was not meant, bring it back from the node's backups. The advice lasts a day.",
+        "If that was not meant, run: loremesh backups FILE --restore. The advice lasts a day.",
         Severity.ADVICE,
     ),
 )

@@ -24,7 +24,7 @@ def survey_state(survey: Survey, task_ids: Container[str] | None) -> bool:
         return False
     state = read_state(lines)
     if state.foreign:
-        survey.facts["state"] = {"missing": 0}
+        survey.facts["state"] = {"missing": 0, "foreign": 0}  # its fields cannot be checked
         survey.flag("state.foreign", name, None, "has no Session Status: it is in another format")
         return False
     if missing := [f"'## {heading}'" for heading in HEADINGS if heading not in state.sections]:

@@ -2,7 +2,9 @@
 # Runs `loremesh @command@` on this workspace. The node keeps the next two lines current.
 python=@python@
 home=@home@
-case $0 in */*) workspace=${0%/*}/.. ;; *) workspace=.. ;; esac
+script=$0
+[ -L "$script" ] && script=$(readlink -f "$script")
+case $script in */*) workspace=${script%/*}/.. ;; *) workspace=.. ;; esac
 if [ -x "$python" ]; then
     "$python" -EP -m @launch@
 else
