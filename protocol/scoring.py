@@ -12,7 +12,8 @@ from protocol.rules.rule import Phase, Rule, Severity
 RULES_VERSION = 1
 QUARANTINE_BELOW = 50
 FLAG_BELOW = 80
-OPTIONAL_PARTS = frozenset({"predictions", "errors", "heartbeat"})
+# The parts that are not a required file of §1.
+OPTIONAL_PARTS = frozenset({"predictions", "errors", "heartbeat", "maintenance"})
 
 
 class Outcome(StrEnum):

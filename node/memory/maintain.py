@@ -72,11 +72,9 @@ def maintain(home: Home, workspace: Path) -> Maintained:
         repaired = repairer.run(Repair)
         failures += repairer.failures
         notices = _clawvault(workspace)
-        for fact in recurring_facts(workspace, repairer.today):
-            notices.append(f"RECURRING: on {fact.days} days, and not in MEMORY.md: {fact.text}")
         notices += [
             f"RECURRING: noted on {fact.days} days, so worth promoting: {fact.text}"
-            for fact in recurring_facts(workspace, datetime.fromtimestamp(time.time()).date())
+            for fact in recurring_facts(workspace, repairer.today)
         ]
         with _reporting("companion state", failures):
             if reset_abandoned_state(writer, survey_workspace(workspace)):

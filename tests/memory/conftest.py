@@ -1,0 +1,3 @@
+from tests.memory.workspaces import bare, space
+
+__all__ = ["bare", "space"]
