@@ -24,7 +24,7 @@ from protocol.formats.daily import daily_header
 
 DAYS, TASKS = 3653, 5000
 HOOK = b'{"hook_event_name": "PostToolUse"}'
-WORDS = [
+SENTENCE = "the build server cache was moved to a new disk after we found that tests ran slowly"
     "the",
     "build",
     "server",
@@ -83,7 +83,7 @@ def _add_ten_years(workspace: Path) -> None:
     chance, now = random.Random(1), datetime.now().astimezone()
 
     def sentence() -> str:
-        return " ".join(chance.choices(WORDS, k=9))
+        return " ".join(chance.choices(SENTENCE.split(), k=9))
 
     for day in (date.today() - timedelta(days) for days in range(1, DAYS)):
         entries = "".join(f"- {sentence()}\n" for _ in range(chance.randint(5, 80)))

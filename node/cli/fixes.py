@@ -9,6 +9,7 @@ from node.cli.output import say, warn
 from node.home import Home
 from node.memory.adopt import add_missing
 from node.memory.headings import Fix, heading_fixes
+from node.memory.maintain import last_maintenance, maintain
 from node.memory.repair import Repairer, edit_lines
 from node.memory.rewrite import RefusedError, read_plain
 from node.memory.writer import Writer
@@ -19,7 +20,7 @@ ACTOR = "owner"
 
 
 def fix_workspace(
-    home: Home, workspace: Path, node_name: str, args: argparse.Namespace
+    home: Home, workspace: Path, node_name: str, args: argparse.Namespace, *, own: bool
 ) -> dict[str, object]:
     """Returns the fields that say what was done, for --json."""
     tell = warn if args.json else say
@@ -32,6 +33,8 @@ def fix_workspace(
     writer = Writer(home, workspace)
     added = add_missing(home, workspace, node_name) if args.add_missing else []
     repaired = Repairer(writer, ACTOR).run(Repair) if args.fix else []
+    if args.fix and own and workspace.is_dir() and last_maintenance(workspace) is None:
+        maintain(home, workspace)  # adoption leaves out the first run, as that may move files
     edited = []
     for name, fix in heading_fixes(workspace) if args.unsafe_fixes else ():
         try:

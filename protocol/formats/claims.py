@@ -1,6 +1,6 @@
 """Entries that say the same thing, or opposite things.
 
-A false finding costs the owner points, so only plain cases count. docs/rules.md lists the limits.
+A false finding costs the owner points, so only plain cases count. docs/workspace.md has the limits.
 """
 
 import re
@@ -14,6 +14,7 @@ from protocol.formats.memory import HEADINGS, Entry
 _CORE = re.compile(r"\[core[ -]preference\]", re.IGNORECASE)
 _TOKEN = re.compile(r"[^\W_]+(?:[.'/:@-][^\W_]+)*[+#%]*")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
+_QUOTATION = re.compile(rf"{_LINK.pattern}|`[^`]*`")
 _SUBJECT = re.compile(
     r"(.{1,60}?)(:\s|：|\s=\s|\s(?:is|are|lives in|listens on|runs on port)\s)(.+)"
 )
@@ -39,7 +40,7 @@ _OPEN_LABEL = re.compile(
 
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", _LINK.sub(r"\1", _CORE.sub("", text)))
-    text = re.sub(r"[*`]|^\[[ xX]\]", "", without_dates(text))
+    text = re.sub(r"[*`]|^\[[ xX]\]|</?[A-Za-z]{1,12} ?/?>", "", without_dates(text))
     return text.casefold().replace("’", "'").strip(" ()[]:—–-")
 
 
@@ -63,7 +64,8 @@ def contradictions(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry, str
     """Each entry that loses to another by §2.1, with the winner and why it wins."""
     groups: dict[tuple[str, str], list[tuple[Entry, set[str]]]] = {}
     for entry in _statements(entries):
-        if "\n" not in entry.text and len(entry.text) <= 300:
+        short = "\n" not in entry.text and len(entry.text) <= 300
+        if short and not _QUOTATION.fullmatch(entry.text):
             for subject, value in _claims(_plain(entry.text)):
                 groups.setdefault((entry.topic, subject), []).append((entry, value))
     reported = set()

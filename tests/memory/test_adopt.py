@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from node.cli.main import main
 from node.memory.adopt import find_openclaw_workspace
 from protocol.errors import LoremeshError
 from protocol.scoring import exit_code
@@ -40,7 +41,7 @@ def test_adoption_only_adds_and_the_repairs_then_reach_80(bare):
     assert before.items() <= bare.files().items()
     assert ".daemon-state-desk.md" in preview
     assert "BOOTSTRAP.md" not in preview
-    bare.repair()
+    main(["--home", str(bare.home.path), "check", "--fix"])
     assert bare.verdict().score >= 80
     assert {"soul-stale", "tasks-prose", "memory-sections"} <= bare.rules()
 

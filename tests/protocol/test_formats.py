@@ -150,6 +150,7 @@ def test_declared_version(text, version):
         ("Ana is a doctor", "Ana is tall", False),
         ("The database is slow", "The database is PostgreSQL", False),
         ("Ana: likes green tea", "Ana: works from home", False),
+        ("[Docs: API](a.md)", "[Docs: CLI](b.md)", False),
         ("TODO: taxes", "TODO: dentist", False),
         ("Editor: vim", "Editor: vim 9", False),
         ("The cache is disabled", "The cache is not enabled", False),
@@ -181,6 +182,7 @@ def test_which_entry_wins(first, second, winner):
         ("## Recent\n- 2026-03-01: Uses [Vim](x)\n## Stable\n- uses `vim`. (1 Jan)", 1),
         ("## Recent\n### Site\n- The site is in Go\n## Stable\n- The site is in Go", 1),
         ("### Site\n- Status: done\n### Shop\n- Status: done", 0),
+        ("<details>\n\n- A\n\n<details>", 0),
         ("- Uses C\n- Uses C++\n- Python 3.1\n- Python 31", 0),
     ],
 )

@@ -74,7 +74,7 @@ def _check_here(home: Home, args: argparse.Namespace) -> int:
     if args.fix or args.unsafe_fixes or args.add_missing:
         from node.cli.fixes import fix_workspace
 
-        changes = fix_workspace(home, workspace, name, args)
+        changes = fix_workspace(home, workspace, name, args, own=own)
     survey = survey_workspace(workspace)
     evidence = survey.evidence()
     verdict = judge(evidence)
@@ -93,12 +93,18 @@ def _check_here(home: Home, args: argparse.Namespace) -> int:
         }
         summary_scores = {"score": verdict.score, "phases": verdict.phases, "adopted": adopted}
         say_json({**summary, **summary_scores, "findings": findings, **changes})
+    elif not adopted and not args.diff:
+        absent = [found for found in findings if found.cause == "is missing"]
+        say_findings([found for found in findings if found not in absent])
+        say_score(subject, verdict, "not adopted yet")
+        say(f"It lacks {', '.join(found.file for found in absent)}.")
+        command = f"loremesh init --workspace {shlex.quote(subject)}"
+        say(f"Add them, with no change to what is there: {command}")
     elif not args.diff:
         say_findings(findings)
-        say_score(subject, verdict, "" if adopted else "not adopted yet")
-        if not adopted:
-            command = f"loremesh init --workspace {shlex.quote(subject)}"
-            say(f"Add what it lacks, with no change to what is there: {command}")
+        say_score(subject, verdict)
+        if not own and any("loremesh" in found.fix for found in findings):
+            say(f"Add to the commands above: --workspace {shlex.quote(subject)}", "dim")
     if not workspace.is_dir():
         warn(f"The workspace {workspace} is missing. If it is on another disk, mount that.")
     return exit_code(verdict)
