@@ -25,24 +25,6 @@ from protocol.formats.daily import daily_header
 DAYS, TASKS = 3653, 5000
 HOOK = b'{"hook_event_name": "PostToolUse"}'
 SENTENCE = "the build server cache was moved to a new disk after we found that tests ran slowly"
-    "the",
-    "build",
-    "server",
-    "cache",
-    "was",
-    "moved",
-    "to",
-    "a",
-    "new",
-    "disk",
-    "after",
-    "we",
-    "found",
-    "that",
-    "tests",
-    "ran",
-    "slowly",
-]
 
 
 def measure() -> dict[str, float]:
