@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from protocol.formats.text import BOM
 
-_OPENING = re.compile(r"[-*+] (?:\d\d:\d\d(?: |$))?")
+_OPENING = re.compile(r"[-*+]\s+(?:\d\d?:\d\d(?:\s|$))?")
 
 
 class Note(Struct):

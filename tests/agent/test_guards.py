@@ -67,6 +67,8 @@ def test_content_that_is_stopped(tool):
         "使用eval(x)",
         "`unclosed eval(x)",
         "```\ncode\n```\neval(x)",
+        ">" * 30 + " eval(x)",
+        "[a]: javascript:eval(x)",
         "nul\0",
     ):
         refused("content", tool, "write_note", content=text)
@@ -198,12 +200,17 @@ CALLS = st.one_of(st.tuples(st.just(n), st.fixed_dictionaries(a)) for n, a in CH
 
 
 @settings(max_examples=25)
-@given(st.lists(CALLS, min_size=8, max_size=16))
-def test_no_sequence_of_calls_lowers_the_score(tmp_path_factory, calls):
+@given(st.lists(CALLS, min_size=8, max_size=16), st.dictionaries(st.sampled_from(FILES[:7]), TEXT))
+def test_no_sequence_of_calls_lowers_the_score(tmp_path_factory, calls, damage):
     session = Session(new_node(tmp_path_factory.mktemp("home")), "test")
+    workspace = session.agent.workspace
+    for name, text in damage.items():
+        (workspace / name).write_text(text)
+    scores = [judge(observe(workspace)).score]
     for name, arguments in calls:
         try:
             session.call(name, arguments)
-        except (RefusedError, OSError):
+        except RefusedError:
             continue
-    assert judge(observe(session.agent.workspace)).score == 100
+        scores.append(judge(observe(workspace)).score)
+    assert scores == sorted(scores)

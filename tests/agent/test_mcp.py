@@ -1,7 +1,9 @@
 """Every tool, through the official client and a real server process, with the node stopped."""
 
+import re
 import time
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +36,15 @@ def test_the_listing_has_every_tool_and_its_arguments(tools, workspace):
     schema = listed["task_control"].input_schema
     assert {"action", "task_id", "goal", "status", "limit"} <= schema["properties"].keys()
     assert (schema["type"], schema["required"]) == ("object", ["action"])
+
+
+def test_the_manual_has_every_tool_and_argument(tools):
+    manual = (Path(__file__).parents[2] / "docs/tools.md").read_text()
+    for name, tool in tools.listed().items():
+        [row] = re.findall(
+            rf"^\| `{name}` \| {TOOLS[name].profile} \|([^|]*)", manual, re.MULTILINE
+        )
+        assert re.findall(r"`(\w+)`", row) == list(tool.input_schema["properties"])
 
 
 def test_memory_files(tools):

@@ -20,6 +20,11 @@ def test_a_note_of_many_lines_stays_one_note(tool, workspace):
     assert (workspace / "USER.md").read_text().endswith(expected)
 
 
+def test_a_note_typed_by_hand_counts(tool, workspace):
+    (workspace / f"memory/{TODAY}-notes.md").write_text("\ufeff*\xa09:05\xa0by hand\r\n")
+    assert tool("promote_note", note_id=f"{TODAY}.1")["entry"] == f"- by hand ({TODAY})"
+
+
 def test_promotion_keeps_the_files_own_style(tool, workspace):
     text = "## 🔥 active context\r\n## Recent\r\n## STABLE\r\n- old\r\n\r\n### Topic\r\n- x\r\n"
     text += "## Archive Reference"
@@ -64,7 +69,7 @@ def test_facts_that_recur_are_pointed_out_until_they_are_kept(tool, home, worksp
         )
         (workspace / f"memory/{day}.md").write_text(f"# {day}\n{boot}")
     assert recurring_facts(workspace, TODAY) == [Recurring("Deploys go out on Tuesdays", 4)]
-    assert "RECURRING: noted on 4 days" in maintain(home, workspace).notices[0]
+    assert sum("on Tuesdays" in line for line in maintain(home, workspace).notices) == 1
     tool("promote_note", note_id=f"{TODAY}.1")
     assert recurring_facts(workspace, TODAY) == []
 

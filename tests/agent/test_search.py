@@ -16,6 +16,9 @@ def test_languages(tool, vault):
         assert paths(tool, query, scope="shared") == ["zh.md"], query
     for query in ("елка", "СЕРВЕР", "резервная копия"):
         assert paths(tool, query, scope="shared") == ["ru.md"], query
+    (vault / "more.md").write_text("データベース 데이터 हिन्दी ภาษาไทย")
+    for query in ("ベース", "데이터", "हिन्दी", "ไทย"):
+        assert paths(tool, query, scope="shared") == ["more.md"], query
     assert paths(tool, "CAFE deployed", scope="shared") == ["fr.md"]
     assert tool("search", query="部署")["hits"][0]["snippet"] == (vault / "zh.md").read_text()
 

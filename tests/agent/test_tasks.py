@@ -64,12 +64,13 @@ def test_an_update_keeps_every_other_byte(tool, file, bom, ending):
     assert file.read_bytes() == (bom + expected.replace("\n", ending)).encode()
 
 
-def test_a_task_can_be_added_after_an_open_fence_or_prose(tool, file):
-    file.write_text("- [ ] water the plants\n```\nnotes")
+@pytest.mark.parametrize(("opening", "closing"), [("```", "```"), ("<!--", "-->")])
+def test_a_task_can_be_added_after_prose_or_something_left_open(tool, file, opening, closing):
+    file.write_text(f"- [ ] water the plants\n{opening}\nnotes")
     tool("task_control", action="create", goal="New")
     listed = tool("task_control", action="list")
     assert [task["title"] for task in listed["tasks"]] == ["New"]
-    assert file.read_text().startswith("- [ ] water the plants\n```\nnotes\n```\n")
+    assert file.read_text().startswith(f"- [ ] water the plants\n{opening}\nnotes\n{closing}\n")
 
 
 def test_open_tasks_are_listed_first(tool):

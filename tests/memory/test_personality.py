@@ -28,5 +28,5 @@ def test_a_drawn_seed_is_written_down_and_gives_the_same_soul():
 
 
 def test_traits_are_read_as_the_owner_typed_them():
-    text = "* **openness**: 0,9 (bold)\r\n**Verbosity:** 1\r\n**Formality:** high\r\n"
+    text = "* **openness**: 0,9 (bold)\r**Verbosity:** 1\r\n**Formality:** high\r\n"
     assert read_soul(text).traits == {"Openness": 0.9, "Verbosity": 1}

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 MOST_TERMS = 32
+TERM_TOKENS = 12  # a longer phrase adds cost and hardly any precision
 _GAP = "\u200b"
 # Han, kana and Thai are written without spaces, so each character is indexed as a word.
 _UNSPACED = "\u0e01-\u0e30\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -49,4 +50,5 @@ def _pairs(term: str) -> list[str]:
 def _phrase(term: str) -> str:
     if russian := _RUSSIAN.fullmatch(term):  # the stemmer knows English only
         return f'"{indexed(russian[1])}"*'
-    return '"' + indexed(term).replace('"', '""') + '"'
+    tokens = re.findall(r"(?:[^\W_]|[\u0300-\u036f])+", indexed(term))
+    return f'"{" ".join(tokens[:TERM_TOKENS])}"'

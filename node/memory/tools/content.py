@@ -2,15 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from node.memory.rewrite import RefusedError
 from vault.screening import credentials
 
 _FLAGS = re.IGNORECASE | re.ASCII
-_SUSPECT = re.compile(r"<script\b|\b(?:eval|exec)\(", _FLAGS)
-_IN_HTML = re.compile(r"<script(?![\w-])|\b(?:eval|exec)\(", _FLAGS)
-_IN_PROSE = re.compile(r"(?<![a-z0-9_])(?:eval|exec)\(", _FLAGS)
+_SUSPECT = re.compile(r"<script(?![\w-])|\b(?:eval|exec)\(", _FLAGS)
+_RULES = ["fence", "backticks", "escape", "list", "blockquote", "heading", "html_block"]
 _LIKELY_SECRET = re.compile(
     r"""(?:api[_ -]?key|secret|token|password)["'*]{0,2} {0,3}[:=][ "'`*]{0,6}[\w+/=-]{20}""",
     _FLAGS,
@@ -24,7 +22,7 @@ def screen(old: str, new: str) -> list[str]:
         raise RefusedError("content", "The text holds a NUL character, so it is not a note.")
     found: Counter[str] = Counter()
     if _SUSPECT.search(added if new.startswith(old) else new):
-        found = Counter(_outside_code(new)) - Counter(_outside_code(old))
+        found = _outside_code(new) - _outside_code(old)
     for mark, what in (("<script", "a script tag"), ("eval(", "an eval( call")):
         if found[mark]:
             raise RefusedError(
@@ -36,16 +34,17 @@ def screen(old: str, new: str) -> list[str]:
     return warnings
 
 
-def _outside_code(text: str) -> Iterator[str]:
-    if not _SUSPECT.search(text):
-        return
+def _outside_code(text: str) -> Counter[str]:
+    """Code is subtracted from the whole, so whatever the parser gives up on still counts."""
+    if not (everywhere := _suspects(text)):
+        return everywhere
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark").disable("reference")  # which would vanish unread
-    for block in parser.parse(text):
-        for token in block.children or [block]:
-            if token.type.startswith("html"):
-                yield from map(str.lower, _IN_HTML.findall(token.content))
-            elif token.type not in ("fence", "code_inline"):
-                pattern = _IN_HTML if token.type == "code_block" else _IN_PROSE
-                yield from map(str.lower, pattern.findall(f"{token.content} {token.attrs}"))
+    blocks = MarkdownIt("zero", {"html": True}).enable(_RULES).parse(text)
+    tokens = (token for block in blocks for token in block.children or [block])
+    code = (token.content for token in tokens if token.type in ("fence", "code_inline"))
+    return everywhere - _suspects("\n".join(code))
+
+
+def _suspects(text: str) -> Counter[str]:
+    return Counter(map(str.lower, _SUSPECT.findall(text)))

@@ -12,7 +12,7 @@ from node.memory.personality import Soul, band, read_soul
 from node.memory.rewrite import RefusedError
 from node.memory.tools import sandbox
 from node.memory.tools.call import Call, Reply, Text, required
-from node.memory.tools.markdown import add_block, fence_closing, find_section, lines_of, one_line
+from node.memory.tools.markdown import add_block, closing, find_section, lines_of, one_line
 from node.memory.tools.rate import counted
 from protocol.formats.text import scan, splice, words
 
@@ -67,7 +67,7 @@ def identity_update(
     body = lines_of(required("content", content))
     if body[0].startswith("#") and words(body[0]) == words(heading):
         body = lines_of("\n".join(body[1:]))
-    body += fence_closing(body)
+    body += closing(body)
 
     def change(lines: list[str]) -> None:
         span = find_section(lines, heading)

@@ -23,10 +23,12 @@ def lines_of(text: str) -> list[str]:
     return re.split(r"\r\n?|\n", text.lstrip(BOM).strip("\r\n").rstrip())
 
 
-def fence_closing(lines: Sequence[str]) -> list[str]:
-    """What must follow these lines, so that a fence left open does not swallow the next entry."""
-    last = [*scan(lines)][-1:] if any("```" in line or "~~~" in line for line in lines) else []
-    return [line.fence for line in last if line.fence]
+def closing(lines: Sequence[str]) -> list[str]:
+    """What must follow, so that a fence or comment left open does not swallow the next entry."""
+    if not re.search("```|~~~|<!--", "".join(lines)):
+        return []
+    *_, following = scan([*lines, "text"])
+    return [following.fence] if following.fence else [] if following.text else ["-->"]
 
 
 def bullet(text: str, before: str = "", after: str = "") -> list[str]:
@@ -35,7 +37,7 @@ def bullet(text: str, before: str = "", after: str = "") -> list[str]:
     if lines[0].lstrip().startswith(("```", "~~~")):  # a fence needs its line to itself
         lines.insert(0, "")
     first = " ".join(filter(None, ("-", before, lines[0].strip(), after)))
-    return [first, *(f"  {line}".rstrip() for line in (*lines[1:], *fence_closing(lines)))]
+    return [first, *(f"  {line}".rstrip() for line in (*lines[1:], *closing(lines)))]
 
 
 def add_block(lines: list[str], block: Sequence[str], *, title: str = "", gap: bool = True) -> None:
@@ -44,7 +46,7 @@ def add_block(lines: list[str], block: Sequence[str], *, title: str = "", gap: b
         lines.clear()
         splice(lines, 0, 0, [title, ""])
     blank = [""] if gap and lines and lines[-1].strip() else []
-    splice(lines, len(lines), len(lines), [*fence_closing(lines), *blank, *block])
+    splice(lines, len(lines), len(lines), [*closing(lines), *blank, *block])
 
 
 def find_section(lines: Sequence[str], name: str) -> Span | None:

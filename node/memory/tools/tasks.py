@@ -68,9 +68,9 @@ def by_urgency(tasks: Sequence[Task]) -> list[Task]:
 
 
 def summary(task: Task) -> str:
-    step = f" Next: {task.get('next_action')}" if task.get("next_action") else ""
+    step = f" — next: {task.get('next_action')}" if task.get("next_action") else ""
     step *= task.status in OPEN and task.get("next_action") != task.get("title")
-    return one_line(f"- {task.id} ({task.status}) {task.get('title')}.{step}")
+    return one_line(f"- {task.id} ({task.status}) {task.get('title')}{step}")
 
 
 def _list(call: Call, status: str, limit: int) -> Reply:
