@@ -21,6 +21,7 @@ from node.mesh.listener import open_port
 from node.mesh.members import Membership, load_roster, save_roster
 from node.mesh.mesh import Mesh
 from node.mesh.pairing import IncompatibleError, Joiner
+from node.mirror import Mirror
 from node.setup import keep_config, places_of, start_anew
 from node.steward import Steward
 from protocol.errors import LoremeshError
@@ -54,6 +55,7 @@ class Node:
         self.port = self.book.stored.own_port = self._socket.getsockname()[1]
         instance = os.urandom(4).hex()
         self.discovery = Discovery(config.listen, self.port, instance, enabled=config.mdns)
+        self.mirror = Mirror(home, config, self.parts)
         self.refused_join: IncompatibleError | None = None
         self._parts: Parts | None = None
         self._is_ready = asyncio.Event()
@@ -78,6 +80,7 @@ class Node:
                 if code and not self._has_joined_with(code):
                     (await self._pair(code, at))()
                 tasks.create_task(self.steward.run(self._observed))
+                tasks.create_task(self.mirror.run())
                 await self._keep_parts_running()
 
     async def join(self, code: str, at: str | None) -> None:
@@ -207,6 +210,7 @@ class Node:
             self._parts.mesh.health.observed(evidence, always=maintained)
 
     def _committed(self, commits: list[Logged]) -> None:
+        self.mirror.note_edit()
         for commit in commits if self._parts else ():
             assert self._parts
             name = self._parts.mesh.membership.roster.label(commit.node)

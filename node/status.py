@@ -9,6 +9,7 @@ import msgspec
 
 from node.daemon import Node
 from node.mesh.mesh import Mesh
+from node.mirror import MirrorState
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW
 from protocol.versions import SPEC_VERSION, spell
 from vault.summary import Summary
@@ -51,6 +52,7 @@ class Status(msgspec.Struct):
     peers: list[Peer]
     vault: Summary
     attention: list[str]
+    mirror: MirrorState
 
 
 async def status(node: Node) -> Status:
@@ -73,8 +75,9 @@ async def status(node: Node) -> Status:
         *_about_this_node(node, mesh, own),
         *_about_peers(mesh, peers),
         *_about_vault(vault),
+        *_about_mirror(node.mirror.state),
     ]
-    return Status(own, peers, vault, attention)
+    return Status(own, peers, vault, attention, node.mirror.state)
 
 
 def _row(mesh: Mesh, member: str) -> dict[str, Any]:
@@ -164,6 +167,13 @@ def _about_peers(mesh: Mesh, peers: list[Peer]) -> Iterator[str]:
             f"{label(kept)} and {label(removed)} removed each other. This node heard {label(kept)} "
             "first and keeps it. If that is the wrong one, remove it too."
         )
+
+
+def _about_mirror(mirror: MirrorState) -> Iterator[str]:
+    if mirror.trouble:
+        yield f"Cannot mirror to {mirror.url}: {mirror.trouble} See: loremesh mirror"
+    elif mirror.state == "behind":
+        yield "The mirror has edits that have not reached this node. See: loremesh mirror"
 
 
 def _about_vault(vault: Summary) -> Iterator[str]:

@@ -12,6 +12,7 @@ from node.api.client import find_endpoint
 from node.daemon import Node
 from node.mesh.agreement import agree
 from node.mesh.members import find_member
+from node.mirror import MirrorState
 from node.report_view import summary_of
 from node.status import status
 from node.when import read_moment
@@ -186,6 +187,28 @@ async def rebind(node: Node) -> Json:
     return {"vault": str(node.config.vault_in(node.home))}
 
 
+async def mirror(node: Node, url: str | None = None, off: bool = False) -> MirrorState:
+    """With no arguments, push to the present mirror now."""
+    if url is not None and off:
+        raise LoremeshError("Give a URL or --off, not both.")
+    if url is None and not off:
+        await node.mirror.push_now()
+    else:
+        await node.mirror.point_at(url)
+        node.change_config(mirror=url)
+    return node.mirror.state
+
+
+async def check_store(node: Node) -> Json:
+    """A store that proves damaged is set aside, and fetched again from a member."""
+    worker = (await node.parts()).worker
+    try:
+        await worker.call(lambda vault: worker.check_store())
+    except LoremeshError:
+        return {"healing": True}
+    return {"healing": False}
+
+
 async def announce(node: Node, kind: Literal["note"], text: str) -> Json:
     node.feed.add(kind, text[:2000], node.config.name)
     return {}
@@ -207,6 +230,7 @@ async def feed(node: Node) -> Json:
 Operation = Callable[..., Awaitable[object]]
 READING: list[Operation] = [status, findings, reports, conflicts, log, show, held, feed]
 ACTING: list[Operation] = [
+    *(mirror, check_store),
     *(invite, join, leave, remove, rename, check),
     *(sync, resolve, restore, release, rebind, announce, dashboard),
 ]

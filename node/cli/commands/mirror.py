@@ -1,0 +1,78 @@
+"""Keep the vault's history pushed to a git remote.
+
+It uses your own git credentials and never forces. A plain `git clone` of the remote is the vault.
+The remote can read every note, so keep it private.
+
+  loremesh mirror git@github.com:you/lore.git    start, with an empty repository
+  loremesh mirror                                show how it is going
+  loremesh mirror --now
+  loremesh mirror --off
+"""
+
+import os
+import re
+import time
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from msgspec.structs import replace
+
+from node.api.client import NotRunningError, call
+from node.cli.output import ago, conclude, warn
+from node.config import load_config, save_config
+from node.home import Home
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("url", metavar="URL", nargs="?", type=_absolute, help="anything that `git clone` takes")
+    add("--now", action="store_true", help="push without waiting")
+    add("--off", action="store_true", help="stop pushing; the remote keeps what it has")
+
+
+def run(home: Home, args: Namespace) -> int:
+    if args.off:
+        mirror = _turn_off(home)
+    elif args.now or args.url is not None:
+        warn("Pushing...", "dim")
+        mirror = call(home, "mirror", url=args.url)
+    else:
+        mirror = call(home, "status")["mirror"]
+    conclude(args.json, mirror, _describe(mirror))
+    return int(mirror["state"] in ("failing", "behind"))
+
+
+def _absolute(url: str) -> str:
+    """To git, whatever has no colon before its first slash is a path."""
+    is_path = url and not re.match(r"[^/]*:", url)
+    return os.path.abspath(os.path.expanduser(url)) if is_path else url
+
+
+def _turn_off(home: Home) -> Any:
+    try:
+        return call(home, "mirror", off=True)
+    except NotRunningError:
+        if (config := load_config(home)).mirror:
+            save_config(home, replace(config, mirror=None))
+        return {"url": None, "state": "off", "branch": None, "checked": None, "trouble": None}
+
+
+def _describe(mirror: dict[str, Any]) -> str:
+    url, branch = mirror["url"], mirror["branch"]
+    when = f" Last up to date {ago(time.time() - mirror['checked'])}." if mirror["checked"] else ""
+    match mirror["state"]:
+        case "off":
+            return "There is no mirror. Set one: loremesh mirror URL"
+        case "pending":
+            return f"Mirroring to {url}. A push is due.{when}"
+        case "failing":
+            step = f"It is tried again by itself.{when} To try now: loremesh mirror --now"
+            return f"Cannot mirror to {url}: {mirror['trouble']}\n{step}"
+        case "behind":
+            safe = f" This node's edits are on its branch {branch}." if branch else ""
+            return (
+                f"{url} has edits that have not reached this node, so its default branch is left "
+                f"alone until this node syncs with the member that pushed them.{safe}"
+            )
+    state = f"Its branch {branch} is up to date." if branch else "The vault has no history yet."
+    return f"Mirroring to {url}. {state}"
