@@ -1,0 +1,108 @@
+"""Runs every check, and asks the node what it knows."""
+
+import socket
+from collections.abc import Iterator
+
+import msgspec
+
+from node.api.client import NotRunningError, call, find_endpoint
+from node.config import Config
+from node.doctor import machine
+from node.doctor.network import check_network
+from node.doctor.result import Result
+from node.home import Home
+from node.setup import AlreadyRunningError, sole_use
+from node.status import Status
+from protocol.errors import LoremeshError
+from vault.store import Store
+
+ANSWER_SECONDS = 10.0
+_MORE_WATCHES = (
+    "Run: sudo sysctl fs.inotify.max_user_watches=1048576 fs.inotify.max_user_instances=1024 "
+    "(and keep both in /etc/sysctl.d)"
+)
+# What `status` calls attention to, by a phrase of each line: the check, and the fix that it lacks.
+_TOPICS = {
+    "inotify limit": ("watch", _MORE_WATCHES),
+    "cannot be watched": ("watch", None),
+    "'s clock is ": ("clock", None),
+    "mDNS cannot start": ("multicast", "Check that the network is up and UDP 5353 is free."),
+    "See: loremesh mirror": ("mirror", None),
+    "See: loremesh check": ("memory", None),
+}
+_EVERYDAY = ("See: loremesh conflicts", "See: loremesh held")
+
+
+def examine(home: Home, config: Config) -> Iterator[Result]:
+    node, status = _check_node(home)
+    yield node
+    yield (git := machine.check_git())
+    yield machine.check_key(home)
+    yield from machine.check_disks(home, config)
+    if status:
+        yield Result("port", "ok", f"Listening on TCP port {status.node.port}.")
+    elif not _is_in_use(home):
+        yield from machine.check_ports(home, config)
+    yield from check_network(config, status.peers if status else [])
+    if status:
+        yield from _check_attention(status)
+    if git.state == "ok":
+        yield _check_store(home, status)
+
+
+def _check_node(home: Home) -> tuple[Result, Status | None]:
+    usual = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(ANSWER_SECONDS)
+    try:
+        status = msgspec.convert(call(home, "status"), Status)
+    except LoremeshError as error:
+        return Result("node", "problem", *_why_no_answer(home, error)), None
+    finally:
+        socket.setdefaulttimeout(usual)
+    return Result("node", "ok", f"{status.node.name} is running (pid {status.node.pid})."), status
+
+
+def _why_no_answer(home: Home, error: LoremeshError) -> tuple[str, str]:
+    try:
+        pid = find_endpoint(home).pid
+    except NotRunningError:
+        return str(error), "To have it always run: loremesh service install"
+    return f"The node (pid {pid}) does not answer.", f"See {home.log}, then restart it."
+
+
+def _is_in_use(home: Home) -> bool:
+    try:
+        with sole_use(home):
+            return False
+    except AlreadyRunningError:
+        return True
+
+
+def _check_attention(status: Status) -> Iterator[Result]:
+    troubled = set()
+    for line in status.attention:
+        check, fix = next((_TOPICS[sign] for sign in _TOPICS if sign in line), ("sync", None))
+        troubled.add(check)
+        yield Result(check, "note" if line.endswith(_EVERYDAY) else "problem", line, fix)
+    if "watch" not in troubled and not status.vault.paused:
+        yield Result("watch", "ok", f"Watching {status.vault.path}.")
+    if "clock" not in troubled and any(peer.clock_skew is not None for peer in status.peers):
+        yield Result("clock", "ok", "The clocks of the connected members agree with this one.")
+
+
+def _check_store(home: Home, status: Status | None) -> Result:
+    if not (damage := Store(home.store).damage()):
+        return Result("store", "ok", "The vault's history is whole.")
+    text = f"The store is damaged, though not the notes in the vault. {damage.splitlines()[0]}"
+    if not status:
+        fix = "Start the node and run doctor again."
+    elif not status.peers:
+        fix = (
+            f"No member has a copy. Stop the node and restore {home.store} from a backup; or move "
+            f"it and {home.index}* away, and history starts again from the notes as they are."
+        )
+    elif call(home, "check_store")["healing"]:
+        fix = "It has been set aside, and history comes again from a member. See: loremesh status"
+    else:
+        fix = "Make sure that the disk has room, and run doctor again in a minute."
+    return Result("store", "problem", text, fix)
