@@ -22,7 +22,7 @@ from vault.vault import Vault
 from vault.worker import Worker
 
 log = logging.getLogger("mirror")
-_GATHER_SECONDS, _REST_SECONDS, _LONGEST_WAIT_SECONDS = 2, 30, 900
+_GATHER_SECONDS, _LONGEST_REST_SECONDS, _LONGEST_RETRY_SECONDS = 2, 60, 900
 
 
 class MirrorState(msgspec.Struct, frozen=True):
@@ -75,17 +75,17 @@ class Mirror:
         await self.point_at(self._url)
 
     async def _keep_current(self) -> None:
-        wait = _GATHER_SECONDS
+        """Pushes grow rarer for as long as edits keep coming, or pushes keep failing."""
         while True:
             await self._has_news.wait()
-            await asyncio.sleep(_GATHER_SECONDS)
-            async with self._turn:
-                if not self._has_news.is_set():
-                    continue
-                with suppress(LoremeshError, OSError):
-                    await self._catch_up(self._url)
-            wait = min(wait * 2, _LONGEST_WAIT_SECONDS) if self._last.trouble else _GATHER_SECONDS
-            await asyncio.sleep(wait if self._last.trouble else _REST_SECONDS)
+            await asyncio.sleep(wait := _GATHER_SECONDS)
+            while self._has_news.is_set():
+                async with self._turn:
+                    with suppress(LoremeshError, OSError):
+                        if self._has_news.is_set():
+                            await self._catch_up(self._url)
+                longest = _LONGEST_RETRY_SECONDS if self._last.trouble else _LONGEST_REST_SECONDS
+                await asyncio.sleep(wait := min(wait * 2, longest))
 
     async def _catch_up(self, url: str | None) -> None:
         self._has_news.clear()

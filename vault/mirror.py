@@ -26,6 +26,7 @@ _NODE_ADDRESS, _MERGE_ADDRESS = re.compile(r"[0-9a-f]{32}@loremesh"), "merge@lor
 _AN_EMPTY_ONE = "Nothing was pushed. Give an empty repository, with no README."
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
+    "core.fsync=all",
     "credential.interactive=false",
     "gc.autoDetach=false",
     "init.defaultBranch=master",  # the guess, for a server too old to name its unborn branch
@@ -233,8 +234,7 @@ class Remote:
         command = ["git", f"--git-dir={self._path}", *settings, *arguments]
         code, output, complaint = await _run(command, self._environment, given)
         if code:
-            if login := _LOGIN.search(self._url.removeprefix("ssh://")):
-                complaint = complaint.replace(login[1], "***").replace(unquote(login[1]), "***")
+            complaint = re.sub(r"://[^/\s]*@", "://***@", complaint)
             raise GitError(f"git {arguments[0]} failed: {_gist(complaint)}", code)
         return output.strip()
 
