@@ -7,7 +7,7 @@ demo: .venv/ready
 	@$(BIN)/loremesh demo
 
 test: .venv/ready
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 3 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check .

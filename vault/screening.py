@@ -10,8 +10,9 @@ _PRIVATE_NAME = re.compile(
 _CREDENTIALS = [
     re.compile(pattern)
     for pattern in (
-        rb"PRIVATE KEY(?: BLOCK)?-----(?:[\s>]|\\[rn]|[A-Za-z-]{1,20}: [^\n]{0,200}\n){0,200}+"
-        rb"[A-Za-z0-9+/]{16,}",
+        rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        rb"(?:[\s>]|\\[rn]|[A-Za-z-]{1,20}: [^\n]{0,200}\n){0,200}+"
+        rb"[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s>\\]{0,1000}",
         rb"gh[pousr]_[A-Za-z0-9]{36,}",
         rb"github_pat_\w{50,}",
         rb"glpat-[\w-]{20,}",

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import threading
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -53,6 +54,7 @@ class Store:
         self.path = path
         self._git = Git()
         self._reader: Any = None
+        self._adding, self._adders, self._has_leftovers = threading.Lock(), 0, False
         # Nothing of the user's set-up applies: no config, and no other repository's objects.
         self._environment = {
             "GIT_CONFIG_GLOBAL": os.devnull,
@@ -145,7 +147,27 @@ class Store:
 
     def add_pack(self, pack: Iterable[bytes], size: int, *, strict: bool = False) -> None:
         options = ["--strict"] * strict + ["--keep"] * (size > _KEPT_PACK_BYTES)
-        self.run("index-pack", "--stdin", *options, given=pack)
+        self._write_pack("index-pack", "--stdin", *options, given=pack)
+
+    def _write_pack(self, *arguments: str, given: Iterable[bytes] = ()) -> None:
+        with self._adding:
+            self._adders += 1
+        try:
+            self.run(*arguments, given=given)
+        except BaseException:
+            self._has_leftovers = True
+            raise
+        finally:
+            self._end_adding()
+
+    def _end_adding(self) -> None:
+        """A failed git leaves its partial pack behind, under a name that we are not told."""
+        with self._adding:
+            self._adders -= 1
+            if self._has_leftovers and not self._adders:
+                self._has_leftovers = False
+                for leftover in self.path.glob("objects/pack/tmp_pack_*"):
+                    leftover.unlink(missing_ok=True)
 
     def pack(self, wanted: Iterable[str], had: Iterable[str]) -> Iterator[bytes]:
         """Reuses the deltas that repacking found, and spends no time looking for more."""
@@ -173,7 +195,7 @@ class Store:
 
     def repack(self) -> None:
         """Merges small packs, and drops no object: one may be about to get its ref."""
-        self.run("repack", "--geometric=2", "-d", "-f", "-n", "--quiet")
+        self._write_pack("repack", "--geometric=2", "-d", "-f", "-n", "--quiet")
 
     def has_room(self) -> bool:
         return shutil.disk_usage(self.path).free > 16 * limits.MIB

@@ -3,6 +3,7 @@
 It uses http.client, as importing aiohttp would take longer than a whole command may.
 """
 
+import fcntl
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
 
@@ -10,6 +11,8 @@ import msgspec
 
 from node.home import Home
 from protocol.errors import LoremeshError
+
+_PATIENCE = {"status": 40, "announce": 2}  # seconds; the others take as long as their work
 
 
 class Endpoint(msgspec.Struct, frozen=True):
@@ -29,8 +32,6 @@ class NotRunningError(LoremeshError):
 
 
 def find_endpoint(home: Home) -> Endpoint:
-    import fcntl
-
     try:
         with home.endpoint.open("rb") as file:
             # The node holds this lock. Without it the port may be another program's by now.
@@ -45,11 +46,13 @@ def find_endpoint(home: Home) -> Endpoint:
 
 def request(home: Home, operation: str, **arguments: object) -> HTTPResponse:
     endpoint = find_endpoint(home)
-    connection = HTTPConnection("127.0.0.1", endpoint.port)
+    connection = HTTPConnection("127.0.0.1", endpoint.port, timeout=_PATIENCE.get(operation))
     headers = {"Authorization": f"Bearer {endpoint.token}", "Connection": "close"}
     try:
         connection.request("POST", f"/api/{operation}", msgspec.json.encode(arguments), headers)
         response = connection.getresponse()
+    except TimeoutError:
+        raise LoremeshError(f"The node (process {endpoint.pid}) does not answer.") from None
     except (OSError, HTTPException):
         raise NotRunningError(home) from None
     if response.status != 200:

@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns an expected failure into a message and exit code 3."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -78,6 +79,8 @@ def dispatch(words: Sequence[str] | None) -> int:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return dispatch(words)
     except BrokenPipeError:

@@ -32,7 +32,8 @@ def warn(text: str, colour: Colour | None = "yellow") -> None:
 
 
 def say_json(value: object) -> None:
-    print(msgspec.json.encode(value).decode(), flush=True)
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.flush()
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -47,7 +47,7 @@ class Discovery:
         self._advertised: AsyncServiceInfo | None = None
         self._lookups: dict[str, asyncio.Task[None]] = {}
         self._zeroconf: AsyncZeroconf | None = None
-        self._browser: AsyncServiceBrowser
+        self._browser: AsyncServiceBrowser | None = None
         self._wake = asyncio.Event()
 
     def advertise(self, node: str) -> None:
@@ -66,11 +66,11 @@ class Discovery:
                 moved, self.hosts = hosts != self.hosts, hosts
                 # An announcement is lost if a cable was out at the time.
                 repeat = time.monotonic() >= repeat_at and self.is_anyone_missing()
-                if self._enabled and (moved or repeat or self._wake.is_set() or not self._zeroconf):
-                    self._wake.clear()
+                is_due = moved or repeat or self._wake.is_set() or not self._browser or self.trouble
+                self._wake.clear()
+                if self._enabled and is_due:
                     repeat_at = time.monotonic() + _REPEAT_SECONDS
                     await self._announce(moved)
-                self._wake.clear()
                 if moved:
                     self.on_change()
                 with suppress(TimeoutError):
@@ -79,13 +79,14 @@ class Discovery:
         finally:
             for lookup in self._lookups.values():
                 lookup.cancel()
-            if self._zeroconf:
+            if self._browser:
                 await self._browser.async_cancel()
+            if self._zeroconf:
                 await self._zeroconf.async_close()
 
     async def ask_again(self) -> None:
         """A browser's questions grow rarer with time; a new one asks at once."""
-        if self._zeroconf:
+        if self._zeroconf and self._browser:
             old, self._browser = self._browser, self._browse(self._zeroconf)
             await old.async_cancel()
 
@@ -98,6 +99,9 @@ class Discovery:
                 self._zeroconf = AsyncZeroconf(
                     [self.listen] if self.listen else InterfaceChoice.All
                 )
+            if not self._browser:
+                # Cancelling a browser that still waits for the start would cancel the start.
+                await self._zeroconf.zeroconf.async_wait_for_start()
                 self._browser = self._browse(self._zeroconf)
             elif moved:
                 await self._zeroconf.async_update_interfaces()

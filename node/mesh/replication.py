@@ -97,6 +97,8 @@ class Replication:
         return await self._worker.call(partial(_pulse_of, peers=frozenset(self.peers)))
 
     def heard(self, peer: Peer, pulse: wire.Pulse) -> None:
+        if peer.pulse:  # we may have counted on it to reach those that it has now lost
+            self.tell(list((peer.pulse.peers - pulse.peers) & self.peers.keys()))
         peer.pulse = pulse
         for behind in peer.behind.values():
             behind.set()
