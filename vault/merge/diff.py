@@ -17,7 +17,7 @@ _WINDOW = 2048  # lines of each text in one table of common subsequences
 _MOST_COMPARISONS = 20_000  # pairs of lines in one hunk that are tried for likeness
 _LIKENESS_BYTES = 256
 _ALIKE = 50  # percent of trigrams in common
-_CONTEXT_BYTES = 1024
+_CONTEXT_BYTES = 256
 
 
 class Match(msgspec.Struct, frozen=True):
@@ -36,10 +36,11 @@ def shared_length(a: bytes | Lines, b: bytes | Lines) -> int:
 
 def trim(texts: Sequence[bytes]) -> tuple[bytes, list[list[bytes]], bytes]:
     """The lines that all texts start with, each one's middle, and the lines that all end with."""
-    start = texts[0].rfind(b"\n", 0, shared_length(min(texts), max(texts))) + 1
+    # Some shared lines stay in the middles, as they tell repeated lines apart.
+    shared = shared_length(min(texts), max(texts))
+    start = texts[0].rfind(b"\n", 0, max(0, shared - _CONTEXT_BYTES)) + 1
     backwards = [(b"\n" + text[start:])[::-1] for text in texts]
-    shared = shared_length(min(backwards), max(backwards))
-    # Blocks often end alike. Left in the middle, such lines are matched from the top like others.
+    shared = min(shared_length(min(backwards), max(backwards)), min(map(len, texts)) + 1 - shared)
     tail = max(0, backwards[0].rfind(b"\n", 0, max(0, shared - _CONTEXT_BYTES)))
     middles = [split_lines(text[start : len(text) - tail]) for text in texts]
     return texts[0][:start], middles, texts[0][len(texts[0]) - tail :]
@@ -111,34 +112,38 @@ def _longest_rising(pairs: list[Pair]) -> list[Pair]:
 
 
 def _common(old: Lines, new: Lines, work: Work) -> list[Pair]:
-    """A common subsequence, the longest if both texts fit one window."""
-    if old == new:
-        return [(k, k) for k in range(len(old))]
-    if set(old).isdisjoint(new):
-        return []
+    """The lines that both start with, those that both end with, and a subsequence between."""
     start = shared_length(old, new)
     end = shared_length(old[start:][::-1], new[start:][::-1])
     old_end, new_end = len(old) - end, len(new) - end
     pairs = [(k, k) for k in range(start)] + [(old_end + k, new_end + k) for k in range(end)]
-    i = j = start
-    while i < old_end and j < new_end:
-        a, b = old[i : min(i + _WINDOW, old_end)], new[j : min(j + _WINDOW, new_end)]
+    both = set(old[start:old_end]).intersection(new[start:new_end])
+    xs = [x for x in range(start, old_end) if old[x] in both]
+    ys = [y for y in range(start, new_end) if new[y] in both]
+    found = _subsequence([old[x] for x in xs], [new[y] for y in ys], work)
+    return pairs + [(xs[x], ys[y]) for x, y in found]
+
+
+def _subsequence(old: Lines, new: Lines, work: Work) -> Iterator[Pair]:
+    """A common subsequence, the longest if both texts fit one window."""
+    i = j = 0
+    while i < len(old) and j < len(new):
+        a, b = old[i : i + _WINDOW], new[j : j + _WINDOW]
         work.spend(4 * (len(a) + len(b)))
         # A window's later half is matched blind to what follows, so it is done again.
-        a_stop = len(a) if i + len(a) == old_end else _WINDOW // 2
-        b_stop = len(b) if j + len(b) == new_end else _WINDOW // 2
+        a_stop = len(a) if i + len(a) == len(old) else _WINDOW // 2
+        b_stop = len(b) if j + len(b) == len(new) else _WINDOW // 2
         rows = _table(a, b)
         x = y = 0
         while x < a_stop and y < b_stop:
             if a[x] == b[y]:
-                pairs.append((i + x, j + y))
+                yield i + x, j + y
                 x, y = x + 1, y + 1
             elif rows[len(a) - x] >> (len(b) - 1 - y) & 1:
                 y += 1
             else:
                 x += 1
         i, j = i + x, j + y
-    return pairs
 
 
 def _table(a: Lines, b: Lines) -> list[int]:

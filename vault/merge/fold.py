@@ -15,7 +15,7 @@ from vault.merge.records import Clash, Merged
 from vault.merge.text import Text, combine, is_blank, parse, render, split_lines
 from vault.merge.work import Unmergeable, Work
 
-_DEPTH = 3  # merges of bases, of their bases, and so on
+_DEPTH = 4  # merges of bases, of their bases, and so on
 _CACHE_BYTES = 16 * MIB
 
 
@@ -39,7 +39,7 @@ class _Folder:
     def __init__(self, history: History, read: Callable[[str], bytes]) -> None:
         self._history = history
         self._read = read
-        self._work = Work()
+        self._works = Work(), Work()  # for the heads, and for all the merges below them
         self._merges: dict[tuple[int, ...], Text] = {}
         largest = min(max(history.versions[head].size for head in history.heads), MERGE_BYTES)
         self.load = lru_cache(min(_CACHE_BYTES // (largest + 1), 256))(self._load)
@@ -62,7 +62,7 @@ class _Folder:
             family = waiting.pop(0)
             index = 0
             while index < len(waiting):
-                fork = self._fork(family, waiting[index])
+                fork = self._fork(family, waiting[index], depth)
                 if fork.bases:
                     bases = [self._text(base) for base in fork.bases]
                     family, index = self._join(family, waiting.pop(index), fork, bases, depth), 0
@@ -74,16 +74,20 @@ class _Folder:
             merged = self._join_created(merged, family, depth)
         return merged
 
-    def _fork(self, left: _Folded, right: _Folded) -> Fork:
+    def _fork(self, left: _Folded, right: _Folded, depth: int) -> Fork:
         fork = self._history.fork(left.heads, right.heads)
-        self._work.spend(100 + len(fork.own[0]) + len(fork.own[1]))
+        self._works[depth > 0].spend(100 + len(fork.own[0]) + len(fork.own[1]))
         return fork
 
     def _merge_of(self, versions: Sequence[int], depth: int, needed: bool = False) -> Text | None:
         """What was on disk for these parents, or None if finding out would go too far."""
         key = tuple(sorted(versions))
         if key not in self._merges:
-            if len(key) > 1 and not needed and (depth > _DEPTH or not self._work.allows_detail()):
+            if (
+                len(key) > 1
+                and not needed
+                and (depth > _DEPTH or not self._works[1].allows_detail())
+            ):
                 return None
             try:
                 merged = self.fold(key, depth).text
@@ -99,7 +103,7 @@ class _Folder:
     def _join(
         self, left: _Folded, right: _Folded, fork: Fork, bases: Sequence[Text], depth: int
     ) -> _Folded:
-        ours, theirs, work = left.text, right.text, self._work
+        ours, theirs, work = left.text, right.text, self._works[depth > 0]
         work.spend(sum(len(text.body) for text in (ours, theirs, *bases)) // 2048)
         saved_on = partial(self._merge_of, depth=depth + 1)
         authors = Authors(self._history, fork, self._text, saved_on, work, of_heads=depth == 0)
@@ -145,7 +149,7 @@ class _Folder:
         for fuller, other in ((theirs, ours), (ours, theirs)):
             if self._contains(fuller, other):
                 return _joined(left, right, fuller)
-        fork = self._fork(left, right)
+        fork = self._fork(left, right, depth)
         roots = [self._text(min(own)) for own in fork.own]
         for template, other in (roots, roots[::-1]):
             if template.flat().strip() and self._contains(other, template):
@@ -162,7 +166,7 @@ class _Folder:
 
     def _contains(self, fuller: Text, other: Text) -> bool:
         has, needs = (split_lines(text.flat()) for text in (fuller, other))
-        self._work.spend((len(has) + len(needs)) // 4)
+        self._works[0].spend((len(has) + len(needs)) // 4)
         return all(map(is_blank, Counter(needs) - Counter(has)))
 
 

@@ -7,7 +7,7 @@ otherwise than the sides did, and that is how a pairwise merge comes to drop and
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from vault.merge import diff, rewrites
+from vault.merge import diff, rewrites, seams
 from vault.merge.authors import Authors
 from vault.merge.text import is_blank, join_lines
 from vault.merge.weave import Side, weave
@@ -27,12 +27,12 @@ def merge_lines(
     if left == right:
         return left
     head, (ours, theirs, *olds), tail = diff.trim([left, right, *reversed(bases)])
-    matches = [_match(old, ours, theirs, work) for old in olds]
     judges = len(olds)
-    if _in_doubt(olds, matches) and (settled := merged_bases()) is not None:
+    doubt = _in_doubt(olds, ours, theirs)
+    if doubt and (settled := merged_bases()) is not None:
         head, (ours, theirs, *olds), tail = diff.trim([left, right, settled, *reversed(bases)])
-        matches = [_match(old, ours, theirs, work) for old in olds]
-        judges = 1
+        judges, doubt = 1, False
+    matches = [(diff.match(old, ours, work), diff.match(old, theirs, work)) for old in olds]
     work.spend(len(ours) + len(theirs))
     sides = Side(ours), Side(theirs)
     shared = _share(sides, matches)
@@ -43,27 +43,26 @@ def merge_lines(
             side.dropped.update(own.kept[i] for i in own.kept.keys() - other.kept.keys())
     sides[0].dropped.difference_update(shared)
     sides[1].dropped.difference_update(shared.values())
+    if len(bases) > 1:
+        work.spend(sum(map(len, olds)))
+        seams.mend(sides, shared, olds, matches)
     kept = matches[0][0].kept, matches[0][1].kept
-    rewrites.settle(sides, shared, olds[0], kept, not tail, authors, work)
+    base = rewrites.Base(olds[0], kept, at_end=not tail, alone=len(bases) == 1, exact=not doubt)
+    rewrites.settle(sides, shared, base, authors, work)
     return head + join_lines(weave(sides, shared, authors)) + tail
 
 
-def _match(old: diff.Lines, ours: diff.Lines, theirs: diff.Lines, work: Work) -> Matches:
-    return diff.match(old, ours, work), diff.match(old, theirs, work)
-
-
-def _in_doubt(olds: Sequence[diff.Lines], matches: Sequence[Matches]) -> bool:
+def _in_doubt(olds: Sequence[diff.Lines], ours: diff.Lines, theirs: diff.Lines) -> bool:
     """Whether a side lacks a line that the bases differ on: who removed it is then unclear."""
-    missing = {
-        old[i]
-        for old, pair in zip(olds, matches, strict=True)
-        for found in pair
-        if len(olds) > 1 and len(found.kept) < len(old)
-        for i in range(len(old))
-        if i not in found.kept and not is_blank(old[i])
-    }
-    counts = [Counter(filter(missing.__contains__, old)) for old in olds]
-    return any(count != counts[0] for count in counts)
+    if len(olds) == 1:
+        return False
+    counts = [Counter(old) for old in olds]
+    in_both = Counter(ours) & Counter(theirs)
+    return any(
+        number > in_both[line] and not is_blank(line) and any(c[line] != number for c in counts)
+        for count in counts
+        for line, number in count.items() - in_both.items()
+    )
 
 
 def _share(sides: tuple[Side, Side], matches: Sequence[Matches]) -> dict[int, int]:

@@ -1,5 +1,6 @@
 """Lines that took another's place, and the contest when both sides changed the same one."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
@@ -22,27 +23,36 @@ class _Change(msgspec.Struct, frozen=True):
     hunk: dict[bytes, int]  # all the new lines around
 
 
+class Base(msgspec.Struct, frozen=True):
+    """The text that both sides' changes are measured against."""
+
+    lines: diff.Lines
+    kept: tuple[dict[int, int], dict[int, int]]
+    at_end: bool  # its last line is the note's last
+    alone: bool  # it is the only base
+    exact: bool  # a line that a side lacks was removed by that side, not by another base
+
+
 def settle(
-    sides: tuple[Side, Side],
-    shared: dict[int, int],
-    old: diff.Lines,
-    kept: tuple[dict[int, int], dict[int, int]],
-    at_end: bool,
-    authors: Authors,
-    work: Work,
+    sides: tuple[Side, Side], shared: dict[int, int], base: Base, authors: Authors, work: Work
 ) -> None:
     """Note where rewritten lines stood, share those rewritten alike, and drop those that lose."""
+    old, kept = base.lines, base.kept
     gone = {i for i in set(range(len(old))).difference(*kept) if not is_blank(old[i])}
+    if gone and not base.alone:
+        # A repeated line may only have been matched badly, unless each side has fewer of it.
+        fewer = Counter(old) - (Counter(sides[0].lines) | Counter(sides[1].lines))
+        gone = {i for i in gone if old[i] in fewer}
     known = set(shared), set(shared.values())
     changes: tuple[dict[int, _Change], ...] = {}, {}
     for number, side in enumerate(sides):
         side.stood_at.update((j, i) for i, j in kept[number].items() if j in side.dropped)
         for olds, added in diff.hunks(old, side.lines, kept[number]):
             news = [j for j in added if j not in known[number] and j not in side.dropped]
-            last = at_end and olds.stop == len(old)
-            pair = partial(_paired, old, olds, side.lines, last, work)
+            last = base.at_end and olds.stop == len(old)
+            pair = partial(_paired, old, olds, side.lines, added, set(news), last, work)
             if gone.isdisjoint(olds):
-                values = pair(news)
+                values = pair(set())
             else:
                 values = _checked(pair, old, olds, side.lines, news, number, authors)
                 hunk = {side.lines[j]: j for j in news}
@@ -64,7 +74,7 @@ def settle(
                 shared[ours] = theirs
                 known[0].add(ours)
                 known[1].add(theirs)
-        elif any(firsts):
+        elif all(firsts) or (any(firsts) and base.exact):
             writers = (
                 authors.writer(number, first) if first else authors.remover(number, old[i])
                 for number, first in enumerate(firsts)
@@ -77,14 +87,29 @@ def settle(
 
 
 def _paired(
-    old: diff.Lines, olds: range, lines: diff.Lines, at_end: bool, work: Work, news: list[int]
+    old: diff.Lines,
+    olds: range,
+    lines: diff.Lines,
+    added: range,
+    news: set[int],
+    at_end: bool,
+    work: Work,
+    inserted: set[int],
 ) -> dict[int, list[int]]:
-    found = diff.successors(old[olds.start : olds.stop], [lines[j] for j in news], at_end, work)
-    return {olds[i]: news[place.start : place.stop] for i, place in found.items()}
+    """Lines from another base are paired too, lest a new line be taken for what they replaced."""
+    if not news:
+        return {}
+    rest = [j for j in added if j not in inserted]
+    found = diff.successors(old[olds.start : olds.stop], [lines[j] for j in rest], at_end, work)
+    values = {
+        olds[i]: list(takewhile(news.__contains__, rest[p.start : p.stop]))
+        for i, p in found.items()
+    }
+    return {i: value for i, value in values.items() if value}
 
 
 def _checked(
-    pair: Callable[[list[int]], dict[int, list[int]]],
+    pair: Callable[[set[int]], dict[int, list[int]]],
     old: diff.Lines,
     olds: range,
     lines: diff.Lines,
@@ -95,10 +120,8 @@ def _checked(
     """Pair a contested hunk, leaving out lines that were only inserted beside the change."""
     worded = [j for j in news if not is_blank(lines[j])]
     even = len(worded) == sum(not is_blank(old[i]) for i in olds)
-    if len(worded) <= _MOST_LOOKUPS:
-        news = [
-            j for j in news if is_blank(lines[j]) or authors.rewrote(side, lines[j]) is not False
-        ]
+    looked_up = worded if len(worded) <= _MOST_LOOKUPS else []
+    inserted = {j for j in looked_up if authors.rewrote(side, lines[j]) is False}
 
     def in_block(first: int, j: int) -> bool:
         return is_blank(lines[j]) or bool(
@@ -107,7 +130,7 @@ def _checked(
         )
 
     values = {}
-    for i, (first, *rest) in pair(news).items():
+    for i, (first, *rest) in pair(inserted).items():
         rewrote = authors.rewrote(side, lines[first])
         if rewrote or (rewrote is None and (even or diff.are_alike(old[i], lines[first]))):
             values[i] = block = [first, *takewhile(partial(in_block, first), rest)]

@@ -21,7 +21,7 @@ class Side(msgspec.Struct, frozen=True):
 
 
 def weave(sides: tuple[Side, Side], shared: dict[int, int], authors: Authors) -> list[bytes]:
-    order = _shared_order(sides, shared)
+    order = shared_order(sides, shared)
     left, right = (_gaps(side, [pair[n] for pair in order]) for n, side in enumerate(sides))
     lines = _fill(left.get(-1, []), right.get(-1, []), authors)
     for rank, (i, _) in enumerate(order):
@@ -31,7 +31,7 @@ def weave(sides: tuple[Side, Side], shared: dict[int, int], authors: Authors) ->
     return lines
 
 
-def _shared_order(sides: tuple[Side, Side], shared: dict[int, int]) -> list[Pair]:
+def shared_order(sides: tuple[Side, Side], shared: dict[int, int]) -> list[Pair]:
     """Each stretch that the sides order differently follows the one that moved more of it."""
     by_left = sorted(shared.items())
     by_right = sorted(by_left, key=itemgetter(1))
