@@ -5,6 +5,7 @@ import fcntl
 import hmac
 import inspect
 import os
+import re
 import secrets
 import socket
 import typing
@@ -14,11 +15,13 @@ from functools import cache
 
 import msgspec
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from node.api import operations
+from node.api import dashboard, operations
 from node.api.client import Endpoint
 from node.daemon import Node
+from node.status import status
 from protocol import limits
 from protocol.errors import LoremeshError
 from vault.durable import write_file
@@ -27,7 +30,25 @@ from vault.sample import IN_MEMORY
 
 NODE = web.AppKey("node", Node)
 ENDPOINT = web.AppKey("endpoint", Endpoint)
+# What the page keeps. It ends with this run, as another program may have the port afterwards.
+PAGE_TOKEN = web.AppKey("page_token", str)
+STRANGERS = web.AppKey("strangers", dict[web.RequestHandler, None])  # yet to show a token
+READING = [*operations.READING, *dashboard.READING]
 _SOCKET_PROTOCOL = "loremesh"
+# Any port is fine, so that an SSH tunnel works; a page on another port has another origin.
+_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
 
 
 @asynccontextmanager
@@ -39,7 +60,12 @@ async def serve_api(node: Node) -> AsyncIterator[Endpoint]:
     endpoint = Endpoint(port.getsockname()[1], _token(node), os.getpid())
     app = web.Application(client_max_size=limits.REQUEST_BYTES, middlewares=[_guard])
     app[NODE], app[ENDPOINT] = node, endpoint
+    app[PAGE_TOKEN], app[STRANGERS] = secrets.token_urlsafe(32), {}
+    app.on_response_prepare.append(_add_headers)
+    app.router.add_routes(dashboard.routes())
+    app.router.add_get("/metrics", _metrics)
     app.router.add_get("/api/events", _events)
+    app.router.add_post("/api/session", _session)
     app.router.add_route("*", "/api/{operation}", _operate)
     runner = web.AppRunner(
         app,
@@ -47,17 +73,29 @@ async def serve_api(node: Node) -> AsyncIterator[Endpoint]:
         shutdown_timeout=0.2,
         handler_cancellation=True,
         auto_decompress=False,
-        keepalive_timeout=60,
+        keepalive_timeout=limits.STRANGER_SECONDS,  # also ends a request whose headers drag on
     )
     await runner.setup()
+    server = await asyncio.get_running_loop().create_server(lambda: _accept(runner), sock=port)
     try:
-        await web.SockSite(runner, port).start()
         write_file(node.home.endpoint, msgspec.json.encode(endpoint))
         with node.home.endpoint.open("rb") as held:
             fcntl.flock(held, fcntl.LOCK_EX)  # tells clients that the file is not stale
             yield endpoint
     finally:
+        server.close()
         await runner.cleanup()
+
+
+def _accept(runner: web.AppRunner) -> web.RequestHandler:
+    """Another user's idle connections must not use up the descriptors that the vault needs."""
+    assert runner.server
+    handler, strangers = runner.server(), runner.app[STRANGERS]
+    strangers[handler] = None
+    if len(strangers) > limits.STRANGER_CONNECTIONS:
+        del strangers[oldest := next(iter(strangers))]
+        oldest.force_close()
+    return handler
 
 
 def _token(node: Node) -> str:
@@ -74,28 +112,45 @@ def reply(value: object, status: int = 200) -> web.Response:
     )
 
 
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    endpoint = request.app[ENDPOINT]
     host = request.headers.get("Host", "")
-    # Any port is fine, so that an SSH tunnel works; a page on another port has another origin.
-    is_local = host.partition(":")[0] in ("127.0.0.1", "localhost")
-    if not is_local or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
+    own_origin = f"http://{host}"
+    if not _LOCAL_HOST.fullmatch(host) or request.headers.get("Origin", own_origin) != own_origin:
         return reply({"error": "The API answers only its own address and its own page."}, 403)
-    if request.path.startswith(("/api/", "/metrics")):
-        # A browser cannot set a header on a WebSocket, but can offer the token as a protocol.
-        offered = request.headers.get("Authorization") or request.headers.get(
-            "Sec-WebSocket-Protocol", ""
-        )
-        token = offered.rpartition(" ")[2].rpartition(",")[2]
-        if not hmac.compare_digest(os.fsencode(token), endpoint.token.encode()):
+    if request.match_info.handler is not dashboard.serve_file:
+        if not _has_token(request):
             return reply({"error": "The token is missing or wrong. See: loremesh dashboard"}, 401)
+        request.app[STRANGERS].pop(request.protocol, None)
     try:
         return await handler(request)
     except (LoremeshError, OSError) as error:
         return reply({"error": os.fsencode(str(error)).decode(errors="backslashreplace")}, 400)
     except web.HTTPClientError as error:
         return reply({"error": error.text}, error.status)
+
+
+def _has_token(request: web.Request) -> bool:
+    # A browser cannot set a header on a WebSocket, but can offer the token as a protocol.
+    headers = request.headers
+    offered = headers.get("Authorization") or headers.get("Sec-WebSocket-Protocol", "")
+    token = offered.rpartition(" ")[2].rpartition(",")[2]
+    valid = (request.app[ENDPOINT].token, request.app[PAGE_TOKEN])
+    return token.isascii() and any(hmac.compare_digest(token, each) for each in valid)
+
+
+async def _session(request: web.Request) -> web.Response:
+    return reply({"token": request.app[PAGE_TOKEN]})
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    from node.api.metrics import scrape
+
+    return scrape(await status(request.app[NODE]))
 
 
 @cache
@@ -110,26 +165,37 @@ def _arguments(operation: operations.Operation) -> type[msgspec.Struct]:
 
 async def _operate(request: web.Request) -> web.StreamResponse:
     name, node = request.match_info["operation"], request.app[NODE]
-    allowed = {"GET": operations.READING, "POST": operations.READING + operations.ACTING}
+    allowed = {"GET": READING, "POST": READING + operations.ACTING}
     operation = next((o for o in allowed.get(request.method, ()) if o.__name__ == name), None)
     if not operation:
         return reply({"error": f"There is no operation {request.method} {name!r}."}, 404)
     try:
-        async with asyncio.timeout(limits.STRANGER_SECONDS):
-            body = await request.read()
-        if body:
+        if body := await _body(request):
             arguments = msgspec.json.decode(body, type=_arguments(operation))
         else:
             arguments = msgspec.convert(dict(request.query), _arguments(operation), strict=False)
-    except (msgspec.DecodeError, UnicodeError, RecursionError, TimeoutError) as error:
-        raise LoremeshError(f"Bad request: {error or 'it is too slow'}") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise LoremeshError(f"Bad request: {error}") from None
     result = await operation(node, **msgspec.structs.asdict(arguments))
     return await _stream(request, result) if isinstance(result, Note) else reply(result)
 
 
+async def _body(request: web.Request) -> bytes:
+    if (request.content_length or 0) > limits.REQUEST_BYTES:
+        raise web.HTTPRequestEntityTooLarge(limits.REQUEST_BYTES, request.content_length or 0)
+    try:
+        async with asyncio.timeout(limits.STRANGER_SECONDS):
+            return await request.read()
+    except TimeoutError:
+        slow = f"The request took over {limits.STRANGER_SECONDS} seconds to arrive."
+        raise web.HTTPRequestTimeout(text=slow) from None
+    except (web.RequestPayloadError, HttpProcessingError):
+        raise LoremeshError("Bad request: its body is not framed as its headers say.") from None
+
+
 async def _stream(request: web.Request, note: Note) -> web.StreamResponse:
     worker, blob = (await request.app[NODE].parts()).worker, note.blob or ""
-    headers = {"Content-Type": "application/octet-stream", "X-Content-Type-Options": "nosniff"}
+    headers = {"Content-Type": "application/octet-stream"}
     if note.size <= IN_MEMORY:
         return web.Response(
             body=await worker.call(lambda v: v.history.objects.read(blob)), headers=headers

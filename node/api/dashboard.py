@@ -1,0 +1,64 @@
+"""The dashboard's files, and the operations that only its page needs."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from node.api.operations import Count, Json, Operation
+from node.daemon import Node
+from protocol.paths import normal
+from protocol.rules import RULES
+from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Finding
+
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_TYPES |= {".svg": "image/svg+xml"}
+_TREND_POINTS = 40
+
+
+def routes() -> list[web.RouteDef]:
+    """A route for each file, so that no request can name a path."""
+    files = [f"/{file.name}" for file in _STATIC.iterdir() if file.suffix in _TYPES]
+    return [web.get(path, serve_file) for path in ("/", *files)]
+
+
+async def serve_file(request: web.Request) -> web.Response:
+    file = _STATIC / (request.path.removeprefix("/") or "index.html")
+    return web.Response(body=file.read_bytes(), content_type=_TYPES[file.suffix], charset="utf-8")
+
+
+async def health(node: Node) -> Json:
+    """Each member's latest findings and its scores, oldest first. Asks no peer."""
+    mesh = (await node.parts()).mesh
+    members = {}
+    for member in mesh.membership.roster.members:
+        latest = mesh.health.latest.get(member)
+        rows = reversed(mesh.health.archive.history(member, _TREND_POINTS))
+        members[member] = {
+            "findings": list(map(_explained, latest.verdict.findings if latest else ())),
+            "trend": [{"time": row.time, "score": row.score} for row in rows],
+        }
+    return {"members": members, "flag_below": FLAG_BELOW, "quarantine_below": QUARANTINE_BELOW}
+
+
+def _explained(finding: Finding) -> dict[str, Any]:
+    rule = RULES[finding.rule]
+    advice = {"reason": rule.reason, "fix": rule.fix, "repair": rule.repair}
+    return msgspec.structs.asdict(finding) | advice
+
+
+async def paths(node: Node, query: str = "", limit: Count = 50) -> Json:
+    """The paths in history, deleted ones too, that hold every word of the query."""
+    worker, words = (await node.parts()).worker, normal(query).casefold().split()
+    rows = await worker.call(
+        lambda vault: list(vault.index.execute("SELECT path, blob IS NULL FROM notes ORDER BY 1"))
+    )
+    for word in set(words):
+        rows = [row for row in rows if word in row[0].casefold()]
+    found = [{"path": path, "deleted": bool(deleted)} for path, deleted in rows[:limit]]
+    return {"paths": found, "total": len(rows)}
+
+
+READING: list[Operation] = [health, paths]

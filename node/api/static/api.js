@@ -1,0 +1,63 @@
+// The node's local API, as the page calls it.
+
+export class SignedOut extends Error {}
+export class Unreachable extends Error {}
+
+const LONGEST_SHOWN = 256 * 1024;
+const remembered = new Map();
+
+async function request(operation, body = {}, token = localStorage.getItem("token")) {
+  if (!/^[\w-]+$/.test(token ?? "")) throw new SignedOut("This browser is not signed in.");
+  const options = {
+    method: "POST",
+    headers: { Authorization: `Bearer ${token}` },
+    body: JSON.stringify(body),
+  };
+  const response = await fetch(`/api/${operation}`, options).catch(() => {
+    throw new Unreachable("The node is not answering.");
+  });
+  if (response.ok) return response;
+  throw new (response.status === 401 ? SignedOut : Error)((await response.json()).error);
+}
+
+export const call = async (...words) => (await request(...words)).json();
+
+/** Keeps only a token that ends with this run: another program may get the port afterwards. */
+export async function signIn(token) {
+  localStorage.setItem("token", (await call("session", {}, token)).token);
+}
+
+/** Like `call`, but the answer is reused until `forget`. */
+export const read = (operation, body) => remember([operation, body], () => call(operation, body));
+
+export const forget = () => remembered.clear();
+
+function remember(question, ask) {
+  const key = JSON.stringify(question);
+  if (!remembered.has(key)) remembered.set(key, ask());
+  return remembered.get(key);
+}
+
+/** A version of a note as {text}, or {absence} with the reason why it cannot be shown. */
+export function readNote(path, at) {
+  return remember(["show", path, at], async () => {
+    let response;
+    try {
+      response = await request("show", { path, at });
+    } catch (error) {
+      if (error instanceof SignedOut || error instanceof Unreachable) throw error;
+      return { absence: error.message, missing: true };
+    }
+    if (response.headers.get("Content-Length") > LONGEST_SHOWN) {
+      await response.body.cancel();
+      return { absence: "It is too large to show here." };
+    }
+    const text = await response.text();
+    return text.includes("\0") ? { absence: "It is not text, so it cannot be shown." } : { text };
+  });
+}
+
+export function openEvents() {
+  const protocols = ["loremesh", localStorage.getItem("token")];
+  return new WebSocket(`ws://${location.host}/api/events`, protocols);
+}

@@ -1,0 +1,66 @@
+"""Open the dashboard in a browser, or say how to reach it from another machine.
+
+The address holds the API's token, so treat it as a password.
+
+  loremesh dashboard
+  loremesh dashboard --no-open
+  loremesh dashboard --json      url, api and token, for scripts
+"""
+
+import getpass
+import html
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from argparse import ArgumentParser, Namespace
+
+from node.api.client import call, find_endpoint
+from node.cli.output import say, say_json
+from node.config import DEFAULT_PORT, load_config
+from node.home import Home
+from vault.durable import write_file
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-open", action="store_true", help="only print the address")
+
+
+def run(home: Home, args: Namespace) -> int:
+    result = call(home, "dashboard")
+    if args.json:
+        say_json(result)
+        return 0
+    say(f"Dashboard: {result['url']}")
+    has_screen = sys.platform == "darwin" or any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))
+    )
+    if not has_screen or os.environ.get("SSH_CONNECTION"):
+        _explain_tunnel(home)
+    elif not args.no_open:
+        _open(home, result["url"])
+        say("Opening it in your browser. If it does not appear, paste that address there.")
+    return 0
+
+
+def _open(home: Home, url: str) -> None:
+    """Other users can read a command line, so the browser is given a private file that leads on."""
+    page = home.path / "dashboard.html"
+    lead = f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(url)}">'
+    write_file(page, lead.encode())
+    # In a process of its own, as a browser may hold on to the terminal until it is closed.
+    command, quiet = [sys.executable, "-I", "-m", "webbrowser", page.as_uri()], subprocess.DEVNULL
+    subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+def _explain_tunnel(home: Home) -> None:
+    port, arrived_at = find_endpoint(home).port, os.environ.get("SSH_CONNECTION", "").split()[2:]
+    host, ssh_port = arrived_at if len(arrived_at) == 2 else (socket.gethostname(), "22")
+    words = ["ssh", "-N", "-L", f"{port}:127.0.0.1:{port}", f"{getpass.getuser()}@{host}"]
+    words[1:1] = ["-p", ssh_port] if ssh_port != "22" else []
+    say("\nIt answers on this machine only. On a machine with a browser, run this, then open")
+    say(f"the address above:\n\n  {shlex.join(words)}")
+    if not load_config(home).api_port:
+        say(f"\nThe port changes at each start. To fix it, set this in {home.config}:")
+        say(f"\n  api_port = {DEFAULT_PORT + 1}")
