@@ -1,0 +1,120 @@
+"""Measures Loremesh and Syncthing in network namespaces, and prints Markdown. Needs root.
+
+make bench ARGS='--results figures.json --chart'
+make bench ARGS='--only save --tools loremesh --notes 1000 --saves 10'
+make bench ARGS='--only none --results figures.json'
+"""
+
+import argparse
+import math
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from operator import contains, eq
+from pathlib import Path
+from subprocess import TimeoutExpired
+
+from bench import chart, tables
+from bench.cluster import Cluster, Loremesh
+from bench.results import OURS, Results, open_results
+from bench.scenarios import SCENARIOS
+from bench.syncthing import VERSIONS, Syncthing, find_program
+from bench.trial import STANDARD_NOTES, Sizes, Trial
+from tests.support.network import why_no_namespaces
+
+_TOOLS = [OURS, *(f"syncthing-{v}-{kind}" for kind in ("tuned", "default") for v in VERSIONS)]
+_CHART = Path(__file__).parent.parent / "docs" / "performance.svg"
+
+
+def main() -> int:
+    args = _arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are stopped
+    results = open_results(args.results, args.notes, STANDARD_NOTES)
+    sizes = Sizes(results.notes, args.saves, args.idle, tuple(args.nodes))
+    tools = [tool for tool in _TOOLS if any(part in tool for part in args.tools)]
+    plan = {
+        tool: [
+            name for name, s in SCENARIOS.items() if name in args.only and tool.endswith(s.kinds)
+        ]
+        for tool in tools
+    }
+    makers = {tool: _maker(tool, args.syncthing) for tool in plan if plan[tool]}
+    if makers and (reason := why_no_namespaces()):
+        raise SystemExit(f"Cannot run: {reason}.")
+    failed = []
+    for tool, make in makers.items():
+        with closing(Trial(make, sizes)) as trial:
+            for name in plan[tool]:
+                if not _measure(name, tool, trial, results):
+                    failed.append(f"{name} ({tool})")
+                if args.results:
+                    results.save(args.results)
+    print(tables.render(results, {name: scenario.title for name, scenario in SCENARIOS.items()}))
+    if args.chart:
+        args.chart.write_text(chart.draw(results))
+    if failed:
+        print(f"Could not be measured in full: {', '.join(failed)}", file=sys.stderr)
+    return bool(failed)
+
+
+def _measure(name: str, tool: str, trial: Trial, results: Results) -> bool:
+    """A failure does not end the run, and leaves no earlier figure in its place."""
+    print(f"{tool}: {name}", end=" ", file=sys.stderr, flush=True)
+    began, by_tool = time.monotonic(), results.figures.setdefault(name, {})
+    by_tool.pop(tool, None)
+    try:
+        by_tool[tool] = SCENARIOS[name].run(trial)
+    except Exception:
+        traceback.print_exc()
+        print(trial.running.log_ends() if trial.running else "", file=sys.stderr)
+        with suppress(AssertionError, TimeoutExpired):  # it may well fail to stop too
+            trial.close()
+        return False
+    print(f"took {time.monotonic() - began:.0f} s", file=sys.stderr)
+    return not any(map(math.isnan, by_tool[tool].values()))
+
+
+def _maker(tool: str, given: list[Path]) -> Callable[[ExitStack, int], Cluster]:
+    if tool == OURS:
+        return Loremesh
+    _, version, kind = tool.split("-")
+    return partial(Syncthing, program=find_program(version, given), tuned=kind == "tuned")
+
+
+def _list_of(known: Iterable[str], matches: Callable[[str, str], bool]) -> Callable[[str], object]:
+    def read(typed: str) -> list[str]:
+        for word in (words := typed.split(",")):
+            if not any(matches(name, word) for name in known):
+                raise argparse.ArgumentTypeError(f"{word!r} is not among: {', '.join(known)}")
+        return words
+
+    return read
+
+
+def _arguments() -> argparse.Namespace:
+    listed = "\n".join(f"  {name:<14}{scenario.title}" for name, scenario in SCENARIOS.items())
+    parser = argparse.ArgumentParser(
+        "python -m bench",
+        description=__doc__,
+        epilog=f"scenarios:\n{listed}\n\ntools:\n  " + "\n  ".join(_TOOLS),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add, sizes = parser.add_argument, Sizes()
+    scenarios, tools = _list_of([*SCENARIOS, "none"], eq), _list_of(_TOOLS, contains)
+    add("--only", metavar="A,B", type=scenarios, default=list(SCENARIOS), help="scenarios")
+    add("--tools", metavar="A,B", type=tools, default=_TOOLS, help="any part of a name will do")
+    add("--notes", metavar="N", type=int, help="default: 10,000; other sizes scale with it")
+    add("--saves", metavar="N", type=int, default=sizes.saves, help="for each delay, at least 2")
+    add("--idle", metavar="S", type=float, default=sizes.idle_seconds, help="time watched at rest")
+    add("--nodes", metavar="N", type=int, nargs="+", default=sizes.nodes, help="for `mesh`")
+    add("--syncthing", metavar="PATH", type=Path, nargs="+", default=[], help="install nothing")
+    add("--results", metavar="FILE", type=Path, help="add to this JSON file, and print all of it")
+    add("--chart", metavar="FILE", type=Path, nargs="?", const=_CHART, help="default: in docs/")
+    return parser.parse_args()
+
+
+sys.exit(main())

@@ -1,0 +1,92 @@
+"""What the figures should be. In each of them, less is better."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from bench.results import OURS, Results
+from bench.trial import Sizes
+
+_LINEAR_SLACK = 1.2  # for noise, in "grows no faster than"
+
+
+class Target(NamedTuple):
+    work: str
+    label: str
+    ours: float
+    wish: str
+    most: float
+    other: float | None = None  # what it is compared with
+    other_name: str = ""
+
+
+def against_syncthing(results: Results) -> Iterator[Target]:
+    scaled = Sizes(results.notes).scaled
+    for work, scenario, label, wish, factor in (
+        ("Save to peer, p50", "save", "p50 (ms)", "2x faster", 1 / 2),
+        ("Save to peer, p95", "save", "p95 (ms)", "2x faster", 1 / 2),
+        ("Saves back to back", "back-to-back", "p50 (ms)", "see Growth", math.nan),
+        ("Save to all of 5 nodes", "five-nodes", "p50 (ms)", "no slower", 1),
+        (f"First sync of {results.notes:,} notes", "first-sync", "time (s)", "2x faster", 1 / 2),
+        (f"{scaled(1000):,} notes changed at once", "bulk", "time (s)", "3x faster", 1 / 3),
+        (f"{scaled(200)} MB of attachments", "attachments", "time (s)", "within 1.5x", 1.5),
+        ("Idle memory per node", "idle", "memory (MiB)", "within 1.33x", 1.33),
+    ):
+        theirs, tool = results.rival(scenario, label)
+        yield Target(
+            work, label, results.ours(scenario, label), wish, theirs * factor, theirs, tool
+        )
+
+
+def against_itself(results: Results) -> Iterator[Target]:
+    ours, scaled = results.ours, Sizes(results.notes).scaled
+    single, usual = ours("save", "p50 (ms)"), f"{results.notes:,} notes"
+    for work, scenario, label in (
+        ("Saves back to back", "back-to-back", "p50 (ms)"),
+        (f"Save with {scaled(100_000):,} notes", "large", "save, p50 (ms)"),
+        (f"Save with {scaled(50_000):,} commits", "history", "save, p50 (ms)"),
+        (f"Save in one folder of {usual}", "flat", "save, p50 (ms)"),
+    ):
+        figure = ours(scenario, label)
+        yield Target(work, label, figure, "within 1.5x", 1.5 * single, single, "a single save")
+    for name, label in (("First sync", "time (s)"), ("Peak memory", "peak memory (MiB)")):
+        steps = [
+            (scaled(1000), ours("small", f"first sync, {label}")),
+            (results.notes, ours("first-sync", label)),
+            (scaled(100_000), ours("large", f"first sync, {label}")),
+        ]
+        for (few, less), (many, more) in pairwise(steps):
+            work = f"{name} with {many:,} notes"
+            yield _linear(work, label, more, many / few, less, f"{few:,} notes")
+    measured = " ".join(results.figures.get("mesh", {}).get(OURS, {}))
+    sizes = sorted(set(map(int, re.findall(r"(\d+) nodes", measured))))
+    for label in ("CPU per save (ms)", "traffic per save (packets)"):
+        for few, many in pairwise(sizes):
+            less, more = (ours("mesh", f"{size} nodes, {label}") for size in (few, many))
+            work = f"{many} nodes, {label.partition(' (')[0]}"
+            yield _linear(work, label, more, (many - 1) / (few - 1), less, f"{few} nodes")
+
+
+def _linear(work: str, label: str, more: float, growth: float, less: float, name: str) -> Target:
+    factor = growth * _LINEAR_SLACK
+    return Target(work, label, more, f"linear: within {factor:.3g}x", less * factor, less, name)
+
+
+def absolute(results: Results) -> Iterator[Target]:
+    rows = [
+        ("Idle CPU per node", "idle", "CPU (% of a core)", 0.1),
+        ("Restart", "restart", "time (s)", 2),
+        ("Unchanged notes read in a restart", "restart", "unchanged notes opened (files)", 0),
+        ("Slowest status during a first sync", "busy", "status, worst (ms)", 200),
+        ("Slowest peer check during a first sync", "busy", "peer check, worst (ms)", 300),
+    ]
+    for command, most in (
+        *(("status", 200), ("check", 300), ("check PEER", 300)),
+        *(("bin/auto-checkpoint", 60), ("peer check over the open link", 25)),
+    ):
+        for work in (f"{command}, small vault", f"{command}, large vault"):
+            rows.append((work, "commands", f"{work} (ms)", most))
+    for work, scenario, label, most in rows:
+        yield Target(work, label, results.ours(scenario, label), f"at most {most}", most)
