@@ -252,16 +252,12 @@ class Intake:
         self.folder.require_marker()
         ripe = {p: d for p, d in self.doubts.items() if now >= d.since + d.patience}
         self.survey.look([doubt.spelling for doubt in ripe.values() if not doubt.sample])
+        unfinished = self.reader.unfinished_inodes()
         standing: list[tuple[_Doubt, File | None]] = []
         for path, doubt in ripe.items():
             file = self.files.get(path)
-            if (
-                file
-                and not doubt.sample
-                and file.note.size > IN_MEMORY
-                and self.survey.changed | self.reader.large
-            ):
-                continue  # a large file that is being read may turn out to be this one, renamed
+            if file and not doubt.sample and file.stamp.inode in unfinished:
+                continue  # a file that is still being read may turn out to be this one, renamed
             del self.doubts[path]
             if self._still_stands(path, doubt):
                 standing.append((doubt, file))

@@ -31,6 +31,7 @@ class Reader:
     def __init__(self, folder: Folder, survey: Survey, store: Store) -> None:
         self._folder, self._survey, self._store = folder, survey, store
         self._open_since: dict[str, float] = {}
+        self._inodes: dict[str, int] = {}
         self._threads = ThreadPoolExecutor(2, "large")
         self.large: dict[str, _Large] = {}
         self._handed: dict[str, int] = {}
@@ -47,10 +48,18 @@ class Reader:
         times = [now + 0.01] if self.large else []
         return min([*times, *self._survey.changed.values()], default=None)
 
+    def unfinished_inodes(self) -> set[int]:
+        return {inode for spelling, inode in self._inodes.items() if self._has(spelling)}
+
+    def _has(self, spelling: str) -> bool:
+        return spelling in self._survey.changed or spelling in self.large
+
     def read(self, now: float) -> list[tuple[str, Sample, bool]]:
         """Each file's spelling and sample, and whether its blob is in the store."""
         while self._handed:
             os.close(self._handed.popitem()[1])
+        self._inodes = {s: inode for s, inode in self._inodes.items() if self._has(s)}
+        self._open_since = {s: at for s, at in self._open_since.items() if self._has(s)}
         samples = self._finished_large(now)
         size = 0
         changed = self._survey.changed
@@ -109,6 +118,7 @@ class Reader:
                 self._survey.look([spelling])
                 return None
             stamp = Stamp.of(status)
+            self._inodes[spelling] = stamp.inode
             self._require_finished(spelling, descriptor, stamp, now)
             if stamp.size <= IN_MEMORY:
                 return take_sample(descriptor, stamp)

@@ -184,6 +184,14 @@ def test_a_writer_that_never_closes_its_file_still_syncs(a, b):
         assert b.files == {"n.md": "line\n"}
 
 
+def test_a_note_renamed_while_open_is_still_a_rename(a, b):
+    meet(a.save("n.md", "start\n"), b)
+    with open(a.folder / "n.md", "a"):
+        a.rename("n.md", "m.md")
+    meet(a, b.append("n.md", "more\n"))
+    assert a.files == {"m.md": "start\nmore\n"}
+
+
 def test_a_write_into_the_displaced_file_is_kept(a, b):
     a.save("n.md", "start\n")
     meet(a, b)

@@ -1,0 +1,170 @@
+"""Setting a node up, and how the commands fail."""
+
+import json
+import socket
+import subprocess
+from datetime import datetime, timedelta
+
+import pytest
+
+from node.cli.main import COMMANDS, main
+from node.when import read_moment
+from protocol.errors import LoremeshError
+from tests.support.nodes import LOREMESH, NodeProcess, tree
+
+
+@pytest.fixture
+def cli(tmp_path, capfd):
+    def run(*words, code=0):
+        assert main(["--home", str(tmp_path / "home"), *map(str, words)]) == code
+        printed = capfd.readouterr()
+        return printed.err if code == 3 else printed.out
+
+    return run
+
+
+def test_init_makes_a_private_home_a_perfect_workspace_and_an_empty_vault(cli, tmp_path):
+    first = json.loads(cli("init", "--name", "desk", "--json"))
+    home = tmp_path / "home"
+    assert [path.stat().st_mode & 0o777 for path in (home, home / "node.key")] == [0o700, 0o600]
+    assert "Version: 1.0.0" in (home / "workspace/MEMORY_SPEC.md").read_text()
+    report = json.loads(cli("check", "--json"))
+    assert (report["score"], report["findings"], tree(home / "vault")) == (100, [], {})
+    assert json.loads(cli("init", "--json")) == first | {"added": []}
+
+
+def test_a_dry_run_writes_nothing(cli, tmp_path):
+    assert "SOUL.md" in cli("init", "--dry-run")
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(
+    "vault", ["w", "w/memory", "w/.learnings/x", "link", ".", "home", "home/memory"]
+)
+def test_a_vault_that_would_leak_is_refused(cli, tmp_path, vault):
+    (tmp_path / "w").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "w")
+    assert "vault" in cli(
+        "init", "--workspace", tmp_path / "w", "--vault", tmp_path / vault, code=3
+    )
+    assert not (tmp_path / "home").exists()
+
+
+def test_a_vault_may_sit_in_the_workspace(cli, tmp_path):
+    cli("init", "--workspace", tmp_path / "w", "--vault", tmp_path / "w/lore")
+    assert json.loads(cli("check", "--json"))["score"] == 100
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("prot = 1", "'prot'. Did you mean 'port'?"),
+        ('port = "high"', "$.port"),
+        ("port = ", "line 2"),
+        ('listen = "everywhere"', "'everywhere'"),
+        ('peers = ["pi:http"]', "'pi:http' is not HOST:PORT"),
+    ],
+)
+def test_a_mistake_in_the_config_is_named(cli, tmp_path, line, message):
+    cli("init")
+    (tmp_path / "home/config.toml").write_text(f'\ufeffname = "desk"\r\n{line}\r\n')
+    assert message in cli("init", code=3)
+
+
+def test_a_home_from_a_newer_release_is_left_untouched(cli, tmp_path):
+    cli("init")
+    (tmp_path / "home/format").write_text("2\n")
+    before = tree(tmp_path / "home")
+    for command in ("init", "up", "check", "status"):
+        assert "newer Loremesh" in cli(command, code=3)
+    assert tree(tmp_path / "home") == before
+
+
+def test_failures_exit_with_3_and_name_the_next_step(cli, tmp_path, monkeypatch):
+    assert "Did you mean 'status'?" in cli("stauts", code=3)
+    assert "--help" in cli("sync", "--timeout", "soon", code=3)
+    assert "up" in cli("status", code=3)
+    assert "code is wrong" in cli("up", "--join", "ABC", code=3)
+    assert "name" in cli("init", "--name", "a\x1b[2Jb", code=3)
+    assert "No such file" in cli("verify", tmp_path / "none.json", code=3)
+    monkeypatch.setenv("PATH", "")
+    assert "Install git" in cli("init", code=3)
+
+
+def test_a_report_on_this_node_verifies_without_a_running_node(cli, tmp_path):
+    cli("init", "--name", "desk")
+    cli("check", "--output", saved := tmp_path / "report.json")
+    saved.write_bytes(b"\xef\xbb\xbf" + saved.read_bytes().replace(b"\n", b"\r\n"))
+    assert "Valid: desk" in cli("verify", saved)
+    saved.write_bytes(saved.read_bytes().replace(b'"score": 100', b'"score": 99'))
+    assert "not a valid report" in cli("verify", saved, code=3)
+
+
+def test_help_has_every_command_and_each_has_an_example(cli, capfd):
+    overview, completion = cli("--help"), cli("completion", "bash")
+    subprocess.run(["bash", "-n"], input=completion, text=True, check=True)
+    assert cli("--version").startswith("loremesh 0.")
+    for command in COMMANDS:
+        assert f"\n  {command} " in overview
+        assert command in completion
+        with pytest.raises(SystemExit):
+            main([command, "--help"])
+        assert f"loremesh {command}" in capfd.readouterr().out.partition("\n\n")[2], command
+
+
+def test_one_process_per_home_and_a_taken_port(tmp_path):
+    with NodeProcess(tmp_path, "desk") as desk, socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "already running" in desk.run("up", code=3).stderr
+        desk.run("init")
+        other = NodeProcess(tmp_path, "other")
+        refusal = other.run("up", *other.options, "--port", taken.getsockname()[1], code=3)
+        assert "is taken" in refusal.stderr
+    assert "not running" in desk.run("status", code=3).stderr
+
+
+def test_the_demo():
+    done = subprocess.run(
+        [LOREMESH, "demo"], capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("connected") == 2
+    assert "pi scores 100" in done.stdout
+    assert "http://127.0.0.1:" in done.stdout
+
+
+NOW = datetime(2026, 3, 4, 10, 30).astimezone()  # a Wednesday
+
+
+@pytest.mark.parametrize(
+    ("typed", "ago"),
+    [
+        *(
+            (text, {"hours": 2})
+            for text in ("2h", "2 hours ago", " 2H ", "120m", "1h 60min", "8:30")
+        ),
+        *(
+            (text, {"hours": 20.5})
+            for text in ("yesterday 14:00", "Yesterday at 2pm", "14:00", "2pm")
+        ),
+        *((text, {"hours": 20.5}) for text in ("2026-03-03 14:00", "Mar 3 14:00", "tue 14:00")),
+        *((text, {"days": 7}) for text in ("7d", "a week ago", "last wednesday 10:30")),
+        *((text, {"hours": 10.5}) for text in ("today", "2026-03-04", "20260304")),
+        ("90s", {"seconds": 90}),
+        ("now", {}),
+    ],
+)
+def test_times_as_people_type_them(typed, ago):
+    assert read_moment(typed, NOW) == (NOW - timedelta(**ago)).timestamp()
+
+
+@pytest.mark.parametrize("commit", ["3F9c2ab", "1234567", "12d34d", "12345d", "1a2d3d4"])
+def test_a_commit_is_not_taken_for_a_time(commit):
+    assert read_moment(commit, NOW) == commit.lower()
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"), [("03/04/2026", "ambiguous"), ("soon", "not a commit"), ("", "not")]
+)
+def test_an_unclear_time_is_refused(typed, cause):
+    with pytest.raises(LoremeshError, match=cause):
+        read_moment(typed, NOW)

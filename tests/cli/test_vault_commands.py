@@ -1,0 +1,124 @@
+"""The vault's commands, against two real nodes."""
+
+import json
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from node.cli.main import main
+from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, wait_for
+
+
+@pytest.fixture(scope="module")
+def mesh(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mesh")
+    with ExitStack() as stack:
+        yield start_mesh(stack, [NodeProcess(folder, name) for name in ("desk", "pi")])
+
+
+@pytest.fixture
+def cli(capfdbinary):
+    def run(node, *words, code=0):
+        assert main(["--home", str(node.home.path), *map(str, words)]) == code
+        printed = capfdbinary.readouterr()
+        return (printed.err if code else printed.out).decode(errors="surrogateescape")
+
+    return run
+
+
+def test_reviewing_and_resolving_a_conflict(mesh, cli):
+    desk, pi = mesh
+    save(desk.vault / "plan.md", "# Plan\nship on friday\n")
+    assert "In sync with pi" in cli(desk, "sync")
+    pi.stop()
+    save(pi.vault / "plan.md", "# Plan\nship on \x1b[2Jmonday\n")
+    save(desk.vault / "plan.md", "# Plan\nship on tuesday\n")
+    all_connected(desk, pi.start())
+    desk.sync()
+    shown = cli(pi, "conflicts")
+    assert all(
+        text in shown
+        for text in ("plan.md: overlap", "-ship on \\x1b[2Jmonday", "+ship on tuesday")
+    )
+    [conflict] = json.loads(cli(desk, "conflicts", "--json"))["conflicts"]
+    assert [version["node"] for version in conflict["versions"]] == ["pi", "desk"]
+    assert "Did you mean 'desk'?" in cli(desk, "resolve", "plan.md", "--keep", "dsek", code=3)
+    cli(desk, "resolve", desk.vault / "plan.md", "--keep", "pi")
+    desk.sync()
+    assert (b"monday" in read(pi.vault / "plan.md"), cli(pi, "conflicts")) == (
+        True,
+        "No conflicts.\n",
+    )
+
+
+def test_log_show_and_restore(mesh, cli):
+    desk, pi = mesh
+    versions = [os.urandom(3_000_000), b"small"]
+    for version in versions:
+        save(desk.vault / "media/clip.bin", version)
+        desk.sync()
+    newest, oldest = json.loads(cli(pi, "log", "./media/", "--json"))["commits"]
+    assert (newest["node"], "created media/clip.bin" in cli(pi, "log")) == ("desk", True)
+    shown = cli(pi, "show", "media/clip.bin", "--at", oldest["commit"][:8])
+    assert shown.encode(errors="surrogateescape") == versions[0]
+    cli(pi, "restore", "media", "--at", oldest["commit"])
+    pi.sync()
+    assert read(desk.vault / "media/clip.bin") == versions[0]
+    assert "There is no" in cli(pi, "show", "media/clip.bin", "--at", "2h", code=3)
+    assert "outside the vault" in cli(pi, "show", "../workspace/SOUL.md", code=3)
+    assert "--at" in cli(pi, "restore", code=3)
+
+
+def test_copies_and_hard_links_of_private_files_are_held(mesh, cli):
+    desk, pi = mesh
+    with (desk.workspace / "MEMORY.md").open("a") as memory:
+        memory.write("\n- a private thought\n")
+    shutil.copy(desk.workspace / "MEMORY.md", desk.vault / "copy.md")
+    os.link(desk.workspace / "SOUL.md", desk.vault / "link.md")
+    desk.sync()
+    assert [hold["path"] for hold in json.loads(cli(desk, "held", "--json"))["held"]] == [
+        "copy.md",
+        "link.md",
+    ]
+    with (desk.workspace / "SOUL.md").open("a") as soul:
+        soul.write("changed through its other name\n")
+    cli(desk, "release", "copy.md")
+    desk.sync()
+    assert (b"a private thought" in read(pi.vault / "copy.md"), read(pi.vault / "link.md")) == (
+        True,
+        None,
+    )
+    assert "loremesh held" in cli(desk, "status")
+    (desk.vault / "link.md").unlink()
+    wait_for(lambda: cli(desk, "held") == "Nothing is held.\n")
+
+
+def test_a_mass_deletion_is_held_then_restored_or_released(mesh, cli):
+    desk, pi = mesh
+    for number in range(30):
+        save(desk.vault / f"many/{number}.md", f"note {number}\n")
+    desk.sync()
+    for words, left in ((["restore"], 30), (["release", "--deletions"], 0)):
+        shutil.rmtree(desk.vault / "many")
+        wait_for(lambda: desk.status()["vault"]["held"] == 30)
+        assert len(list(pi.vault.glob("many/*"))) == 30
+        cli(desk, *words)
+        desk.sync()
+        assert [len(list(node.vault.glob("many/*"))) for node in mesh] == [left, left]
+
+
+def test_a_vanished_folder_pauses_until_it_is_back_or_rebound(mesh, cli):
+    desk, pi = mesh
+    away = pi.vault.rename(pi.home.path / "away")
+    save(desk.vault / "meanwhile.md", "saved\n")
+    wait_for(lambda: "paused" in cli(pi, "status"))
+    assert "paused on pi" in cli(desk, "sync", code=3)
+    away.rename(pi.vault)
+    wait_for(lambda: read(pi.vault / "meanwhile.md"))
+    shutil.rmtree(pi.vault)
+    cli(pi, "rebind")
+    wait_for(lambda: read(pi.vault / "meanwhile.md"))
+    save(pi.vault / "watched.md", "again\n")
+    wait_for(lambda: read(desk.vault / "watched.md"))
