@@ -16,7 +16,7 @@ COPY docker/entrypoint.sh /opt/loremesh/bin/entrypoint
 RUN useradd --uid 1000 --user-group --home-dir /data loremesh \
     && install -d -o loremesh -g loremesh -m 700 /data /pairing \
     && chmod 755 /opt/loremesh/bin/entrypoint
-ENV PATH=/opt/loremesh/bin:$PATH LOREMESH_HOME=/data/node
+ENV PATH=/opt/loremesh/bin:$PATH HOME=/data LOREMESH_HOME=/data/node
 USER 1000:1000
 VOLUME /data
 EXPOSE 7466/tcp 5353/udp
