@@ -219,6 +219,9 @@ class Remote:
             self._path.mkdir(exist_ok=True)
             await self._git("init", "--bare", "--template=", "--object-format=sha1")
             alternates.write_text("../../objects\n")
+        # With nowhere to prompt, ssh would try empty passwords, and servers ban for that.
+        if "GIT_SSH" not in os.environ and not await self._succeeds("config", "core.sshCommand"):
+            self._settings += ("core.sshCommand=ssh -o BatchMode=yes",)
 
     async def _succeeds(self, *arguments: str) -> bool:
         try:

@@ -223,6 +223,17 @@ async def test_a_password_in_the_url_is_used_and_not_shown(desk, remote, server)
     assert files(remote) == "a"
 
 
+async def test_ssh_runs_in_batch_mode_unless_the_user_has_a_command(desk, tmp_path, monkeypatch):
+    (tmp_path / "ssh").write_text('#!/bin/sh\necho "asked: $*" >&2\n')
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with pytest.raises(LoremeshError, match="asked: -o BatchMode=yes"):
+        await desk.push("git@127.0.0.1:lore.git", None)
+    git(tmp_path, "config", "--global", "core.sshCommand", "ssh -i key")
+    with pytest.raises(LoremeshError, match="asked: -i key"):
+        await desk.push("git@127.0.0.1:lore.git", None)
+
+
 async def test_a_remote_that_hangs_is_given_up(desk, monkeypatch):
     await desk.push(git(desk.path, "rev-parse", "--absolute-git-dir"), None)
     monkeypatch.setattr(mirror, "STALL_SECONDS", 0.3)
