@@ -12,7 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from node.memory.tools.registry import Tool, tools_in
-from node.memory.tools.session import Session, arguments_of
+from node.memory.tools.toolbox import Toolbox, arguments_of
 from protocol.errors import LoremeshError
 
 INSTRUCTIONS = (
@@ -21,8 +21,8 @@ INSTRUCTIONS = (
 )
 
 
-def serve(session: Session) -> None:
-    listing = [_describe(name, tool) for name, tool in tools_in(session.agent.profile).items()]
+def serve(toolbox: Toolbox) -> None:
+    listing = [_describe(name, tool) for name, tool in tools_in(toolbox.agent.profile).items()]
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listing)
@@ -32,7 +32,7 @@ def serve(session: Session) -> None:
     ) -> types.CallToolResult:
         try:
             reply = await anyio.to_thread.run_sync(
-                session.call, params.name, params.arguments or {}
+                toolbox.call, params.name, params.arguments or {}
             )
         except (LoremeshError, OSError) as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
@@ -53,7 +53,7 @@ def serve(session: Session) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    threading.Thread(target=session.agent.library.prepare, daemon=True).start()
+    threading.Thread(target=toolbox.agent.library.prepare, daemon=True).start()
     anyio.run(run)
 
 

@@ -10,10 +10,11 @@ from node.home import Home
 from node.memory.adopt import add_missing
 from node.memory.headings import Fix, heading_fixes
 from node.memory.maintain import last_maintenance, maintain
-from node.memory.repair import Repairer, edit_lines
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.reading import read_or_empty
+from node.memory.refusal import RefusedError
+from node.memory.repair import Repairer
 from node.memory.writer import Writer
-from protocol.formats.text import split_lines
+from protocol.formats.text import legible_lines
 from protocol.repairs import Repair
 
 ACTOR = "owner"
@@ -38,7 +39,7 @@ def fix_workspace(
     edited = []
     for name, fix in heading_fixes(workspace) if args.unsafe_fixes else ():
         try:
-            edited += [name] * edit_lines(writer, name, fix, ACTOR)
+            edited += [name] * writer.edit_lines(name, fix, actor=ACTOR)
         except (OSError, RefusedError) as error:
             warn(f"{name} was not changed: {error}")
     for label, names in (("Added", added), ("Repaired", repaired), ("Added headings to", edited)):
@@ -50,13 +51,10 @@ def fix_workspace(
 
 
 def _diff(workspace: Path, name: str, fix: Fix) -> str:
-    try:
-        data = read_plain(os.path.realpath(workspace / name)) or b""
-    except (OSError, RefusedError):
-        return ""  # the check says why
-    before = split_lines(data.decode(errors="replace").encode())
+    data = read_or_empty(os.path.realpath(workspace / name))
+    before = legible_lines(data)
     after = before[:]
-    if b"\0" not in data:
+    if b"\0" not in data and os.access(workspace / name, os.R_OK):
         fix(after)
     rows = difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
     return "".join(row.rstrip("\r\n") + "\n" for row in rows)

@@ -6,9 +6,9 @@ import sys
 from node.cli.output import say, say_json, warn
 from node.home import Home
 from node.memory.tools.call import Reply
-from node.memory.tools.sandbox import FILE_BYTES
-from node.memory.tools.session import Session, parameters_of
+from node.memory.tools.toolbox import Toolbox, parameters_of
 from protocol.errors import LoremeshError
+from protocol.workspace_limits import TOOL_FILE_BYTES
 
 _ALSO_IN_ORDER = {("lore_read", "path")}
 
@@ -34,7 +34,7 @@ def run_tool(home: Home, args: argparse.Namespace, name: str) -> int:
         arguments["query"] = " ".join(arguments["query"])
     if arguments.get("content") == "-":
         arguments["content"] = _standard_input()
-    return report(Session(home, "cli").call(name, arguments), args)
+    return report(Toolbox(home, "cli").call(name, arguments), args)
 
 
 def report(reply: Reply, args: argparse.Namespace) -> int:
@@ -48,8 +48,8 @@ def report(reply: Reply, args: argparse.Namespace) -> int:
 
 
 def _standard_input() -> str:
-    data = sys.stdin.buffer.read(FILE_BYTES + 1)
-    if len(data) > FILE_BYTES:
+    data = sys.stdin.buffer.read(TOOL_FILE_BYTES + 1)
+    if len(data) > TOOL_FILE_BYTES:
         raise LoremeshError("The text is larger than 1 MiB. Nothing was written.")
     try:
         return data.decode("utf-8-sig")

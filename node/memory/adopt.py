@@ -17,9 +17,10 @@ from node.home import Home
 from node.memory import layout
 from node.memory.maintain import maintain
 from node.memory.personality import personality_files
+from node.memory.presence import find_state
+from node.memory.reading import read_plain
+from node.memory.refusal import RefusedError
 from node.memory.repair import Repairer
-from node.memory.rewrite import RefusedError, read_plain
-from node.memory.session import find_state
 from node.memory.writer import Writer
 from protocol.errors import LoremeshError
 from protocol.formats.daily import daily_header, daily_path

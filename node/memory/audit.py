@@ -10,11 +10,9 @@ import msgspec
 
 from node.home import Home
 from node.memory.locks import locked
-from node.memory.rewrite import RefusedError
-from protocol.limits import MIB
+from node.memory.refusal import RefusedError
+from protocol.workspace_limits import AUDIT_LOG_BYTES, OLD_AUDIT_LOGS
 
-LOG_BYTES = 4 * MIB
-OLD_LOGS = 4
 NAME_CHARS = 200
 
 
@@ -41,7 +39,7 @@ class Audit:
     def __init__(self, home: Home) -> None:
         self._lock = home.memory / "audit.lock"
         self._logs = [home.memory / "audit.log"]
-        self._logs += [home.memory / f"audit.log.{n + 1}" for n in range(OLD_LOGS)]
+        self._logs += [home.memory / f"audit.log.{n + 1}" for n in range(OLD_AUDIT_LOGS)]
 
     @contextmanager
     def recording(self, actor: str, operation: str, file: str = "") -> Iterator[Entry]:
@@ -67,7 +65,7 @@ class Audit:
     def _append(self, entry: Entry) -> None:
         with locked(self._lock), self._logs[0].open("ab") as file:
             file.write(msgspec.json.encode(entry) + b"\n")
-            if file.tell() > LOG_BYTES:
-                for number in range(OLD_LOGS, 0, -1):
+            if file.tell() > AUDIT_LOG_BYTES:
+                for number in range(OLD_AUDIT_LOGS, 0, -1):
                     with suppress(FileNotFoundError):
                         self._logs[number - 1].replace(self._logs[number])

@@ -7,13 +7,10 @@ from pathlib import Path
 import msgspec
 
 from node.home import Home
-from protocol.limits import MIB
+from protocol.workspace_limits import BACKUP_BYTES, BACKUP_DAYS, BACKUP_VERSIONS
 from vault.durable import write_file
 
 ALWAYS_KEPT = 20  # of one file; an older version goes if the next one only added to it
-MOST_KEPT = 200  # of one file
-KEPT_DAYS = 90
-TOTAL_BYTES = 256 * MIB
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
 
 
@@ -43,7 +40,7 @@ class Backups:
             older = kept[-ALWAYS_KEPT]
             if kept[1 - ALWAYS_KEPT].read_bytes().startswith(older.read_bytes()):
                 older.unlink()
-            elif len(kept) >= MOST_KEPT:
+            elif len(kept) >= BACKUP_VERSIONS:
                 kept[0].unlink()
         return True
 
@@ -61,11 +58,11 @@ class Backups:
     def prune(self, live: set[str]) -> None:
         """Drop what is too old or too much, but never the newest version of a `live` file."""
         spare = [b for n in self.files() for b in self.versions(n)[: -1 if n in live else None]]
-        horizon = datetime.now(UTC) - timedelta(days=KEPT_DAYS)
+        horizon = datetime.now(UTC) - timedelta(days=BACKUP_DAYS)
         total = 0
         for backup in sorted(spare, key=lambda backup: backup.time, reverse=True):
             total += backup.size
-            if total > TOTAL_BYTES or backup.time < horizon:
+            if total > BACKUP_BYTES or backup.time < horizon:
                 os.unlink(backup.path)
                 if not os.listdir(self.folder / backup.file):
                     os.rmdir(self.folder / backup.file)

@@ -14,9 +14,8 @@ from pathlib import Path
 
 from node.home import Home
 from node.memory.layout import LAST_MAINTENANCE, RECAP
-from node.memory.locks import locked
-from node.memory.rewrite import inside, rewrite
-from node.memory.session import (
+from node.memory.locks import write_lock
+from node.memory.presence import (
     Session,
     agent_pid,
     find_state,
@@ -24,15 +23,17 @@ from node.memory.session import (
     save_session,
     this_machine,
 )
+from node.memory.reading import inside
+from node.memory.rewrite import rewrite
 from protocol.formats.daily import daily_path
 from protocol.formats.state import read_state, set_values
 from protocol.formats.text import join_lines, split_lines
 from protocol.limits import MIB
+from protocol.workspace_limits import HOOK_BYTES
 
 # A little under §3's 10 and 30 minutes, which are the longest that the gaps may be.
 RECAP_SECONDS = 590
 MAINTENANCE_SECONDS = 1790
-HOOK_BYTES = 16 * MIB
 
 Hook = dict[str, str]
 
@@ -67,7 +68,7 @@ def checkpoint(home: Home, workspace: Path, hook: Hook) -> None:
     stamp = datetime.fromtimestamp(now).astimezone().isoformat(timespec="seconds")
     if not os.path.lexists(workspace / daily_path(date.fromtimestamp(now))):
         _start_daily(home, workspace)
-    with locked(home.memory / "write.lock"):
+    with write_lock(home):
         old = load_session(workspace)
         agent_id = hook.get("session_id", "")
         # On macOS it takes a process to find the agent, so that is done once a session.

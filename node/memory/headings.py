@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from node.memory.layout import MEMORY, names_in
-from node.memory.session import find_state
+from node.memory.presence import find_state
 from protocol.formats import memory, state
 from protocol.formats.daily import daily_header, day_of, first_heading
 from protocol.formats.dates import find_dates

@@ -6,16 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from node.memory.layout import ARCHIVE
+from node.memory.layout import AGENT_KEPT, ARCHIVE, OWNER_KEPT
 
 FOLDERS = ("memory", ".learnings")
 SETTLING_NS = 50_000_000  # a file may change again within one tick and keep its timestamps
+_AT_TOP = "|".join(map(re.escape, (*AGENT_KEPT, *OWNER_KEPT, "DREAMS.md")))
 _NAMES = {
-    "": re.compile(
-        r"(soul|principles|agents|memory|identity|friends|user|self|boot|bootstrap|tools|heartbeat"
-        r"|dreams|\.companion-state|\.daemon-state-.*)\.md",
-        re.IGNORECASE,
-    ),
+    "": re.compile(rf"{_AT_TOP}|\.daemon-state-.*\.md", re.IGNORECASE),
     ".tmp/": re.compile(r".*recap.*\.md"),
 }
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 SOUL, PRINCIPLES, AGENTS = "SOUL.md", "PRINCIPLES.md", "AGENTS.md"
 MEMORY, HEARTBEAT, SPEC = "MEMORY.md", "HEARTBEAT.md", "MEMORY_SPEC.md"
+IDENTITY, USER, FRIENDS, SELF = "IDENTITY.md", "USER.md", "FRIENDS.md", "SELF.md"
+BOOT, BOOTSTRAP, TOOLS = "BOOT.md", "BOOTSTRAP.md", "TOOLS.md"
 STATE = ".companion-state.md"
 TASKS = "memory/active-tasks.md"
 PREDICTIONS = "memory/predictions.md"
@@ -18,6 +20,10 @@ SCRIPTS = {
     "recap": "bin/session-recap",
 }
 CLAWVAULT = "bin/clawvault-local"
+
+# The private files at the top of a workspace. Tools may write only the first group.
+AGENT_KEPT = (MEMORY, IDENTITY, USER, FRIENDS, SELF, BOOT, TOOLS)
+OWNER_KEPT = (SOUL, PRINCIPLES, AGENTS, HEARTBEAT, BOOTSTRAP, STATE)
 
 LAST_MAINTENANCE = ".tmp/last-maintenance"
 RESULTS = ".tmp/maintenance-results"

@@ -3,12 +3,13 @@
 import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from node.memory.rewrite import RefusedError
+from node.home import Home
+from node.memory.refusal import RefusedError
+from protocol.workspace_limits import TASK_LOCK_SECONDS
 
-WAIT_SECONDS = 5
 ABANDONED_SECONDS = 30
 
 
@@ -21,10 +22,15 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
+def write_lock(home: Home) -> AbstractContextManager[None]:
+    """Held for each change to a workspace or its backups. It is not re-entrant."""
+    return locked(home.memory / "write.lock")
+
+
 @contextmanager
 def lock_folder(path: Path) -> Iterator[None]:
     """The lock of OpenClaw's own task writers: whoever makes the folder holds it."""
-    deadline = time.monotonic() + WAIT_SECONDS
+    deadline = time.monotonic() + TASK_LOCK_SECONDS
     path.parent.mkdir(exist_ok=True)
     while True:
         with suppress(FileExistsError):

@@ -19,19 +19,19 @@ from node.memory.facts.sizes import remember_sizes
 from node.memory.facts.survey import Survey
 from node.memory.locks import locked
 from node.memory.observe import LocalFinding, local_findings, survey_workspace
+from node.memory.presence import find_state
 from node.memory.recurring import recurring_facts
-from node.memory.repair import Repairer, edit_lines
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
+from node.memory.repair import Repairer
 from node.memory.scratch import read_scratch, write_scratch
-from node.memory.session import find_state
 from node.memory.writer import Writer
 from protocol.formats.state import read_state, set_values
 from protocol.repairs import Repair
 from protocol.scoring import Verdict, judge
+from protocol.workspace_limits import CLAWVAULT_SECONDS
 
 log = logging.getLogger(__name__)
 ACTOR = "maintenance"
-CLAWVAULT_SECONDS = 20
 ABANDONED = frozenset({"state-stale", "state-abandoned"})
 
 
@@ -102,7 +102,7 @@ def reset_abandoned_state(writer: Writer, survey: Survey) -> bool:
         if read_state(lines).get("last_flush") == survey.last_flush:
             set_values(lines, {"status": "idle"})
 
-    return edit_lines(writer, name, to_idle, ACTOR)
+    return writer.edit_lines(name, to_idle, actor=ACTOR)
 
 
 @contextmanager

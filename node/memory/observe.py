@@ -15,8 +15,7 @@ from protocol.rules import RULES
 from protocol.rules.rule import Phase, Rule, Severity
 from protocol.scoring import Verdict, judge
 from protocol.versions import SPEC_VERSION, spell
-
-LISTED_PER_RULE = 50
+from protocol.workspace_limits import FINDINGS_PER_RULE
 
 
 class LocalFinding(msgspec.Struct, frozen=True):
@@ -57,7 +56,7 @@ def observe(workspace: Path, now: float | None = None) -> Evidence:
 
 
 def local_findings(
-    survey: Survey, verdict: Verdict | None = None, limit: int | None = LISTED_PER_RULE
+    survey: Survey, verdict: Verdict | None = None, limit: int | None = FINDINGS_PER_RULE
 ) -> list[LocalFinding]:
     """Where and why each rule is broken, the gravest first."""
     findings = []

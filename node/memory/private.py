@@ -14,7 +14,8 @@ from node.home import Home
 from node.memory.fingerprints import Fingerprints, blob_id
 from node.memory.inventory import SETTLING_NS, private_files
 from node.memory.layout import ARCHIVE
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.reading import read_plain
+from node.memory.refusal import RefusedError
 from vault.durable import write_file
 
 EXPIRY_INTERVAL = 3600

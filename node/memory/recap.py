@@ -14,11 +14,11 @@ import msgspec
 
 from node.memory.checkpoint import is_within
 from node.memory.layout import RECAP, names_in
+from node.memory.presence import load_session
 from node.memory.scratch import read_scratch, write_scratch
-from node.memory.session import load_session
-from protocol.limits import KIB, MIB
+from protocol.limits import KIB
+from protocol.workspace_limits import TRANSCRIPT_BYTES
 
-TAIL_BYTES = 2 * MIB
 TURNS = 20
 TURN_CHARACTERS = 300
 TITLE = "# Session Recap\n\n"
@@ -70,11 +70,11 @@ def _transcripts(workspace: Path, given: str) -> list[tuple[str, bool]]:
 
 def _events(path: str) -> Iterator[Event]:
     with open(path, "rb") as file:
-        start = max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES)
+        start = max(0, file.seek(0, os.SEEK_END) - TRANSCRIPT_BYTES)
         file.seek(0)
         header = file.readline(64 * KIB) if start else b""
         file.seek(start)
-        lines = [header, *file.read(TAIL_BYTES).splitlines()]
+        lines = [header, *file.read(TRANSCRIPT_BYTES).splitlines()]
     for line in lines:
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             yield msgspec.json.decode(line, type=Event)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from node.memory.notebook import notes_path, read_notes
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.layout import MEMORY, USER
+from node.memory.reading import read_or_empty
 from protocol.formats.claims import essence
 from protocol.formats.daily import daily_path
 from protocol.formats.memory import read_memory
-from protocol.formats.text import split_lines
+from protocol.formats.notes import notes_path, read_notes
+from protocol.formats.text import legible_lines
 
 WITHIN_DAYS = 30
 ON_DAYS = 3
@@ -37,7 +38,7 @@ def recurring_facts(workspace: Path, today: date) -> list[Recurring]:
     frequent = {said: days for said, days in seen.items() if len(days) >= ON_DAYS}
     if not frequent:
         return []
-    kept = [line for name in ("MEMORY.md", "USER.md") for line in _lines(workspace / name)]
+    kept = [line for name in (MEMORY, USER) for line in _lines(workspace / name)]
     known = f" {' '.join(map(essence, kept))} "
     found = [Recurring(d[max(d)], len(d)) for s, d in frequent.items() if f" {s} " not in known]
     return sorted(found, key=lambda fact: -fact.days)[:MOST]
@@ -51,7 +52,4 @@ def _entries(workspace: Path, day: date) -> Iterator[str]:
 
 
 def _lines(path: Path) -> list[str]:
-    try:
-        return split_lines((read_plain(path) or b"").decode(errors="replace").encode())
-    except (OSError, RefusedError):
-        return []  # the compliance check reports what cannot be read
+    return legible_lines(read_or_empty(path))

@@ -10,35 +10,29 @@ from datetime import datetime
 from itertools import count
 
 from node.memory.layout import ARCHIVE, MEMORY, PREDICTIONS, REFRESH_FLAG, TASKS, names_in
-from node.memory.rewrite import RefusedError, inside, read_plain
+from node.memory.reading import inside, read_or_empty
+from node.memory.refusal import RefusedError
 from node.memory.scratch import write_scratch
 from node.memory.writer import Writer
 from protocol.formats.daily import daily_header, daily_path, day_of
 from protocol.formats.dates import read_time
 from protocol.formats.predictions import EXPIRED, read_predictions, says_nothing
 from protocol.formats.tasks import read_tasks
-from protocol.formats.text import BULLET, join_lines, replace_value, scan, splice, split_lines
+from protocol.formats.text import (
+    BULLET,
+    join_lines,
+    legible_lines,
+    replace_value,
+    scan,
+    splice,
+    split_lines,
+)
 from protocol.repairs import Repair
 from protocol.rules import RULES
 
 log = logging.getLogger(__name__)
 STALE_FIELD = "stale: true  # no update for 48 hours; review this task"
 REFRESH_NOTICE = b"MEMORY.md is over 7 days old. Update it, or run: loremesh reviewed MEMORY.md\n"
-
-
-def edit_lines(writer: Writer, name: str, change: Callable[[list[str]], None], by: str) -> bool:
-    """Let `change` splice an existing text file. The file keeps its age."""
-
-    def changed(data: bytes | None) -> bytes | None:
-        if data is None or b"\0" in data:
-            return data
-        lines = split_lines(data)
-        change(lines)
-        return join_lines(lines)
-
-    # A look first, so that with nothing to do no lock is taken and a symlink is no error.
-    current = read_plain(os.path.realpath(writer.workspace / name))
-    return changed(current) != current and writer.edit(name, changed, actor=by, keep_mtime=True)
 
 
 class Repairer:
@@ -113,12 +107,10 @@ class Repairer:
     def _gist(self, name: str) -> str:
         """A day's first headings and entries."""
         points = []
-        with suppress(OSError, RefusedError):
-            data = (read_plain(self.workspace / ARCHIVE / name) or b"")[:20_000]
-            for line in scan(split_lines(data.decode(errors="replace").encode())):
-                if line.text and line.level != 1 and not line.fenced and "\0" not in line.text:
-                    bullet = BULLET.match(line.text)
-                    points.append(line.text[bullet.end() if bullet else 0 :].strip()[:80])
+        for line in scan(legible_lines(read_or_empty(self.workspace / ARCHIVE / name)[:20_000])):
+            if line.text and line.level != 1 and not line.fenced and "\0" not in line.text:
+                bullet = BULLET.match(line.text)
+                points.append(line.text[bullet.end() if bullet else 0 :].strip()[:80])
         return ": " + "; ".join(points[:6]) if points else ""
 
     def expire_predictions(self) -> bool:
@@ -137,7 +129,7 @@ class Repairer:
                     at = min((value.start for value in later if value), default=record.end)
                     splice(lines, at, at, [f"**Outcome:** {EXPIRED}"])
 
-        return edit_lines(self.writer, PREDICTIONS, expire, self.by)
+        return self.writer.edit_lines(PREDICTIONS, expire, actor=self.by)
 
     def flag_memory(self) -> bool:
         """The flag is a file of its own: a mark in MEMORY.md would be content that nobody wrote."""
@@ -164,7 +156,7 @@ class Repairer:
                 elif marked and not stale and lines[marked.start].rstrip().endswith(STALE_FIELD):
                     del lines[marked.start]
 
-        return edit_lines(self.writer, TASKS, mark, self.by)
+        return self.writer.edit_lines(TASKS, mark, actor=self.by)
 
     def _is_stale(self, updated_at: str) -> bool:
         with suppress(ValueError):

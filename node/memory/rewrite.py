@@ -7,54 +7,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from protocol.errors import LoremeshError
-from protocol.limits import MIB
+from node.memory.reading import read_plain
+from node.memory.refusal import RefusedError
+from protocol.workspace_limits import OPEN_FILE_SECONDS
 from vault.durable import flush, flush_path
 from vault.swap import exchange, has_writer, move_new
 
-LARGEST = 64 * MIB
-PATIENCE = 2.0  # seconds for another program to finish writing
 ATTEMPTS = 50
 
 Change = Callable[[bytes | None], bytes | None]  # None: there is no file
-
-
-class RefusedError(LoremeshError):
-    """An operation that was not carried out. The audit log keeps the code and not the message."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
-def inside(root: Path, name: str) -> Path:
-    """The path of `name` under `root`, provided that no step of it leads anywhere else."""
-    if "\0" in name or any(part in ("", ".", "..") for part in name.split("/")):
-        raise RefusedError("sandbox", f"{name!r} is not a plain path inside {root}.")
-    if not root.is_dir():
-        raise RefusedError("missing", f"The folder {root} is missing. Nothing was changed.")
-    path = root.resolve() / name
-    if os.path.realpath(path) != str(path) or path.is_symlink():
-        raise RefusedError("sandbox", f"{name} is reached through a symlink, which is not allowed.")
-    return path
-
-
-def read_plain(path: Path | str, limit: int = LARGEST) -> bytes | None:
-    """A regular file's bytes, or None if there is none. A FIFO does not block it."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-    except FileNotFoundError:
-        return None
-    try:
-        status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode):
-            raise RefusedError("sandbox", f"{path} is not a regular file.")
-        if status.st_size > limit:
-            raise RefusedError("size", f"{path} is larger than {limit // MIB} MiB.")
-        with open(descriptor, "rb", closefd=False) as file:
-            return file.read()
-    finally:
-        os.close(descriptor)
 
 
 def append(path: Path, data: bytes) -> None:
@@ -157,7 +118,7 @@ def _closed(path: Path) -> bool:
     except FileNotFoundError:
         return True
     try:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + OPEN_FILE_SECONDS
         while has_writer(descriptor):
             if time.monotonic() > deadline:
                 return False

@@ -1,16 +1,13 @@
-"""The small files in .tmp/. Each can be made again, so it gets no backup and no flush."""
+"""The small files in .tmp/. Each can be made again, so it gets no backup."""
 
-import os
-from contextlib import suppress
 from pathlib import Path
 
-from node.memory.rewrite import RefusedError, inside, read_plain
+from node.memory.reading import inside, read_or_empty
+from vault.durable import write_file
 
 
 def read_scratch(workspace: Path, name: str) -> bytes:
-    with suppress(OSError, RefusedError):
-        return read_plain(workspace / name) or b""
-    return b""
+    return read_or_empty(workspace / name)
 
 
 def write_scratch(workspace: Path, name: str, data: bytes) -> bool:
@@ -19,11 +16,5 @@ def write_scratch(workspace: Path, name: str, data: bytes) -> bool:
         return False
     path = inside(workspace, name)
     path.parent.mkdir(exist_ok=True)
-    spare = path.with_name(f".{os.urandom(6).hex()}.tmp")
-    try:
-        with open(spare, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
-        spare.replace(path)
-    finally:
-        spare.unlink(missing_ok=True)
+    write_file(path, data)
     return True

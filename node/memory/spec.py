@@ -7,8 +7,9 @@ from pathlib import Path
 
 from node.home import Home
 from node.memory.layout import SPEC
-from node.memory.locks import locked
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.locks import write_lock
+from node.memory.reading import read_plain
+from node.memory.refusal import RefusedError
 from node.memory.writer import Writer
 from protocol.formats.spec import declared_version
 from protocol.formats.text import split_lines
@@ -61,7 +62,7 @@ def _had(home: Home) -> list[str]:
 
 
 def _remember(home: Home, version: SpecVersion) -> None:
-    with locked(home.memory / "write.lock"):
+    with write_lock(home):
         if spell(version) not in (had := _had(home)):
             write_file(
                 home.memory / "spec-versions", "\n".join([*had, spell(version), ""]).encode()

@@ -16,8 +16,8 @@ from node.memory.layout import MEMORY
 from node.memory.maintain import ABANDONED, last_maintenance, maintain, reset_abandoned_state
 from node.memory.observe import LocalFinding, local_findings, observe, survey_workspace
 from node.memory.recap import write_recap
+from node.memory.refusal import RefusedError
 from node.memory.repair import Repairer
-from node.memory.rewrite import RefusedError
 from node.memory.writer import Writer
 from protocol.evidence import Evidence
 from protocol.repairs import Repair, repairs_for

@@ -4,7 +4,8 @@ Every change is confined to the workspace, serialised across processes, backed u
 audited. Names are relative to the workspace; `actor` says who asked, such as "maintenance".
 """
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -15,8 +16,11 @@ from node.memory.backups import Backup, Backups
 from node.memory.fingerprints import Fingerprints, blob_id
 from node.memory.inventory import is_private, private_files
 from node.memory.layout import TASKS
-from node.memory.locks import lock_folder, locked
-from node.memory.rewrite import Change, RefusedError, inside, read_plain, rewrite
+from node.memory.locks import lock_folder, write_lock
+from node.memory.reading import inside, read_plain
+from node.memory.refusal import RefusedError
+from node.memory.rewrite import Change, rewrite
+from protocol.formats.text import join_lines, split_lines
 from vault.durable import flush_path
 from vault.swap import move_new
 
@@ -27,7 +31,7 @@ class Writer:
         self.audit = Audit(home)
         self.backups = Backups(home)
         self._fingerprints = Fingerprints(home)
-        self._lock = home.memory / "write.lock"
+        self._home = home
 
     def edit(
         self,
@@ -57,6 +61,22 @@ class Writer:
                     keep(new)
             return new != old
 
+    def edit_lines(self, name: str, change: Callable[[list[str]], None], *, actor: str) -> bool:
+        """Let `change` splice an existing text file. The file keeps its age."""
+
+        def changed(data: bytes | None) -> bytes | None:
+            if data is None or b"\0" in data:
+                return data
+            lines = split_lines(data)
+            change(lines)
+            return join_lines(lines)
+
+        # A look first, so that with nothing to do no lock is taken and a symlink is no error.
+        current = read_plain(os.path.realpath(self.workspace / name))
+        return changed(current) != current and self.edit(
+            name, changed, actor=actor, keep_mtime=True
+        )
+
     def create(self, name: str, data: bytes, *, actor: str, mode: int = 0o666) -> bool:
         """Make the file and its folders. False, with nothing changed, if it exists."""
         return self.edit(name, lambda old: data if old is None else old, actor=actor, mode=mode)
@@ -82,7 +102,7 @@ class Writer:
 
     def keep(self, name: str, data: bytes) -> None:
         """Back up a file from outside the workspace, under a name that starts with @."""
-        with locked(self._lock):
+        with write_lock(self._home):
             self._keep(name, data)
 
     def snapshot(self, actor: str = "maintenance") -> list[str]:
@@ -90,7 +110,7 @@ class Writer:
         names = {name for name, _ in private_files(self.workspace, archive=False)}
         saved = []
         for name in sorted(names):
-            with locked(self._lock):
+            with write_lock(self._home):
                 try:
                     data = read_plain((self.workspace / name).resolve())
                 except (OSError, RuntimeError, RefusedError):
@@ -99,7 +119,7 @@ class Writer:
                     with self.audit.recording(actor, "snapshot", name) as entry:
                         entry.hash = content_hash(data)
                     saved.append(name)
-        with locked(self._lock):
+        with write_lock(self._home):
             self.backups.prune(names)
         return saved
 
@@ -109,7 +129,7 @@ class Writer:
         theirs: AbstractContextManager[None] = nullcontext()
         if name == TASKS:
             theirs = lock_folder(path.with_name(f"{path.name}.lk"))
-        with locked(self._lock), theirs:
+        with write_lock(self._home), theirs:
             yield path
 
     def _keep(self, name: str, data: bytes) -> bool:

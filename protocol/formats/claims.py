@@ -10,6 +10,7 @@ from datetime import date
 
 from protocol.formats.dates import without_dates
 from protocol.formats.memory import HEADINGS, Entry
+from protocol.workspace_limits import CLAIM_CHARS
 
 _CORE = re.compile(r"\[core[ -]preference\]", re.IGNORECASE)
 _TOKEN = re.compile(r"[^\W_]+(?:[.'/:@-][^\W_]+)*[+#%]*")
@@ -64,7 +65,7 @@ def contradictions(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry, str
     """Each entry that loses to another by §2.1, with the winner and why it wins."""
     groups: dict[tuple[str, str], list[tuple[Entry, set[str]]]] = {}
     for entry in _statements(entries):
-        short = "\n" not in entry.text and len(entry.text) <= 300
+        short = "\n" not in entry.text and len(entry.text) <= CLAIM_CHARS
         if short and not _QUOTATION.fullmatch(entry.text):
             for subject, value in _claims(_plain(entry.text)):
                 groups.setdefault((entry.topic, subject), []).append((entry, value))

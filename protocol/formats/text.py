@@ -4,13 +4,13 @@ A full parser would drop the bytes that a repair must keep, and takes longer to 
 may run. For the same reason the records here are named tuples.
 """
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 BOM = "\ufeff"
 BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"\s*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|$)|(#{2,6})(?=[^#])")
 _RULER = re.compile(r" {0,3}(?:={3,}|-{3,}|\*{3,}|_{3,})$")
@@ -28,7 +28,12 @@ class Line(NamedTuple):
 
 def split_lines(data: bytes) -> list[str]:
     """Lines with their endings. `join_lines` gives the same bytes back, even if not UTF-8."""
-    return _LINE.findall(data.decode("utf-8", "surrogateescape"))
+    return io.StringIO(data.decode("utf-8", "surrogateescape"), newline="").readlines()
+
+
+def legible_lines(data: bytes) -> list[str]:
+    """For showing, not for writing back: a byte that is not UTF-8 becomes U+FFFD."""
+    return io.StringIO(data.decode(errors="replace"), newline="").readlines()
 
 
 def join_lines(lines: Sequence[str]) -> bytes:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from node.cli.main import main
-from node.memory.tools.session import Session
+from node.memory.tools.toolbox import Toolbox
 from tests.agent.client import new_node
 
 
@@ -24,8 +24,8 @@ def vault(home):
 
 @pytest.fixture
 def tool(home):
-    session = Session(home, "test")
-    return lambda tool, /, **arguments: session.call(tool, arguments).record()
+    toolbox = Toolbox(home, "test")
+    return lambda tool, /, **arguments: toolbox.call(tool, arguments).record()
 
 
 @pytest.fixture

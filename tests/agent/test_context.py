@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from node.memory.tools.budget import Part, compose
 from node.memory.tools.registry import BLOCK_END, BLOCK_START, tools_block
-from node.memory.tools.session import Session
+from node.memory.tools.toolbox import Toolbox
 from tests.agent.client import new_node
 
 TODAY = date.today()
@@ -51,7 +51,7 @@ def test_the_budget_and_shares_are_settings(tmp_path):
     home = new_node(tmp_path, context_tokens=2000, context_shares={"self": 900, "SOLE.md": 1})
     for name in ("IDENTITY.md", "SELF.md"):
         (home.path / "workspace" / name).write_text("x" * 50_000)
-    reply = Session(home, "test").call("context", {}).record()
+    reply = Toolbox(home, "test").call("context", {}).record()
     assert reply["tokens"] <= 2000
     assert {"part": "SELF.md", "kept": 900, "total": 50_000} in reply["cut"]
     assert "Did you mean 'SOUL.md'" in reply["warnings"][0]

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from node.memory.observe import observe
-from node.memory.rewrite import RefusedError
-from node.memory.tools.session import Session
+from node.memory.refusal import RefusedError
+from node.memory.tools.toolbox import Toolbox
 from node.memory.writer import Writer
 from protocol.limits import MIB
 from protocol.scoring import judge
@@ -144,10 +144,10 @@ def test_a_note_survives_its_file_being_overwritten(tool, cli, home, workspace):
 
 def test_the_rate_limit_spans_processes_and_says_when_to_retry(tmp_path, monkeypatch):
     home = new_node(tmp_path / "limited", writes_per_minute=2, writes_per_hour=3)
-    session = Session(home, "test")
+    toolbox = Toolbox(home, "test")
 
     def tool(name, **arguments):
-        return session.call(name, arguments)
+        return toolbox.call(name, arguments)
 
     subprocess.run([sys.executable, "-m", "node", "--home", home.path, "note", "one"], check=True)
     refused("content", tool, "write_note", content="eval(refusals do not count)")
@@ -155,7 +155,7 @@ def test_the_rate_limit_spans_processes_and_says_when_to_retry(tmp_path, monkeyp
     message = refused("rate", tool, "write_note", content="three")
     assert 30 < int(re.search(r"2 times per minute. Retry in (\d+) seconds", message)[1]) <= 60
     assert tool("context", start=True).warnings == []
-    assert Writer(home, session.agent.workspace).create("memory/a.md", b"x", actor="maintenance")
+    assert Writer(home, toolbox.agent.workspace).create("memory/a.md", b"x", actor="maintenance")
     later = time.time_ns() + 61 * 10**9
     monkeypatch.setattr(time, "time_ns", lambda: later)
     tool("write_note", content="three")
@@ -202,14 +202,14 @@ CALLS = st.one_of(st.tuples(st.just(n), st.fixed_dictionaries(a)) for n, a in CH
 @settings(max_examples=25)
 @given(st.lists(CALLS, min_size=8, max_size=16), st.dictionaries(st.sampled_from(FILES[:7]), TEXT))
 def test_no_sequence_of_calls_lowers_the_score(tmp_path_factory, calls, damage):
-    session = Session(new_node(tmp_path_factory.mktemp("home")), "test")
-    workspace = session.agent.workspace
+    toolbox = Toolbox(new_node(tmp_path_factory.mktemp("home")), "test")
+    workspace = toolbox.agent.workspace
     for name, text in damage.items():
         (workspace / name).write_text(text)
     scores = [judge(observe(workspace)).score]
     for name, arguments in calls:
         try:
-            session.call(name, arguments)
+            toolbox.call(name, arguments)
         except RefusedError:
             continue
         scores.append(judge(observe(workspace)).score)

@@ -6,7 +6,7 @@ import pytest
 
 from node.memory.maintain import maintain
 from node.memory.recurring import Recurring, recurring_facts
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
 
 TODAY = date.today()
 

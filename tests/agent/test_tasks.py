@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
-from node.memory.rewrite import RefusedError
-from node.memory.tools.session import Session
+from node.memory.refusal import RefusedError
+from node.memory.tools.toolbox import Toolbox
 
 TODAY = f"T-{date.today():%Y%m%d}"
 KEPT = """\
@@ -95,7 +95,7 @@ def test_mistakes_are_named(tool):
 def test_two_writers_get_distinct_ids(home, tool):
     def create(number):
         arguments = {"action": "create", "goal": f"task {number}"}
-        return Session(home, "test").call("task_control", arguments).data["task"]["task_id"]
+        return Toolbox(home, "test").call("task_control", arguments).data["task"]["task_id"]
 
     with ThreadPoolExecutor(2) as pool:
         ids = list(pool.map(create, range(20)))

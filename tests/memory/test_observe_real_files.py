@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from node.memory.facts.survey import LARGEST_FILE
 from node.memory.observe import local_findings, observe, survey_workspace
 from protocol.evidence import Evidence
+from protocol.workspace_limits import CHECKED_FILE_BYTES
 from tests.memory.workspaces import (
     DAY,
     ERRORS,
@@ -150,7 +150,7 @@ def test_the_state_may_have_its_other_name(space):
 
 def huge(path):
     path.touch()
-    os.truncate(path, LARGEST_FILE + 1)
+    os.truncate(path, CHECKED_FILE_BYTES + 1)
 
 
 def forbidden(path):

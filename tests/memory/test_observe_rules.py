@@ -7,7 +7,7 @@ import pytest
 
 from node.memory.facts.sizes import remember_sizes
 from node.memory.observe import survey_workspace, violations_if
-from node.memory.session import this_machine
+from node.memory.presence import this_machine
 from protocol.rules import RULES
 from protocol.scoring import exit_code
 from tests.memory.workspaces import (

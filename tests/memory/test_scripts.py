@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from node.memory import maintain
+from node.memory.presence import load_session
 from node.memory.recap import write_recap
-from node.memory.session import load_session
 from protocol.formats.state import read_state
 from protocol.formats.text import split_lines
 from tests.memory.workspaces import STAMP, STATE, Space, state

@@ -11,7 +11,7 @@ import pytest
 from node.home import Home
 from node.memory import audit, backups, locks, rewrite
 from node.memory.layout import TASKS
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
 from node.memory.writer import Writer
 
 
@@ -127,13 +127,13 @@ def test_a_racing_appender_and_other_writers_lose_nothing(writer, note, tmp_path
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of open writers")
 def test_a_file_that_is_held_open_is_left_alone(writer, note, monkeypatch):
-    monkeypatch.setattr(rewrite, "PATIENCE", 0.01)
+    monkeypatch.setattr(rewrite, "OPEN_FILE_SECONDS", 0.01)
     with note.open("ab"), pytest.raises(RefusedError, match="open for writing"):
         writer.edit("MEMORY.md", bytes.upper, actor="test")
 
 
 def test_the_task_lock_folder_is_taken_honoured_and_broken_when_abandoned(writer, monkeypatch):
-    monkeypatch.setattr(locks, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(locks, "TASK_LOCK_SECONDS", 0.05)
     lock = writer.workspace / f"{TASKS}.lk"
     lock.mkdir()
     with pytest.raises(RefusedError, match="Another program holds"):
@@ -161,9 +161,9 @@ def test_appends_do_not_push_out_an_overwritten_version(writer, note):
     assert kept(writer)[0] == b"one\n"
 
 
-@pytest.mark.parametrize(("limit", "value"), [("KEPT_DAYS", 0), ("TOTAL_BYTES", 1)])
+@pytest.mark.parametrize(("limit", "value"), [("BACKUP_DAYS", 0), ("BACKUP_BYTES", 1)])
 def test_retention_is_bounded_but_spares_the_newest(writer, note, monkeypatch, limit, value):
-    monkeypatch.setattr(backups, "MOST_KEPT", 25)
+    monkeypatch.setattr(backups, "BACKUP_VERSIONS", 25)
     for number in range(30):
         writer.edit("MEMORY.md", lambda _, n=number: b"%d." % n, actor="test")
     assert len(kept(writer)) == 25
@@ -173,7 +173,7 @@ def test_retention_is_bounded_but_spares_the_newest(writer, note, monkeypatch, l
 
 
 def test_the_audit_log_rotates(writer, monkeypatch):
-    monkeypatch.setattr(audit, "LOG_BYTES", 500)
+    monkeypatch.setattr(audit, "AUDIT_LOG_BYTES", 500)
     for number in range(100):
         with writer.audit.recording("test", "read", str(number)):
             pass

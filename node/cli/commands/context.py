@@ -9,7 +9,7 @@ import argparse
 from node.cli.twins import add_tool_arguments, report, run_tool
 from node.home import Home
 from node.memory.tools.context import handover
-from node.memory.tools.session import Session
+from node.memory.tools.toolbox import Toolbox
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(home: Home, args: argparse.Namespace) -> int:
     if args.boot:
-        return report(Session(home, "hook").run("boot", handover), args)
+        return report(Toolbox(home, "hook").run("boot", handover), args)
     return run_tool(home, args, "context")

@@ -14,10 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(home: Home, args: argparse.Namespace) -> int:
-    from node.memory.tools.session import Session
+    from node.memory.tools.toolbox import Toolbox
 
-    session = Session(home, "mcp", args.profile, watching=True)
+    toolbox = Toolbox(home, "mcp", args.profile, watching=True)
     from node.api.mcp_server import serve  # slow, so only once the node is known to exist
 
-    serve(session)
+    serve(toolbox)
     return 0

@@ -13,7 +13,7 @@ from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.home import Home
 from node.memory.audit import Audit, content_hash
 from node.memory.layout import AGENTS, LESSONS, MEMORY, PRINCIPLES, SOUL
-from node.memory.rewrite import read_plain
+from node.memory.reading import read_plain
 from protocol.errors import LoremeshError
 
 REVIEWABLE = (SOUL, PRINCIPLES, AGENTS, MEMORY, LESSONS)

@@ -10,8 +10,8 @@ import argparse
 
 from node.cli.twins import report
 from node.home import Home
-from node.memory.tools.session import Session
 from node.memory.tools.share import share
+from node.memory.tools.toolbox import Toolbox
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(home: Home, args: argparse.Namespace) -> int:
     words = " ".join(args.words)
-    session = Session(home, "cli")
-    reply = session.run("share", lambda call: share(call, words, args.to, dry_run=args.dry_run))
+    toolbox = Toolbox(home, "cli")
+    reply = toolbox.run("share", lambda call: share(call, words, args.to, dry_run=args.dry_run))
     return report(reply, args)

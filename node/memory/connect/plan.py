@@ -10,8 +10,9 @@ import msgspec
 from node.home import Home
 from node.memory.backups import Backups
 from node.memory.connect import splice
-from node.memory.locks import locked
-from node.memory.rewrite import read_plain, rewrite
+from node.memory.locks import write_lock
+from node.memory.reading import read_plain
+from node.memory.rewrite import rewrite
 from protocol.errors import LoremeshError
 from vault.durable import write_file
 
@@ -55,7 +56,7 @@ def apply(home: Home, agent: str, wanted: Sequence[Addition], *, dry_run: bool) 
         text, _ = _merge(file, _text(file, old), wanted, earlier)
         return None if text is None else text.encode()
 
-    with locked(home.memory / "write.lock"):
+    with write_lock(home):
         write_file(record, msgspec.json.encode(earlier + [a for a in ours if a not in earlier]))
         for change in changes:
             path = Path(change.file).resolve()  # settings are often links into a dotfiles folder

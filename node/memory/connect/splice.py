@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from protocol.workspace_limits import SETTINGS_DEPTH
+
 _TOKEN = re.compile(
     r"""[\s\ufeff]++|//[^\n]*+|/\*.*?\*/
     |(?P<token>"(?:[^"\\\n]|\\\r\n|\\.)*+"|'(?:[^'\\\n]|\\\r\n|\\.)*+'|[\w$+.-]++|.)""",
@@ -14,7 +16,6 @@ _TOKEN = re.compile(
 _SCALAR = re.compile(r"""["'].+|true|false|null|[-+]?(?:[\d.].*|Infinity|NaN)""", re.DOTALL)
 _KEY = re.compile(r"""["'].+|[\w$]+""", re.DOTALL)
 _ENDS = {"{": "}", "[": "]"}
-DEPTH = 100
 
 
 @dataclass
@@ -81,8 +82,8 @@ def _read(first: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) -> 
             raise _unexpected(first)
         node.value = {"true": True, "false": False, "null": None}.get(first[0], _string(first[0]))
         return node
-    if depth > DEPTH:
-        raise ValueError(f"it is nested more than {DEPTH} deep")
+    if depth > SETTINGS_DEPTH:
+        raise ValueError(f"it is nested more than {SETTINGS_DEPTH} deep")
     token = next(tokens)
     while token[0] != _ENDS[first[0]]:
         if first[0] == "[":

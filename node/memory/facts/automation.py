@@ -8,7 +8,7 @@ from datetime import datetime
 
 from node.memory.facts.survey import Survey, quote, span
 from node.memory.layout import AGENTS, HEARTBEAT, LAST_MAINTENANCE, SCRIPTS, STATE
-from node.memory.session import find_state, has_ended, load_session
+from node.memory.presence import find_state, has_ended, load_session
 from protocol.formats.dates import read_time
 from protocol.formats.scripts import script_references
 from protocol.formats.state import HEADINGS, STATUSES, StateFile, read_state

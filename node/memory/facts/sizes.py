@@ -12,7 +12,7 @@ from protocol.formats.daily import day_of
 from protocol.rules.rule import DAY
 
 SMALLEST_LOSS = 500  # characters
-_ALSO_LOADED = ("IDENTITY.md", "USER.md", "TOOLS.md", "BOOTSTRAP.md")
+_ALSO_LOADED = (layout.IDENTITY, layout.USER, layout.TOOLS, layout.BOOTSTRAP)
 _LOADED_AT_START = (layout.AGENTS, layout.SOUL, layout.MEMORY, layout.HEARTBEAT, *_ALSO_LOADED)
 _ONLY_GROW = (layout.SOUL, layout.PRINCIPLES, layout.AGENTS, layout.MEMORY, layout.LESSONS)
 

@@ -11,14 +11,15 @@ from pathlib import Path
 import msgspec
 
 from node.memory.layout import other_spelling
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.reading import read_plain
+from node.memory.refusal import RefusedError
 from protocol.evidence import Evidence
 from protocol.formats.dates import Mention
 from protocol.formats.text import split_lines
 from protocol.limits import MIB
 from protocol.versions import SPEC_VERSION
+from protocol.workspace_limits import CHECKED_FILE_BYTES
 
-LARGEST_FILE = 8 * MIB
 _FACTS = {
     field.name: field.type.__struct_fields__ for field in msgspec.structs.fields(Evidence)[1:]
 }
@@ -145,11 +146,13 @@ class Survey:
 
     def _read(self, name: str, part: str | None, status: os.stat_result) -> bytes | None:
         path = f"{self.workspace}/{name}"
-        problem = f"is too large: {status.st_size / MIB:.1f} MiB, over {LARGEST_FILE // MIB} MiB"
+        problem = (
+            f"is too large: {status.st_size / MIB:.1f} MiB, over {CHECKED_FILE_BYTES // MIB} MiB"
+        )
         try:
-            if status.st_size <= LARGEST_FILE:
+            if status.st_size <= CHECKED_FILE_BYTES:
                 target = os.path.realpath(path) if os.path.islink(path) else path
-                return read_plain(target, LARGEST_FILE) or b""
+                return read_plain(target, CHECKED_FILE_BYTES) or b""
         except OSError as error:
             problem = _trouble(error)
         except RefusedError:

@@ -16,8 +16,8 @@ from protocol.formats.tasks import (
     Task,
     read_tasks,
 )
+from protocol.workspace_limits import CHECKED_ARTIFACTS
 
-ARTIFACTS_CHECKED = 10_000  # §5.2 asks for a spot check
 _LINK = re.compile(r"\[[^\[\]]*\]\(<?([^()<>]*)>?\)")
 _ELSEWHERE = re.compile(r"[\w+.@-]+:(?!\d+(?:-\d+)?$)|www\.|[\w.-]+\.(?:com|org|net|io|dev)/|[<$]")
 _PATH = re.compile(r"\S*(?:/|\.[A-Za-z]\w{0,7}\b)")
@@ -44,7 +44,7 @@ def survey_tasks(survey: Survey) -> Container[str] | None:
         cause = f"last changed {span(age)} ago, with a task running"
         survey.measure("tasks.age_while_running", age, TASKS, None, cause)
     artifacts = [(task, text) for task in file.tasks for text in task.items("artifacts")]
-    for task, text in artifacts[-ARTIFACTS_CHECKED:]:
+    for task, text in artifacts[-CHECKED_ARTIFACTS:]:
         if _is_missing(survey, text):
             cause = f"lists {quote(text)}, which does not exist"
             _fault(survey, "missing_artifacts", task, "artifacts", cause)

@@ -10,13 +10,13 @@ from typing import Literal
 import msgspec
 
 from node.memory.inventory import SETTLING_NS
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.reading import read_plain
+from node.memory.refusal import RefusedError
 from node.memory.search.query import indexed, phrases, readable
-from protocol.limits import MIB
+from protocol.workspace_limits import INDEXED_FILE_BYTES
 
 Scope = Literal["private", "shared"]
 
-FILE_BYTES = 8 * MIB  # a larger file is found by its name only
 PASSAGE_CHARS = 12_000  # a snippet costs more than linear time in its passage
 PASSAGES = 4096  # row ids set aside for one file
 BATCH = 1000
@@ -125,7 +125,7 @@ class Index:
 
 def _passages(path: str) -> Iterator[str]:
     try:
-        text = (read_plain(path, FILE_BYTES) or b"").decode("utf-8-sig", "replace")
+        text = (read_plain(path, INDEXED_FILE_BYTES) or b"").decode("utf-8-sig", "replace")
     except (OSError, RefusedError):
         text = ""
     start = 0

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-MOST_TERMS = 32
+from protocol.workspace_limits import QUERY_TERMS
+
 TERM_TOKENS = 12  # a longer phrase adds cost and hardly any precision
 _GAP = "\u200b"
 # Han, kana and Thai are written without spaces, so each character is indexed as a word.
@@ -38,7 +39,7 @@ def phrases(text: str) -> tuple[list[str], list[str]]:
     terms = [term for term in terms if term not in _FILLERS] or terms
     # A run without spaces may be several words, which its pairs of characters stand in for.
     parts = [part for term in terms for part in _pairs(term)]
-    return list(map(_phrase, terms[:MOST_TERMS])), list(map(_phrase, parts[:MOST_TERMS]))
+    return list(map(_phrase, terms[:QUERY_TERMS])), list(map(_phrase, parts[:QUERY_TERMS]))
 
 
 def _pairs(term: str) -> list[str]:

@@ -12,10 +12,12 @@ import msgspec
 from node.config import Config
 from node.home import Home
 from node.memory.audit import Entry, content_hash, printable
-from node.memory.rewrite import LARGEST, RefusedError, inside, read_plain
+from node.memory.reading import inside, read_plain
+from node.memory.refusal import RefusedError
 from node.memory.tools import sandbox
 from node.memory.writer import Writer
-from protocol.formats.text import join_lines, split_lines
+from protocol.formats.text import join_lines, legible_lines, split_lines
+from protocol.workspace_limits import TOOL_FILE_BYTES
 
 if TYPE_CHECKING:
     from node.memory.search.library import Library
@@ -67,14 +69,16 @@ class Call:
         """The file that this call is about, for the caller to see."""
         self.about(file)
         path = inside(self.agent.workspace, sandbox.readable(file))
-        data = read_plain(path, sandbox.FILE_BYTES)
+        data = read_plain(path, TOOL_FILE_BYTES)
         self.entry.hash = content_hash(data)
         return None if data is None else decoded(data)
 
     def lines(self, name: str) -> list[str]:
         """A file that the tool consults. If it is missing, it has no lines."""
-        data = read_plain(inside(self.agent.workspace, name), LARGEST)
-        return split_lines(decoded(data or b"").encode())
+        return legible_lines(self.data(name))
+
+    def data(self, name: str) -> bytes:
+        return read_plain(inside(self.agent.workspace, name)) or b""
 
     def write(self, file: str, change: Callable[[list[str]], None], *, free: bool = False) -> str:
         """Change the file's lines under every guard. The rate limit spares a `free` write."""
@@ -101,7 +105,7 @@ class Call:
     def screen(self, name: str, old: bytes | None, new: bytes) -> None:
         from node.memory.tools.content import screen
 
-        if len(new) > max(sandbox.FILE_BYTES, len(old or b"")):
+        if len(new) > max(TOOL_FILE_BYTES, len(old or b"")):
             raise RefusedError("size", f"{name} would be larger than 1 MiB. Shorten or split it.")
         found = screen(decoded(old or b""), decoded(new))
         self.warnings += [warning for warning in found if warning not in self.warnings]

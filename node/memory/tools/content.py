@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
 from vault.screening import credentials
 
 _FLAGS = re.IGNORECASE | re.ASCII

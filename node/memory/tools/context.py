@@ -9,8 +9,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from node.memory.layout import TASKS
-from node.memory.notebook import notes_path
-from node.memory.rewrite import RefusedError, inside, read_plain
+from node.memory.reading import inside, read_plain
+from node.memory.refusal import RefusedError
 from node.memory.tools.budget import BYTES_PER_TOKEN, Part, compose
 from node.memory.tools.call import Call, Reply, decoded
 from node.memory.tools.markdown import add_block, one_line
@@ -18,6 +18,7 @@ from node.memory.tools.registry import BLOCK_END, BLOCK_START, tools_block, tool
 from node.memory.tools.tasks import OPEN, by_urgency, summary
 from node.spelling import nearest
 from protocol.formats.daily import daily_header, daily_path
+from protocol.formats.notes import notes_path
 from protocol.formats.records import read_records
 from protocol.formats.tasks import Task, read_tasks
 from protocol.formats.text import splice, split_lines

@@ -5,8 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 from node.memory.layout import MEMORY
-from node.memory.notebook import notes_path
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
+from protocol.formats.notes import notes_path
 
 SHOWN = 5
 

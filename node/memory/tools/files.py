@@ -9,12 +9,13 @@ from msgspec import Meta
 from node.memory.inventory import private_files
 from node.memory.layout import ARCHIVE
 from node.memory.personality import Soul, band, read_soul
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
 from node.memory.tools import sandbox
 from node.memory.tools.call import Call, Reply, Text, required
 from node.memory.tools.markdown import add_block, closing, find_section, lines_of, one_line
 from node.memory.tools.rate import counted
 from protocol.formats.text import scan, splice, words
+from protocol.workspace_limits import LABEL_CHARS
 
 File = Annotated[str, Meta(description="Such as MEMORY.md or memory/2026-03-01.md")]
 
@@ -60,7 +61,7 @@ def memory_write(
 
 def identity_update(
     call: Call,
-    section: Annotated[str, Meta(description="Its heading, such as Name", max_length=200)],
+    section: Annotated[str, Meta(description="Its heading, such as Name", max_length=LABEL_CHARS)],
     content: Annotated[str, Meta(description="The section's whole new text")],
 ) -> Reply:
     heading = required("section", one_line(section).strip("# "))

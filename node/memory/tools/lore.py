@@ -1,44 +1,29 @@
-"""Tools for the shared vault, and the search that spans it and private memory."""
+"""Tools for the shared vault."""
 
 import os
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
 from node.memory.audit import content_hash
 from node.memory.fingerprints import blob_id
-from node.memory.rewrite import RefusedError, append, inside, read_plain, rewrite
+from node.memory.reading import inside, read_plain
+from node.memory.refusal import RefusedError
+from node.memory.rewrite import append, rewrite
 from node.memory.search.library import TEXT
 from node.memory.tools.call import Call, Reply, Text, decoded, required
 from node.memory.tools.markdown import lines_of
 from node.memory.tools.rate import counted
-from node.memory.tools.sandbox import FILE_BYTES
 from protocol.formats.text import join_lines, splice, split_lines
 from protocol.paths import path_fault
+from protocol.workspace_limits import LISTED_NOTES, TOOL_FILE_BYTES
 from vault.catalog import Catalog
 from vault.folder import OWN, FolderGoneError
 from vault.ignore import IGNORE_FILE, Ignore
 from vault.screening import credentials, private_name
 
-LISTED = 500
 NotePath = Annotated[str, Meta(description="Relative to the vault, such as projects/plan.md")]
-
-
-def search(
-    call: Call,
-    query: Annotated[str, Meta(description="Plain words, in any language", max_length=2000)],
-    limit: Annotated[int, Meta(description="Most hits", ge=1, le=100)] = 10,
-    scope: Annotated[Literal["all", "private", "shared"], Meta(description="Where")] = "all",
-) -> Reply:
-    hits, exact = call.agent.library.search(query, limit, None if scope == "all" else scope)
-    authors = Catalog(call.home.index).authors([h.path for h in hits if h.scope == "shared"])
-    for hit in hits:
-        hit.node = (hit.scope == "shared" and authors.get(hit.path)) or call.config.name
-    lines = [f"{h.path} ({h.scope}, last written by {h.node})\n  {h.snippet}" for h in hits]
-    if not exact:
-        lines.insert(0, "Nothing has all of those words. These have some:")
-    return Reply("\n".join(lines) or "Nothing found.", {"hits": hits, "all_words": exact})
 
 
 def lore_read(call: Call, path: NotePath = "") -> Reply:
@@ -48,10 +33,12 @@ def lore_read(call: Call, path: NotePath = "") -> Reply:
         with os.scandir(place) as entries:
             shown = (entry for entry in entries if entry.name[0] != "." and not entry.is_symlink())
             names = sorted(decoded(os.fsencode(e.name)) + "/" * e.is_dir() for e in shown)
-        more = [f"... and {len(names) - LISTED} more; use search."] * (len(names) > LISTED)
-        listing = "\n".join(names[:LISTED] + more) or "The folder is empty."
-        return Reply(listing, {"path": path, "entries": names[:LISTED], "total": len(names)})
-    data = read_plain(place, FILE_BYTES)
+        more = [f"... and {len(names) - LISTED_NOTES} more; use search."] * (
+            len(names) > LISTED_NOTES
+        )
+        listing = "\n".join(names[:LISTED_NOTES] + more) or "The folder is empty."
+        return Reply(listing, {"path": path, "entries": names[:LISTED_NOTES], "total": len(names)})
+    data = read_plain(place, TOOL_FILE_BYTES)
     if data is None:
         raise RefusedError("missing", f"The vault has no {path}. Try search.")
     if b"\0" in data:
@@ -97,7 +84,7 @@ def lore_write(
             keep = partial(call.agent.writer.keep, f"@vault/{path}")
             old, new = rewrite(place, change, keep)
         else:
-            old = read_plain(place, FILE_BYTES)
+            old = read_plain(place, TOOL_FILE_BYTES)
             new = change(old)
             place.parent.mkdir(parents=True, exist_ok=True)
             append(place, new[len(old or b"") :])
@@ -114,22 +101,6 @@ def lore_write(
         f"Wrote {path} in the vault (hash {call.entry.hash}).",
         {"path": path, "hash": call.entry.hash, "held": held},
     )
-
-
-def mesh_status(call: Call) -> Reply:
-    from node.api import client
-
-    try:
-        status = client.call(call.home, "status")
-    except client.NotRunningError as error:
-        text = f"{error}\nMemory works meanwhile, and vault changes go out when it starts."
-        return Reply(text, {"running": False})
-    rows = [
-        f"{node['name']}{role}: {node['state']}, score {node['score']}"
-        for node, role in ((status["node"], " (this node)"), *((p, "") for p in status["peers"]))
-    ]
-    vault = "Vault: {files} files, {conflicts} conflicts, {held} held".format(**status["vault"])
-    return Reply("\n".join([*rows, vault]), {"running": True, **status})
 
 
 def _addition(content: str) -> list[str]:

@@ -8,8 +8,7 @@ from msgspec import Meta
 
 from node.api import client
 from node.memory.layout import LESSONS, PREDICTIONS
-from node.memory.notebook import Note, notes_path, read_notes
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
 from node.memory.tools.call import Call, Reply, Text, required
 from node.memory.tools.markdown import Span, add_block, bullet, find_section, one_line, span_at
 from protocol.errors import LoremeshError
@@ -17,7 +16,9 @@ from protocol.formats.claims import essence
 from protocol.formats.daily import daily_header, daily_path, day_of
 from protocol.formats.lessons import read_lessons
 from protocol.formats.memory import HEADINGS, read_memory
+from protocol.formats.notes import Note, notes_path, read_notes
 from protocol.formats.text import splice
+from protocol.workspace_limits import LABEL_CHARS
 
 EVENT_CHARS = 500
 Tag = Literal["preference", "correction", "pattern", "error", "workflow"]
@@ -80,7 +81,7 @@ def record_prediction(
     decision: Annotated[str, Meta(description="What you chose")],
     prediction: Annotated[str, Meta(description="What you expect to follow")],
     confidence: Annotated[Literal["High", "Medium", "Low"], Meta(description="How sure")],
-    name: Annotated[str, Meta(description="A short name", max_length=100)] = "",
+    name: Annotated[str, Meta(description="A short name", max_length=LABEL_CHARS)] = "",
 ) -> Reply:
     decision = one_line(required("decision", decision))
     block = [

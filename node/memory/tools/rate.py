@@ -8,7 +8,8 @@ from math import ceil
 from node.config import Config
 from node.home import Home
 from node.memory.locks import locked
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.reading import read_plain
+from node.memory.refusal import RefusedError
 
 
 @contextmanager

@@ -22,7 +22,7 @@ TOOLS = {
         "Get your identity, memory and recent notes. Call it with start=true when a session "
         "begins, to get the boot steps and the tasks to resume as well.",
     ),
-    "search": Tool("lore", "minimal", "reads", "Search private memory and the shared vault."),
+    "search": Tool("search", "minimal", "reads", "Search private memory and the shared vault."),
     "memory_list": Tool("files", "minimal", "reads", "List your private memory files."),
     "memory_read": Tool("files", "minimal", "reads", "Read a private memory file."),
     "write_note": Tool("notes", "minimal", "adds", "Add a private note to today's notes."),
@@ -55,7 +55,7 @@ TOOLS = {
         "Add to or replace a note in the shared vault. Every member receives it and keeps its "
         "history, so write nothing private.",
     ),
-    "mesh_status": Tool("lore", "coding", "reads", "See this node, its peers and the vault."),
+    "mesh_status": Tool("mesh", "coding", "reads", "See this node, its peers and the vault."),
     "memory_write": Tool("files", "full", "replaces", "Replace or add to a private memory file."),
     "identity_update": Tool("files", "full", "replaces", "Set one section of IDENTITY.md."),
     "soul_info": Tool("files", "full", "reads", "Get the traits in your SOUL.md."),

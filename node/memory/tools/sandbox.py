@@ -3,19 +3,20 @@
 import re
 
 from node.memory.inventory import is_private
-from node.memory.layout import ARCHIVE, ERRORS, LESSONS, PREDICTIONS, TASKS
-from node.memory.rewrite import RefusedError
-from protocol.limits import MIB
+from node.memory.layout import (
+    AGENT_KEPT,
+    ARCHIVE,
+    ERRORS,
+    LESSONS,
+    OWNER_KEPT,
+    PREDICTIONS,
+    SPEC,
+    TASKS,
+)
+from node.memory.refusal import RefusedError
 
-FILE_BYTES = 1 * MIB
-WRITABLE = (
-    *("MEMORY.md", "IDENTITY.md", "USER.md", "FRIENDS.md", "SELF.md", "BOOT.md", "TOOLS.md"),
-    *(TASKS, PREDICTIONS, LESSONS, ERRORS),
-)
-READ_ONLY = (
-    *("SOUL.md", "PRINCIPLES.md", "AGENTS.md", "HEARTBEAT.md", "BOOTSTRAP.md", "MEMORY_SPEC.md"),
-    ".companion-state.md",
-)
+WRITABLE = (*AGENT_KEPT, TASKS, PREDICTIONS, LESSONS, ERRORS)
+READ_ONLY = (*OWNER_KEPT, SPEC)
 # On macOS another spelling is the same file, so it must meet the same checks.
 _SPELLINGS = {name.casefold(): name for name in (*WRITABLE, *READ_ONLY)}
 # A folder has no dot in its name, so that it cannot take the place of a file or a lock.

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from node.memory.inventory import private_files
 from node.memory.layout import LESSONS
-from node.memory.notebook import read_notes
-from node.memory.rewrite import RefusedError, inside, read_plain
+from node.memory.reading import inside, read_plain
+from node.memory.refusal import RefusedError
 from node.memory.tools.call import Call, Reply, decoded, required
 from node.memory.tools.lore import lore_write
 from node.memory.tools.markdown import bullet, lines_of, one_line
 from node.memory.tools.notes import find_note
 from protocol.formats.daily import day_of
 from protocol.formats.lessons import read_lessons
+from protocol.formats.notes import read_notes
 
 SHOWN = 10
 

@@ -8,13 +8,15 @@ import msgspec
 from msgspec import Meta
 
 from node.memory.layout import TASKS
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
 from node.memory.tools.call import Call, Reply, required
 from node.memory.tools.markdown import add_block, one_line
 from protocol.formats.tasks import STATUSES, Task, read_tasks
-from protocol.formats.text import BOM, join_lines, splice, split_lines
+from protocol.formats.text import BOM, join_lines, legible_lines, splice
+from protocol.rules import RULES
+from protocol.workspace_limits import LISTED_TASKS
 
-TITLE_CHARS = 100
+TITLE_CHARS = RULES["task-title-length"].limit
 OPEN = ("running", "blocked", "waiting-user", "queued")  # in the order that they are listed
 _BARE = re.compile(r"T-\d+-\d+|\d{4}-[\dT:+-]+|" + "|".join(STATUSES))
 
@@ -30,7 +32,7 @@ def task_control(
     status: Annotated[
         str, Meta(description=f"To set, or to list only these: {', '.join(STATUSES)}")
     ] = "",
-    limit: Annotated[int, Meta(description="Most tasks to list", ge=1, le=10_000)] = 20,
+    limit: Annotated[int, Meta(description="Most tasks to list", ge=1, le=LISTED_TASKS)] = 20,
     owner: Annotated[str, Meta(description="Who works on it; this node by default")] = "",
     next_action: Annotated[str, Meta(description="The next step")] = "",
     success_criteria: Annotated[tuple[str, ...], Meta(description="When it is done")] = (),
@@ -57,8 +59,7 @@ def task_control(
             written[:] = _update(call, lines, _find(read_tasks(lines).tasks, task_id), values)
 
     call.write(TASKS, change)
-    legible = split_lines(join_lines(written).decode(errors="replace").encode())
-    return _shown(read_tasks(legible).tasks[0])
+    return _shown(read_tasks(legible_lines(join_lines(written))).tasks[0])
 
 
 def by_urgency(tasks: Sequence[Task]) -> list[Task]:

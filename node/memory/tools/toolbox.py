@@ -10,13 +10,13 @@ import msgspec
 
 from node.config import load_config
 from node.home import Home
-from node.memory.rewrite import RefusedError
+from node.memory.refusal import RefusedError
 from node.memory.tools.call import Agent, Call, Reply
 from node.memory.tools.registry import TOOLS, tools_in
 from node.spelling import nearest
 
 
-class Session:
+class Toolbox:
     """`actor` names the caller in the audit log. `watching` suits a process that stays."""
 
     def __init__(

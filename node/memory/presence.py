@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from node.memory.layout import SESSION, state_names
-from node.memory.rewrite import RefusedError, read_plain
+from node.memory.reading import read_or_empty
 from node.memory.scratch import read_scratch, write_scratch
 from protocol.formats.state import read_state
 from protocol.formats.text import split_lines
@@ -44,10 +44,8 @@ def save_session(workspace: Path, session: Session) -> None:
 def find_state(workspace: Path) -> str | None:
     """The name of the companion state that is in the spec's format, if one is."""
     for name in state_names(workspace):
-        with suppress(OSError, RefusedError):
-            data = read_plain(os.path.realpath(workspace / name))
-            if data and not read_state(split_lines(data)).foreign:
-                return name
+        if not read_state(split_lines(read_or_empty(os.path.realpath(workspace / name)))).foreign:
+            return name
     return None
 
 

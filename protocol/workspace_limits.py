@@ -1,0 +1,35 @@
+"""Every limit on the workspace and the agent's tools. docs/limits.md is checked against this."""
+
+from protocol.limits import MIB
+
+# Checks and repairs.
+CHECKED_FILE_BYTES = 8 * MIB  # a file that a check reads; a larger one is reported as unreadable
+PRIVATE_FILE_BYTES = 64 * MIB  # a file that is backed up, repaired or archived
+CHECKED_ARTIFACTS = 2000  # different task artifacts that a check looks for, the last in the file
+FINDINGS_PER_RULE = 50  # findings listed for one rule; the rest are counted
+CLAIM_CHARS = 300  # an entry in MEMORY.md that is searched for contradictions
+
+# The agent's tools.
+TOOL_FILE_BYTES = 1 * MIB  # a file that a tool reads whole or makes larger
+LABEL_CHARS = 200  # the name of a section or a prediction
+LISTED_NOTES = 500  # names that lore_read lists for one folder; the rest are counted
+LISTED_TASKS = 10_000  # tasks that task_control lists
+QUERY_CHARS = 2000  # a search query
+QUERY_TERMS = 32  # words of a query that are searched for; later ones are ignored
+SEARCH_HITS = 100  # hits of one search
+INDEXED_FILE_BYTES = 8 * MIB  # a file whose text is searched; a larger one is found by name
+
+# Hooks and other programs.
+HOOK_BYTES = 16 * MIB  # a hook's JSON; with more, the checkpoint is made without it
+TRANSCRIPT_BYTES = 2 * MIB  # the end of a transcript that the recap reads
+SETTINGS_DEPTH = 100  # nesting in an agent's settings file
+OPEN_FILE_SECONDS = 2  # the wait for another program to finish writing a file
+TASK_LOCK_SECONDS = 5  # the wait for another program's lock on the tasks
+CLAWVAULT_SECONDS = 20  # the run of bin/clawvault-local, which is then stopped
+
+# What is kept in the node's home.
+BACKUP_VERSIONS = 200  # backups of one file; the oldest goes
+BACKUP_DAYS = 90  # the life of a backup, but for the newest of an existing file
+BACKUP_BYTES = 256 * MIB  # all backups, but for the newest of each existing file
+AUDIT_LOG_BYTES = 4 * MIB  # one audit log, which is then rotated
+OLD_AUDIT_LOGS = 4  # rotated audit logs; the oldest goes
