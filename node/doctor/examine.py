@@ -1,6 +1,5 @@
 """Runs every check, and asks the node what it knows."""
 
-import socket
 from collections.abc import Iterator
 
 import msgspec
@@ -16,7 +15,6 @@ from node.status import Status
 from protocol.errors import LoremeshError
 from vault.store import Store
 
-ANSWER_SECONDS = 10.0
 _MORE_WATCHES = (
     "Run: sudo sysctl fs.inotify.max_user_watches=1048576 fs.inotify.max_user_instances=1024 "
     "(and keep both in /etc/sysctl.d)"
@@ -51,23 +49,19 @@ def examine(home: Home, config: Config) -> Iterator[Result]:
 
 
 def _check_node(home: Home) -> tuple[Result, Status | None]:
-    usual = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(ANSWER_SECONDS)
     try:
         status = msgspec.convert(call(home, "status"), Status)
     except LoremeshError as error:
         return Result("node", "problem", *_why_no_answer(home, error)), None
-    finally:
-        socket.setdefaulttimeout(usual)
     return Result("node", "ok", f"{status.node.name} is running (pid {status.node.pid})."), status
 
 
 def _why_no_answer(home: Home, error: LoremeshError) -> tuple[str, str]:
     try:
-        pid = find_endpoint(home).pid
+        find_endpoint(home)
     except NotRunningError:
         return str(error), "To have it always run: loremesh service install"
-    return f"The node (pid {pid}) does not answer.", f"See {home.log}, then restart it."
+    return str(error), f"See {home.log}, then restart it."
 
 
 def _is_in_use(home: Home) -> bool:
