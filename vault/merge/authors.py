@@ -21,9 +21,9 @@ class Authors:
         text: Callable[[int], Text],
         saved_on: Callable[[Sequence[int]], Text | None],
         work: Work,
-        of_heads: bool,
+        all_heads: Sequence[int],
     ) -> None:
-        self._of_heads = of_heads  # not a merge of bases or parents
+        self._all_heads = all_heads
         self._history = history
         self._fork = fork
         self._text = text
@@ -47,6 +47,18 @@ class Authors:
             return False
         return first < second and not self._in_bases(line)
 
+    def inherited(self, line: bytes) -> bool:
+        """Whether a line that no base has came from further back, as a loser can."""
+        if self._in_bases(line):
+            return False
+        writers = (self._writer(side, line) for side in (0, 1))
+        return any(
+            self._holds(lambda text: text.count(line) > 0, parent)
+            for writer in writers
+            if writer is not None
+            for parent in self._history.versions[writer].parents
+        )
+
     def writer(self, side: int, line: bytes) -> Sequence[int]:
         """The version that wrote the line or, if that cannot be told, the side's heads."""
         return self._or_heads(side, self._writer(side, line))
@@ -69,7 +81,7 @@ class Authors:
 
     def spared(self, line: bytes) -> bool:
         """Whether a head that has already seen the last contest chose to keep this line."""
-        judges = self._history.heads_past(self.clashes[-1].versions) if self._of_heads else []
+        judges = self._history.past(self._all_heads, self.clashes[-1].versions, self._work)
         self._work.spend(sum(map(self._cost, judges)))
         return any(self._text(head).count(line) for head in judges)
 
@@ -81,22 +93,35 @@ class Authors:
         parents = self._history.versions[writer].parents
         if not parents:
             return False
-        before, after = self._saved_on(parents), self._text(writer)
-        if before is None:
+        if (before := self._saved_on(parents)) is not None:
+            return bool(self._replaced(before, writer, line))
+        # Against one parent, a line next to another parent's edit can look like that edit.
+        try:
+            olds = {self._replaced(self._text(parent), writer, line) for parent in parents}
+        except Unmergeable:
             return None
-        _, (old, new), tail = diff.trim([before.flat(), after.flat()])
+        return all(olds) and (len(olds) == 1 or all(diff.are_alike(old, line) for old in olds))
+
+    def _replaced(self, before: Text, writer: int, line: bytes) -> bytes:
+        """The line of `before` whose place `line` took, or nothing."""
+        after = self._text(writer)
+        _, (old, new), tail = diff.trim([before.flat(), after.flat()], self._work)
         self._work.spend(self._cost(writer))
-        for gone, added in diff.hunks(old, new, diff.match(old, new, self._work).kept):
+        found = diff.match(old, new, self._work)
+        diff.forget_chance_moves(found, new, found.moved)
+        for gone, added in diff.hunks(old, new, found.kept):
             olds, news = old[gone.start : gone.stop], new[added.start : added.stop]
             if line not in news:
                 continue
             at_end = not tail and gone.stop == len(old)
             ended = not after.unended or line != new[-1]
             if at_end and before.unended and ended and line.startswith(olds[-1]):
-                return False  # appended to a note that had no final newline
-            places = diff.successors(olds, news, at_end, self._work).values()
-            return any(news[j] == line for place in places for j in place)
-        return False
+                break  # appended to a note that had no final newline
+            places = diff.successors(olds, news, at_end, self._work).items()
+            return next(
+                (olds[i] for i, place in places if line in news[place.start : place.stop]), b""
+            )
+        return b""
 
     def _writer(self, side: int, line: bytes) -> int | None:
         if (side, line) not in self._writers:
@@ -115,8 +140,7 @@ class Authors:
         head = next(filter(holds, self._fork.heads[side]), None)
         if head is None:
             return None
-        self._work.spend(len(own) // 2)
-        found = self._history.earliest(head, own, holds)
+        found = self._history.earliest(head, own, holds, self._work)
         return found if self._work.allows_detail() else None
 
     def _holds(self, test: Callable[[Text], bool], version: int) -> bool:

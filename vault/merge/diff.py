@@ -34,7 +34,7 @@ def shared_length(a: bytes | Lines, b: bytes | Lines) -> int:
     return low
 
 
-def trim(texts: Sequence[bytes]) -> tuple[bytes, list[list[bytes]], bytes]:
+def trim(texts: Sequence[bytes], work: Work) -> tuple[bytes, list[list[bytes]], bytes]:
     """The lines that all texts start with, each one's middle, and the lines that all end with."""
     # Some shared lines stay in the middles, as they tell repeated lines apart.
     shared = shared_length(min(texts), max(texts))
@@ -42,6 +42,7 @@ def trim(texts: Sequence[bytes]) -> tuple[bytes, list[list[bytes]], bytes]:
     backwards = [(b"\n" + text[start:])[::-1] for text in texts]
     shared = min(shared_length(min(backwards), max(backwards)), min(map(len, texts)) + 1 - shared)
     tail = max(0, backwards[0].rfind(b"\n", 0, max(0, shared - _CONTEXT_BYTES)))
+    work.spend(sum(text.count(b"\n", start, len(text) - tail) for text in texts) // 4)
     middles = [split_lines(text[start : len(text) - tail]) for text in texts]
     return texts[0][:start], middles, texts[0][len(texts[0]) - tail :]
 
@@ -50,12 +51,11 @@ def match(old: Lines, new: Lines, work: Work) -> Match:
     """A line that each text has once is always matched, wherever it went. Others go by context."""
     start = shared_length(old, new)
     kept = {i: i for i in range(start)}
-    work.spend(10 + (len(old) + len(new)) // 8)
     if start in (len(old), len(new)):
         return Match(kept, set())
     work.spend(len(old) + len(new) - 2 * start)
-    places = _unique(new, start)
-    anchors = [(i, places[line]) for line, i in _unique(old, start).items() if line in places]
+    places = unique(new, start)
+    anchors = [(i, places[line]) for line, i in unique(old, start).items() if line in places]
     in_order = _longest_rising(anchors)
     kept.update(anchors)
     moved = {i for i, _ in set(anchors).difference(in_order)}
@@ -87,7 +87,17 @@ def match(old: Lines, new: Lines, work: Work) -> Match:
     return Match(kept, moved)
 
 
-def _unique(lines: Lines, start: int) -> dict[bytes, int]:
+def forget_chance_moves(found: Match, new: Lines, moved: set[int]) -> None:
+    """A line right under new text, like `status: open` in a new task, is new even if one went."""
+    old_places = set(found.kept.values())
+    for i in moved:
+        above = found.kept[i] - 1
+        if above >= 0 and above not in old_places and not is_blank(new[above]):
+            del found.kept[i]
+
+
+def unique(lines: Lines, start: int = 0) -> dict[bytes, int]:
+    """The place of each line that is there only once, and is not blank."""
     counts = Counter(lines[start:])
     numbered = enumerate(lines[start:], start)
     return {line: i for i, line in numbered if counts[line] == 1 and not is_blank(line)}

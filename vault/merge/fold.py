@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 
 import msgspec
 
@@ -13,7 +13,7 @@ from vault.merge.history import Fork, History
 from vault.merge.lines import merge_lines
 from vault.merge.records import Clash, Merged
 from vault.merge.text import Text, combine, is_blank, parse, render, split_lines
-from vault.merge.work import Unmergeable, Work
+from vault.merge.work import DETAIL_WORK, NESTED_DETAIL_WORK, Unmergeable, Work
 
 _DEPTH = 4  # merges of bases, of their bases, and so on
 _CACHE_BYTES = 16 * MIB
@@ -25,10 +25,21 @@ class _Folded(msgspec.Struct, frozen=True):
     clashes: tuple[Clash, ...] = ()
 
 
+class _Job(msgspec.Struct, frozen=True):
+    """One fold: of the note's heads at depth 0, and of bases or parents below that."""
+
+    heads: tuple[int, ...]
+    depth: int
+    work: Work
+
+
 def merge_text(history: History, read: Callable[[str], bytes]) -> Merged:
     folder = _Folder(history, read)
-    folded = folder.fold(tuple(history.heads), 0)
-    sources = [folder.load(head) for head in history.heads]
+    try:
+        folded = folder.fold(_Job(tuple(history.heads), 0, Work(DETAIL_WORK)))
+        sources = [folder.load(head) for head in history.heads]
+    finally:
+        folder.load.cache_clear()  # or the texts would wait for the cycle collector
     content = render(folded.text, sources)
     same = [h for h, (data, _) in zip(history.heads, sources, strict=True) if data == content]
     clashes = sorted(c for c in set(folded.clashes) if not history.heads_past(c.versions))
@@ -39,9 +50,9 @@ class _Folder:
     def __init__(self, history: History, read: Callable[[str], bytes]) -> None:
         self._history = history
         self._read = read
-        self._works = Work(), Work()  # for the heads, and for all the merges below them
+        self._nested = Work(NESTED_DETAIL_WORK)
         self._merges: dict[tuple[int, ...], Text] = {}
-        largest = min(max(history.versions[head].size for head in history.heads), MERGE_BYTES)
+        largest = min(max(version.size for version in history.versions), MERGE_BYTES)
         self.load = lru_cache(min(_CACHE_BYTES // (largest + 1), 256))(self._load)
 
     def _load(self, index: int) -> tuple[bytes, Text]:
@@ -54,43 +65,40 @@ class _Folder:
     def _text(self, index: int) -> Text:
         return self.load(index)[1]
 
-    def fold(self, heads: tuple[int, ...], depth: int) -> _Folded:
+    def _charged_text(self, index: int, job: _Job) -> Text:
+        job.work.spend(self._history.versions[index].size // 512)
+        return self._text(index)
+
+    def fold(self, job: _Job) -> _Folded:
         """Merge the heads that share history, and then the notes that were created apart."""
-        waiting = [_Folded((head,), self._text(head)) for head in heads]
+        waiting = [_Folded((head,), self._charged_text(head, job)) for head in job.heads]
         families = []
         while waiting:
             family = waiting.pop(0)
             index = 0
             while index < len(waiting):
-                fork = self._fork(family, waiting[index], depth)
+                fork = self._history.fork(family.heads, waiting[index].heads, job.work)
                 if fork.bases:
-                    bases = [self._text(base) for base in fork.bases]
-                    family, index = self._join(family, waiting.pop(index), fork, bases, depth), 0
+                    bases = [self._charged_text(base, job) for base in fork.bases]
+                    family, index = self._join(family, waiting.pop(index), fork, bases, job), 0
                 else:
                     index += 1
             families.append(family)
         merged, *later = sorted(families, key=lambda family: family.heads[-1])
         for family in later:
-            merged = self._join_created(merged, family, depth)
+            merged = self._join_created(merged, family, job)
         return merged
-
-    def _fork(self, left: _Folded, right: _Folded, depth: int) -> Fork:
-        fork = self._history.fork(left.heads, right.heads)
-        self._works[depth > 0].spend(100 + len(fork.own[0]) + len(fork.own[1]))
-        return fork
 
     def _merge_of(self, versions: Sequence[int], depth: int, needed: bool = False) -> Text | None:
         """What was on disk for these parents, or None if finding out would go too far."""
         key = tuple(sorted(versions))
         if key not in self._merges:
-            if (
-                len(key) > 1
-                and not needed
-                and (depth > _DEPTH or not self._works[1].allows_detail())
-            ):
+            room = depth <= _DEPTH and self._nested.allows_detail()
+            if len(key) > 1 and not needed and not room:
                 return None
             try:
-                merged = self.fold(key, depth).text
+                heads = self._history.newest(key, self._nested)
+                merged = self.fold(_Job(heads, depth, self._nested)).text
             except Unmergeable:
                 if needed:
                     raise
@@ -101,18 +109,21 @@ class _Folder:
         return self._merges[key]
 
     def _join(
-        self, left: _Folded, right: _Folded, fork: Fork, bases: Sequence[Text], depth: int
+        self, left: _Folded, right: _Folded, fork: Fork, bases: Sequence[Text], job: _Job
     ) -> _Folded:
-        ours, theirs, work = left.text, right.text, self._works[depth > 0]
-        work.spend(sum(len(text.body) for text in (ours, theirs, *bases)) // 2048)
-        saved_on = partial(self._merge_of, depth=depth + 1)
-        authors = Authors(self._history, fork, self._text, saved_on, work, of_heads=depth == 0)
+        ours, theirs, work = left.text, right.text, job.work
 
-        @cache
+        def saved_on(parents: Sequence[int]) -> Text | None:
+            # A merge that was cut short may differ from the one that the writer saw.
+            text = self._merge_of(parents, job.depth + 1)
+            return text if len(parents) == 1 or self._nested.allows_detail() else None
+
+        authors = Authors(self._history, fork, self._text, saved_on, work, job.heads)
+
         def settled() -> Text | None:
             if len(bases) == 1:
                 return bases[0]
-            return self._merge_of(fork.bases, depth + 1, needed=depth == 0)
+            return self._merge_of(fork.bases, job.depth + 1, needed=job.depth == 0)
 
         def merge_part(part: Callable[[Text], bytes]) -> bytes:
             olds = [part(base) for base in bases]
@@ -144,16 +155,16 @@ class _Folder:
         text = combine(front, merge_part(lambda text: text.body), ours, theirs, base)
         return _joined(left, right, text, *authors.clashes)
 
-    def _join_created(self, left: _Folded, right: _Folded, depth: int) -> _Folded:
+    def _join_created(self, left: _Folded, right: _Folded, job: _Job) -> _Folded:
         ours, theirs = left.text, right.text
         for fuller, other in ((theirs, ours), (ours, theirs)):
-            if self._contains(fuller, other):
+            if _contains(fuller, other, job.work):
                 return _joined(left, right, fuller)
-        fork = self._fork(left, right, depth)
+        fork = self._history.fork(left.heads, right.heads, job.work)
         roots = [self._text(min(own)) for own in fork.own]
         for template, other in (roots, roots[::-1]):
-            if template.flat().strip() and self._contains(other, template):
-                return self._join(left, right, fork, [template], depth)
+            if template.flat().strip() and _contains(other, template, job.work):
+                return self._join(left, right, fork, [template], job)
 
         clash = Clash("both-created", tuple(sorted(left.heads + right.heads)))
         opening = _opening(ours.body, theirs.body)
@@ -164,10 +175,11 @@ class _Folder:
         body = first.body + second.body[len(opening) :]
         return _joined(left, right, combine(front, body, ours, theirs, ours), clash)
 
-    def _contains(self, fuller: Text, other: Text) -> bool:
-        has, needs = (split_lines(text.flat()) for text in (fuller, other))
-        self._works[0].spend((len(has) + len(needs)) // 4)
-        return all(map(is_blank, Counter(needs) - Counter(has)))
+
+def _contains(fuller: Text, other: Text, work: Work) -> bool:
+    has, needs = (split_lines(text.flat()) for text in (fuller, other))
+    work.spend((len(has) + len(needs)) // 4)
+    return all(map(is_blank, Counter(needs) - Counter(has)))
 
 
 def _joined(left: _Folded, right: _Folded, text: Text, *clashes: Clash) -> _Folded:

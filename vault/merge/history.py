@@ -6,6 +6,7 @@ from functools import cached_property
 import msgspec
 
 from vault.merge.records import Version
+from vault.merge.work import Work
 
 _LEFT, _RIGHT, _BOTH, _BELOW_BASE = 1, 2, 3, 4
 
@@ -30,7 +31,7 @@ class History:
             last_with[version.blob] = index
         self.heads = _heads(self._parents)
 
-    def fork(self, left: Sequence[int], right: Sequence[int]) -> Fork:
+    def fork(self, left: Sequence[int], right: Sequence[int], work: Work | None = None) -> Fork:
         """Walk down from both sides, no further than their bases."""
         marks = dict.fromkeys(left, _LEFT)
         for head in right:
@@ -54,25 +55,44 @@ class History:
                     else:
                         unsettled.add(parent)
             index -= 1
+        if work:
+            work.spend(20 + len(own[0]) + len(own[1]))
         return Fork((left, right), tuple(reversed(bases)), own)
 
+    def past(self, heads: Sequence[int], versions: Sequence[int], work: Work) -> list[int]:
+        """Those of `heads` that have seen all of these versions."""
+        if list(heads) == self.heads:
+            return self.heads_past(versions)
+        later = [head for head in heads if head >= max(versions)]
+        return [head for head in later if not self.fork((head,), versions, work).own[1]]
+
     def heads_past(self, versions: Iterable[int]) -> list[int]:
-        """The heads that have seen all of these versions."""
         shared = -1
         for version in versions:
             shared &= self._seen_by[version]
         return [head for bit, head in enumerate(self.heads) if shared >> bit & 1]
 
+    def newest(self, versions: Sequence[int], work: Work) -> tuple[int, ...]:
+        """Those of the versions that no other has seen, in order."""
+        newest: list[int] = []
+        for version in sorted(versions, reverse=True):
+            if not newest or self.fork(newest, (version,), work).own[1]:
+                newest.append(version)
+        return tuple(reversed(newest))
+
     @cached_property
     def _seen_by(self) -> list[int]:
         return seen_by(self._parents, self.heads)
 
-    def earliest(self, start: int, among: set[int], holds: Callable[[int], bool]) -> int:
+    def earliest(
+        self, start: int, among: set[int], holds: Callable[[int], bool], work: Work
+    ) -> int:
         """The version that brought in what `start` holds, found by bisection to read few."""
         while True:
             path = [start]
             while parents := among.intersection(self.versions[path[-1]].parents):
                 path.append(max(parents))
+            work.spend(len(path))
             low, high = 0, len(path)
             while high - low > 1:
                 middle = (low + high) // 2

@@ -26,23 +26,27 @@ def merge_lines(
 ) -> bytes:
     if left == right:
         return left
-    head, (ours, theirs, *olds), tail = diff.trim([left, right, *reversed(bases)])
+    head, (ours, theirs, *olds), tail = diff.trim([left, right, *reversed(bases)], work)
     judges = len(olds)
     doubt = _in_doubt(olds, ours, theirs)
     if doubt and (settled := merged_bases()) is not None:
-        head, (ours, theirs, *olds), tail = diff.trim([left, right, settled, *reversed(bases)])
+        head, (ours, theirs, *olds), tail = diff.trim(
+            [left, right, settled, *reversed(bases)], work
+        )
         judges, doubt = 1, False
     matches = [(diff.match(old, ours, work), diff.match(old, theirs, work)) for old in olds]
     work.spend(len(ours) + len(theirs))
     sides = Side(ours), Side(theirs)
     shared = _share(sides, matches)
     if len(bases) == 1:
-        _forget_chance_moves(sides, matches[0])
+        for side, own, other in zip(sides, matches[0], reversed(matches[0]), strict=True):
+            diff.forget_chance_moves(own, side.lines, own.moved - other.kept.keys())
     for pair in matches[:judges]:
         for side, own, other in zip(sides, pair, reversed(pair), strict=True):
             side.dropped.update(own.kept[i] for i in own.kept.keys() - other.kept.keys())
     sides[0].dropped.difference_update(shared)
     sides[1].dropped.difference_update(shared.values())
+    _share_inherited(sides, shared, olds, authors)
     if len(bases) > 1:
         work.spend(sum(map(len, olds)))
         seams.mend(sides, shared, olds, matches)
@@ -79,12 +83,12 @@ def _share(sides: tuple[Side, Side], matches: Sequence[Matches]) -> dict[int, in
     return shared
 
 
-def _forget_chance_moves(sides: tuple[Side, Side], pair: Matches) -> None:
-    """A lone line under new text, like `status: open` in a new task, is new even if one went."""
-    for side, own, other in zip(sides, pair, reversed(pair), strict=True):
-        old_places = set(own.kept.values())
-        for i in sorted(own.moved - other.kept.keys()):
-            j = own.kept[i]
-            alone = own.kept.get(i - 1) != j - 1
-            if alone and j > 0 and j - 1 not in old_places and not is_blank(side.lines[j - 1]):
-                del own.kept[i]
+def _share_inherited(
+    sides: tuple[Side, Side], shared: dict[int, int], olds: Sequence[diff.Lines], authors: Authors
+) -> None:
+    """A line that both sides kept from a version before the bases is one line."""
+    if new_to_both := set(sides[0].lines).intersection(sides[1].lines).difference(*olds):
+        ours, theirs = (diff.unique(side.lines) for side in sides)
+        for line, i in ours.items():
+            if line in new_to_both and line in theirs and authors.inherited(line):
+                shared[i] = theirs[line]
