@@ -118,6 +118,7 @@ FORMS = {
     "BOM added": (fork("a|b|", "\ufeffa|b|", "A|b|"), "\ufeffA|b|", []),
     "BOM stays first": (fork("\ufeffa|", "\ufeffx|a|", "\ufeffy|a|"), "\ufeffx|y|a|", []),
     "not UTF-8": (fork(b"\xe9\n", b"\xe9\n\x85\n", b"\xe9\n\xff\n"), b"\xe9\n\x85\n\xff\n", []),
+    "CR alone": (fork("a|b|", "A\rb\r", "a|B|"), "a|B|", OVERLAP),
     "binary": (fork("\0|", "\0|x|", "\0|y|"), "\0|y|", OVERLAP),
     "binary, repeated": (
         history(((), "\0"), ((0,), "\0x"), ((1,), "\0y"), ((0,), "\0x")),

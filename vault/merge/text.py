@@ -34,6 +34,8 @@ def parse(data: bytes) -> Text:
     flat = data.removeprefix(BOM_UTF8)
     crlf = False
     if b"\r" in flat:
+        if b"\n" not in flat:
+            raise Unmergeable  # its lines end in CR alone, and would all read as one
         crlf = 2 * flat.count(b"\r\n") > flat.count(b"\n")
         flat = flat.replace(b"\r\n", b"\n")
     unended = flat[-1:] not in (b"", b"\n")
