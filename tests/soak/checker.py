@@ -1,0 +1,127 @@
+"""Sets the ledger beside how each node ended. It is pure, and knows nothing of how sync works."""
+
+import time
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from tests.soak.ledger import LOGS, MARKER, MEDIA, PRIVATE, lines_in
+
+_RESTING_CPU_SHARE = 0.02
+_PACKETS_PER_LINK, _SECONDS_PER_HEARTBEAT = 4, 20
+# Only these keep a note under two names.
+_COPYING_CONFLICTS = ("path", "edit-delete")
+
+
+class Problem(NamedTuple):
+    kind: str
+    detail: str
+
+
+def check(ledger, endings):
+    """`endings` is by node. The first stands for the vault, which the others must equal."""
+    first = next(iter(endings.values()))
+    return [
+        *_differences(endings),
+        *_lost(ledger, endings),
+        *_doubled(first),
+        *_garbled(ledger, first),
+        *_leaks(ledger, endings),
+        *unrest({name: ending.rest for name, ending in endings.items()}),
+    ]
+
+
+def shared(files):
+    """Private copies stay in their own node's folder."""
+    return {path: data for path, data in files.items() if not path.startswith(PRIVATE)}
+
+
+def fates(ledger, endings):
+    """A log is only ever appended to, so a conflict is no excuse for a line missing there."""
+    first = next(iter(endings.values()))
+    present = {line for data in first.files.values() for line in lines_in(data)}
+    versions = (data for conflict in first.conflicts for data in conflict.versions.values())
+    listed = {line for data in versions for line in lines_in(data)}
+    replicated = set().union(*(ending.lines_in_git for ending in endings.values()))
+
+    def fate(line, save):
+        if line in present:
+            return "in the vault"
+        if line in ledger.removed:
+            return "knowingly removed"
+        if line in listed and not save.path.startswith(LOGS):
+            return "in a listed conflict"
+        if line in ledger.on_lost_disk and line not in replicated:
+            return "only on a disk that was replaced"
+        return "lost"
+
+    return {line: fate(line, save) for line, save in ledger.saved.items()}
+
+
+def unrest(rests):
+    for name, rest in rests.items():
+        allowed = len(rests) * _PACKETS_PER_LINK * (1 + rest.seconds / _SECONDS_PER_HEARTBEAT)
+        is_busy = rest.cpu_share > _RESTING_CPU_SHARE or rest.packets > allowed
+        if rest.commits or rest.files_touched or is_busy:
+            yield Problem("restless", f"{name}: {rest}")
+
+
+def _differences(endings):
+    (reference, first), *_ = endings.items()
+    for name, ending in endings.items():
+        if paths := sorted(dict(shared(ending.files).items() ^ shared(first.files).items())):
+            yield Problem("unequal", f"{name} and {reference} differ in {paths[:5]}")
+        if ending.tree != first.tree:
+            yield Problem("unequal", f"{name} and {reference} report different trees")
+        if _listing(ending) != _listing(first):
+            yield Problem("unequal", f"{name} and {reference} list different conflicts")
+        if stuck := [path for path in ending.held if not path.startswith(PRIVATE)]:
+            yield Problem("held", f"{name} holds back {stuck[:5]}")
+        if ending.damage:
+            yield Problem("damaged", f"git fsck on {name}: {ending.damage}")
+
+
+def _listing(ending):
+    return sorted((c.path, c.kind, sorted(c.versions)) for c in ending.conflicts)
+
+
+def _lost(ledger, endings):
+    for line, fate in fates(ledger, endings).items():
+        if fate == "lost":
+            stored = sum(line in ending.lines_in_git for ending in endings.values())
+            story = f"{_story(ledger.saved[line])}; in the history of {stored} nodes"
+            yield Problem("lost", f"{line.decode()} ({story})")
+
+
+def _doubled(ending):
+    places = defaultdict(Counter)
+    for path, data in ending.files.items():
+        for line in lines_in(data):
+            places[line][path] += 1
+    flagged = {c.path for c in ending.conflicts if c.kind in _COPYING_CONFLICTS}
+    for line, counts in places.items():
+        if max(counts.values()) > 1 or len(counts.keys() - flagged) > 1:
+            yield Problem("doubled", f"{line.decode()} is in {dict(counts)}")
+
+
+def _garbled(ledger, ending):
+    for path, data in ending.files.items():
+        if path.startswith(MEDIA) and data not in ledger.attachments:
+            yield Problem("garbled", f"{path} is no attachment that was saved")
+
+
+def _leaks(ledger, endings):
+    for name, ending in endings.items():
+        for marker in ending.markers_in_git:
+            yield Problem("leaked", f"{_story(ledger.markers[marker])} is in {name}'s git objects")
+        in_folder = {marker for data in ending.files.values() for marker in MARKER.findall(data)}
+        for marker in in_folder | ending.markers_in_home:
+            if ledger.markers[marker].node != name:
+                yield Problem("leaked", f"{_story(ledger.markers[marker])} is on {name}'s disk")
+
+
+def _story(save):
+    return f"{save.action} by {save.node} at {clock(save.at)} to {save.path}"
+
+
+def clock(moment):
+    return f"{time.strftime('%H:%M:%S', time.localtime(moment))}.{int(moment % 1 * 1000):03}"

@@ -1,0 +1,23 @@
+"""Runs `loremesh` with one safeguard taken out, which the first argument names."""
+
+import sys
+from unittest.mock import patch
+
+
+def _last_write_wins(history, read):
+    from vault.merge.work import Unmergeable
+
+    raise Unmergeable
+
+
+SAFEGUARDS = {
+    "screening": ("vault.intake.privacy_hold", lambda *words, **options: None),
+    "late-writes": ("vault.swaps.Swaps._is_over", lambda *words: True),
+    "merge": ("vault.merge.merge_text", _last_write_wins),
+}
+
+if __name__ == "__main__":
+    from node.cli.main import main
+
+    with patch(*SAFEGUARDS[sys.argv[1]]):
+        sys.exit(main(sys.argv[2:]))
