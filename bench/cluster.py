@@ -125,4 +125,4 @@ class Loremesh(Cluster):
 
     @property
     def pids(self) -> list[int]:
-        return [node.process.pid for node in self.nodes]
+        return [node.process.pid for node in self.nodes if node.process]

@@ -26,7 +26,7 @@ _COMMANDS = [
 
 def commands(trial: Trial) -> Figures:
     """Commands, as whole processes"""
-    figures = {}
+    figures: Figures = {}
     for size, count in (("small", 20), ("large", trial.sizes.notes)):
         cluster, _ = trial.new(make_notes(count))
         assert isinstance(cluster, Loremesh)

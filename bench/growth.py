@@ -1,6 +1,7 @@
 """How Loremesh's costs grow with the vault, its history and the mesh."""
 
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from statistics import median
@@ -115,20 +116,27 @@ def mesh(trial: Trial) -> Figures:
         all_connected(*cluster.nodes)
         cluster.calm()
         start = _counters(cluster)
-        time.sleep(trial.sizes.idle_seconds * 2 / 3)
+        time.sleep(trial.sizes.idle_seconds)
         rested = _counters(cluster)
         figures[f"{size} nodes, save to all, p50 (ms)"] = trial.saves(cluster)["p50 (ms)"]
         cluster.calm()
         end = _counters(cluster)
-        for name, unit in (("CPU", "ms"), ("traffic", "packets"), ("volume", "KB")):
+        for name, unit in (("CPU", "ms"), ("traffic", "data packets"), ("volume", "KB")):
             rate = (rested[name] - start[name]) / (rested["time"] - start["time"])
             used = end[name] - rested[name] - rate * (end["time"] - rested["time"])
             figures[f"{size} nodes, {name} per save ({unit})"] = used / trial.sizes.saves
             figures[f"{size} nodes, idle {name} per second ({unit})"] = rate
+        packets = (rested["packets"] - start["packets"]) / (rested["time"] - start["time"])
+        figures[f"{size} nodes, idle traffic per second (all packets)"] = packets
     return figures
 
 
 def _counters(cluster: Cluster) -> Figures:
-    volume, packets = map(sum, zip(*map(usage.sent, cluster.pids), strict=True))
-    cpu = 1000 * cluster.cpu_seconds()
-    return {"time": time.perf_counter(), "CPU": cpu, "traffic": packets, "volume": volume / 1000}
+    sent = sum((Counter(usage.sent(pid)) for pid in cluster.pids), Counter[str]())
+    return {
+        "time": time.perf_counter(),
+        "CPU": 1000 * cluster.cpu_seconds(),
+        "traffic": sent["data packets"],
+        "packets": sent["packets"],
+        "volume": sent["bytes"] / 1000,
+    }

@@ -37,8 +37,12 @@ def make_attachments(megabytes: int) -> Files:
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Files only grow, so none is truncated first.
+
+    Tuned Syncthing would send the empty file, and the rest only 250 ms later.
+    """
     for above in {os.path.dirname(path) for path in files}:
         os.makedirs(f"{folder}/{above}", exist_ok=True)
     for path, data in files.items():
-        with open(f"{folder}/{path}", "wb") as file:
+        with open(os.open(f"{folder}/{path}", os.O_WRONLY | os.O_CREAT, 0o644), "wb") as file:
             file.write(data)

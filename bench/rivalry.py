@@ -38,6 +38,7 @@ def idle(trial: Trial) -> Figures:
 def restart(trial: Trial) -> Figures:
     """Restart, until the one note saved meanwhile is at the peer"""
     pair = trial.steady_pair()
+    time.sleep(3)  # a note that was only just saved is rightly read again
     pair.stop(0)
     write_files(pair.folders[0], edit := pair.edits(1))
     with closing(Reads(pair.folders[0])) as reads:

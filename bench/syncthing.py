@@ -38,7 +38,7 @@ def find_program(version: str, given: Sequence[Path]) -> Path:
     if not program.exists():
         if not shutil.which("micromamba"):
             raise SystemExit("Install micromamba, or name Syncthing's programs with --syncthing.")
-        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", _INSTALLED / version]
+        create = ["micromamba", "create", "--yes", "--quiet", f"--prefix={_INSTALLED / version}"]
         channel = ["--override-channels", "--channel", "conda-forge"]
         subprocess.run([*create, *channel, f"syncthing={version}"], check=True, stdout=2)
     return program

@@ -62,7 +62,7 @@ def against_itself(results: Results) -> Iterator[Target]:
             yield _linear(work, label, more, many / few, less, f"{few:,} notes")
     measured = " ".join(results.figures.get("mesh", {}).get(OURS, {}))
     sizes = sorted(set(map(int, re.findall(r"(\d+) nodes", measured))))
-    for label in ("CPU per save (ms)", "traffic per save (packets)"):
+    for label in ("CPU per save (ms)", "traffic per save (data packets)"):
         for few, many in pairwise(sizes):
             less, more = (ours("mesh", f"{size} nodes, {label}") for size in (few, many))
             work = f"{many} nodes, {label.partition(' (')[0]}"
@@ -75,18 +75,18 @@ def _linear(work: str, label: str, more: float, growth: float, less: float, name
 
 
 def absolute(results: Results) -> Iterator[Target]:
-    rows = [
+    rows: list[tuple[str, str, str, float]] = [
         ("Idle CPU per node", "idle", "CPU (% of a core)", 0.1),
         ("Restart", "restart", "time (s)", 2),
         ("Unchanged notes read in a restart", "restart", "unchanged notes opened (files)", 0),
         ("Slowest status during a first sync", "busy", "status, worst (ms)", 200),
         ("Slowest peer check during a first sync", "busy", "peer check, worst (ms)", 300),
     ]
-    for command, most in (
+    for command, limit in (
         *(("status", 200), ("check", 300), ("check PEER", 300)),
         *(("bin/auto-checkpoint", 60), ("peer check over the open link", 25)),
     ):
         for work in (f"{command}, small vault", f"{command}, large vault"):
-            rows.append((work, "commands", f"{work} (ms)", most))
+            rows.append((work, "commands", f"{work} (ms)", limit))
     for work, scenario, label, most in rows:
         yield Target(work, label, results.ours(scenario, label), f"at most {most}", most)

@@ -39,7 +39,9 @@ def memory_mib(pid: int, *, peak: bool = False) -> float:
     return total / 1024
 
 
-def sent(pid: int) -> tuple[int, int]:
-    """The bytes and packets that have left the process's network namespace."""
-    fields = Path(f"/proc/{pid}/net/dev").read_text().partition("eth0:")[2].split()
-    return int(fields[8]), int(fields[9])
+def sent(pid: int) -> dict[str, int]:
+    """What has left the process's network namespace. Data packets are no bare ACKs or probes."""
+    device = Path(f"/proc/{pid}/net/dev").read_text().partition("eth0:")[2].split()
+    names, counts = map(str.split, Path(f"/proc/{pid}/net/netstat").read_text().splitlines()[:2])
+    data = counts[names.index("TCPOrigDataSent")]
+    return {"bytes": int(device[8]), "packets": int(device[9]), "data packets": int(data)}

@@ -82,7 +82,7 @@ class Arrivals(_Inotify):
         It gives up after `patience` seconds in which none arrived.
         """
         wanted = {f"{root}/{path}": data for root in self._roots for path, data in files.items()}
-        unseen, unchecked = set(wanted), set()
+        unseen, unchecked = set(wanted), set[str]()
         last = time.perf_counter()
         while unseen or unchecked:
             if not unseen:
