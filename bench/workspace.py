@@ -17,8 +17,9 @@ from statistics import median
 from node.config import Config, save_config
 from node.home import Home
 from node.memory.adopt import adopt
-from node.memory.observe import local_findings, survey_workspace
+from node.memory.observe import observe
 from node.memory.recap import write_recap
+from node.memory.tools.toolbox import Toolbox
 from node.memory.upkeep import Upkeep
 from protocol.formats.daily import daily_header
 
@@ -47,14 +48,17 @@ def measure() -> dict[str, float]:
 def _time_all(home: Home, config: Config, size: str, running: bool = False) -> dict[str, float]:
     workspace = config.workspace_in(home)
     jobs: dict[str, Callable[[], object]] = {
-        "check, in process": lambda: local_findings(survey_workspace(workspace)),
+        "evidence for a peer": partial(observe, workspace),
         "check": partial(_run, sys.executable, "-m", "node", "--home", home.path, "check"),
         "bin/auto-checkpoint": partial(_run, workspace / "bin/auto-checkpoint"),
         "bin/session-recap": partial(_run, workspace / "bin/session-recap"),
     }
     results = {f"{name} ({size})": _median(job) for name, job in jobs.items()}
     if running:
-        upkeep = Upkeep(home, config)
+        toolbox = Toolbox(home, "bench")
+        listing = partial(toolbox.call, "task_control", {"action": "list"})
+        results[f"task_control list ({size})"] = _median(listing)
+        upkeep = Upkeep(home, config, patience=None)
         while upkeep.tick():
             pass
         results[f"idle tick ({size})"] = _median(upkeep.tick, 1001)

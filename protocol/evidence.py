@@ -28,8 +28,7 @@ class Script(Part, frozen=True, kw_only=True):
 
 
 class Instructions(Part, frozen=True, kw_only=True):
-    missing_scripts: Number = None
-    unrunnable_scripts: Number = None
+    broken_scripts: Number = None
 
 
 class Memory(Part, frozen=True, kw_only=True):
@@ -80,7 +79,6 @@ class State(Part, frozen=True, kw_only=True):
 
 
 class Dailies(Part, frozen=True, kw_only=True):
-    empty: Number = None
     bad_headers: Number = None
     oldest_days: Number = None
 

@@ -52,7 +52,10 @@ def outcome_of(rule: Rule, evidence: Evidence) -> Outcome:
     value = getattr(part, fact)
     if value is None:
         return Outcome.NOT_CHECKED
-    return Outcome.FAILED if rule.is_broken_by(value) else Outcome.PASSED
+    if not rule.is_broken_by(value):
+        return Outcome.PASSED
+    explained = rule.unless and outcome_of(RULES[rule.unless], evidence) is Outcome.FAILED
+    return Outcome.NOT_APPLICABLE if explained else Outcome.FAILED
 
 
 def judge(evidence: Evidence) -> Verdict:

@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from node.memory.facts import automation, dailies, knowledge, sizes, tasks
-from node.memory.facts.survey import Spot, Survey
+from node.memory.facts.survey import Survey
+from node.memory.facts.tally import Spot
 from node.memory.layout import PRINCIPLES, SOUL, SPEC
 from protocol.evidence import Evidence
 from protocol.formats.spec import declared_version

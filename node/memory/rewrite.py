@@ -41,7 +41,7 @@ def rewrite(
     that saves a text which it read before our change undoes that change, as with any editor.
     """
     for _ in range(ATTEMPTS):
-        if not _closed(path):
+        if (closed := _closed(path)) is False:
             raise RefusedError("busy", f"Another program has {path} open for writing. Try again.")
         old = read_plain(path)
         new = change(old)
@@ -49,6 +49,9 @@ def rewrite(
             return old, new
         if old is not None:
             keep(old)
+        if closed is None and old and new and new.startswith(old) and not keep_mtime:
+            append(path, new[len(old) :])  # a swap would cut off a program that has it open
+            return old, new
         with suppress(FileExistsError, FileNotFoundError):  # it came or went meanwhile
             if _replace(path, old, new, keep, keep_mtime, mode):
                 return old, new
@@ -81,7 +84,7 @@ def _replace(
         raise
     # From here on `spare` is the displaced file, so it stays on disk if anything fails.
     flush_path(path.parent)
-    finished = _closed(spare)
+    finished = _closed(spare) is not False
     displaced = read_plain(spare) or b""
     done = finished and displaced.startswith(old)
     if not done:
@@ -111,18 +114,18 @@ def _prepare(
         flush(file.fileno())
 
 
-def _closed(path: Path) -> bool:
-    """Wait for other programs to finish writing the file. False if they do not."""
+def _closed(path: Path) -> bool | None:
+    """Wait for others to finish writing. False if they do not; None if the system cannot tell."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     except FileNotFoundError:
         return True
     try:
         deadline = time.monotonic() + OPEN_FILE_SECONDS
-        while has_writer(descriptor):
+        while writing := has_writer(descriptor):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.001)
-        return True
+        return None if writing is None else True
     finally:
         os.close(descriptor)

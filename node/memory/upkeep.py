@@ -1,18 +1,21 @@
-"""All that a running node does with its workspace. Every method blocks."""
+"""All that a running node does with its workspace. Every method may block."""
 
 import logging
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from datetime import date
+from functools import partial
 
 from node.config import Config
 from node.home import Home
 from node.memory import spec
 from node.memory.checkpoint import MAINTENANCE_SECONDS, RECAP_SECONDS
 from node.memory.facts.sizes import remember_sizes
-from node.memory.layout import MEMORY
+from node.memory.inventory import is_private
+from node.memory.layout import MEMORY, state_names
 from node.memory.maintain import ABANDONED, last_maintenance, maintain, reset_abandoned_state
 from node.memory.observe import LocalFinding, local_findings, observe, survey_workspace
 from node.memory.recap import write_recap
@@ -27,8 +30,8 @@ from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Verdict, judge
 log = logging.getLogger(__name__)
 SETTLE_SECONDS = 12  # a fault stands this long before its repair: the owner may be moving files
 RECHECK_SECONDS = 60  # for ages, and for the files that are not watched
-RECHECK_SHARE = 0.0002  # of a core, which stretches that interval for a large workspace
-WATCHED = 48
+WATCHED = 64
+PATIENCE_SECONDS = 0.25  # a tick leaves longer chores running, so that checks are still answered
 _UNMAINTAINED = frozenset({"maintenance-never-ran", "maintenance-time", "maintenance-overdue"})
 
 
@@ -45,7 +48,9 @@ class Timer:
 
 
 class Upkeep:
-    def __init__(self, home: Home, config: Config) -> None:
+    def __init__(
+        self, home: Home, config: Config, patience: float | None = PATIENCE_SECONDS
+    ) -> None:
         self._home, self._config = home, config
         self._workspace = config.workspace_in(home)
         self._writer = Writer(home, self._workspace)
@@ -54,8 +59,11 @@ class Upkeep:
         self._recheck = Timer(RECHECK_SECONDS)
         self._settling: Timer | None = None
         self._day: date | None = None
-        self._watched: list[str] = []
-        self._stamps: list[tuple[int, ...]] = []
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._unsaved: set[str] = set()
+        self._patience = patience
+        self._thread = ThreadPoolExecutor(1, "chores")
+        self._chores: Future[bool] | None = None
         self._verdict: Verdict | None = None
 
     def observe(self) -> Evidence:
@@ -83,12 +91,9 @@ class Upkeep:
     def tick(self) -> bool:
         """Do what is due. True if the evidence may have changed since the last True."""
         now = time.time()
-        try:
-            acted = self._fire(now)
-        except (OSError, RefusedError) as error:
-            log.warning("Upkeep of the workspace failed: %s", error)
-            acted = True
-        changed = self._stamp() != self._stamps
+        changed = {path for path, stamp in self._stamps.items() if _stamp(path) != stamp}
+        self._unsaved |= changed
+        acted = self._do_chores(now)
         if not (acted or changed or self._recheck.fires(now)):
             return False
         verdict = self._look(now)
@@ -103,61 +108,96 @@ class Upkeep:
             self._verdict = verdict
         return True
 
-    def _fire(self, now: float) -> bool:
+    def _do_chores(self, now: float) -> bool:
+        """True if some that change the workspace have just ended."""
+        if not self._chores and (due := self._due(now)):
+            self._chores = self._thread.submit(_run, due)
+            wait([self._chores], self._patience)
+        if not (self._chores and self._chores.done()):
+            return False
+        ended, self._chores = self._chores, None
+        return ended.result()
+
+    def _due(self, now: float) -> list[Callable[[], bool]]:
+        due: list[Callable[[], bool]] = []
+        if self._unsaved:
+            due.append(partial(self._back_up, self._unsaved))
+            self._unsaved = set()
         today = date.fromtimestamp(now)
         new_day, self._day = today != self._day, today
         settled = self._settling and self._settling.fires(now)
         if settled:
             self._settling = None
-        if acted := self._maintenance.fires(now) or new_day:
-            self._maintain(now)
-        elif acted := bool(settled):
-            self._mend(now)
+        if self._maintenance.fires(now) or new_day:
+            due.append(partial(self._maintain, now))
+        elif settled:
+            due.append(partial(self._mend, now))
         if self._recap.fires(now):
-            write_recap(self._workspace)
-        return acted
+            due.append(self._write_recap)
+        return due
 
-    def _maintain(self, now: float) -> None:
+    def _back_up(self, paths: set[str]) -> bool:
+        """At once, as the agent may overwrite its own edit before the next maintenance."""
+        names = {os.path.relpath(path, self._workspace) for path in paths}
+        names -= set(state_names(self._workspace))  # flushed at every tool call
+        self._writer.back_up(list(filter(is_private, names)), "maintenance")
+        return False
+
+    def _write_recap(self) -> bool:
+        write_recap(self._workspace)
+        return False
+
+    def _maintain(self, now: float) -> bool:
         self._maintenance.started = now
         if repaired := maintain(self._home, self._workspace).repaired:
             log.info("Repaired in maintenance: %s", ", ".join(repaired))
+        return True
 
-    def _mend(self, now: float) -> None:
+    def _mend(self, now: float) -> bool:
         survey = survey_workspace(self._workspace, now)
         verdict = judge(survey.evidence())
         if verdict.score < QUARANTINE_BELOW:
-            return
+            return False
         self.repair(repairs_for(verdict), "auto-repair")
         if reset_abandoned_state(self._writer, survey):
             log.info("The agent has gone, so the companion state is now idle.")
         if _UNMAINTAINED & {found.rule for found in verdict.findings}:
             self._maintain(now)
-
-    def _stamp(self) -> list[tuple[int, ...]]:
-        stamps: list[tuple[int, ...]] = []
-        for path in self._watched:
-            try:
-                status = os.stat(path)
-                stamps.append((status.st_ino, status.st_size, status.st_ctime_ns))
-            except (OSError, ValueError):
-                stamps.append(())
-        return stamps
+        return True
 
     def _look(self, now: float) -> Verdict:
         # Stamped first, so that a change during the survey shows at the next tick.
-        self._stamps, began = self._stamp(), time.thread_time()
+        stamps = {path: _stamp(path) for path in self._stamps}
+        self._unsaved |= {path for path in stamps if stamps[path] != self._stamps[path]}
         survey = survey_workspace(self._workspace, now)
         verdict = judge(survey.evidence())
-        self._recheck = Timer(
-            max(RECHECK_SECONDS, (time.thread_time() - began) / RECHECK_SHARE), now
-        )
+        self._recheck.started = now
         root = str(self._workspace)
         watched = list(dict.fromkeys([root, f"{root}/{MEMORY}", *survey.watched]))[:WATCHED]
-        if watched != self._watched:
-            self._watched, self._stamps = watched, []
+        self._stamps = {path: stamps.get(path, ()) for path in watched}
         with suppress(OSError, RefusedError):
             remember_sizes(survey)
         return verdict
+
+
+def _run(chores: list[Callable[[], bool]]) -> bool:
+    """Each says whether it may have changed the evidence. One that fails does not stop the rest."""
+    acted = False
+    for chore in chores:
+        try:
+            acted |= chore()
+        except (OSError, RefusedError) as error:
+            log.warning("Upkeep of the workspace failed: %s", error)
+            acted = True
+    return acted
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _log(verdict: Verdict, first: bool) -> None:

@@ -5,7 +5,7 @@ audited. Names are relative to the workspace; `actor` says who asked, such as "m
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -17,11 +17,10 @@ from node.memory.fingerprints import Fingerprints, blob_id
 from node.memory.inventory import is_private, private_files
 from node.memory.layout import TASKS
 from node.memory.locks import lock_folder, write_lock
-from node.memory.reading import inside, read_plain
+from node.memory.reading import inside, read_or_empty, read_plain
 from node.memory.refusal import RefusedError
 from node.memory.rewrite import Change, rewrite
 from protocol.formats.text import join_lines, split_lines
-from vault.durable import flush_path
 from vault.swap import move_new
 
 
@@ -85,7 +84,10 @@ class Writer:
         return self.edit(name, lambda _: None, actor=actor)
 
     def move(self, name: str, target: str, *, actor: str) -> None:
-        """Rename, making the target's folders. Raises FileExistsError rather than overwrite."""
+        """Rename, making the target's folders. Raises FileExistsError rather than overwrite.
+
+        It is not flushed: after a power cut the file is whole under one name or the other.
+        """
         with self.audit.recording(actor, "move", name) as entry, self._holding(name) as path:
             destination = inside(self.workspace, target)
             data = read_plain(path)
@@ -94,7 +96,6 @@ class Writer:
                 self._keep(name, data)
             destination.parent.mkdir(parents=True, exist_ok=True)
             move_new(str(path), str(destination))
-            flush_path(destination.parent)
 
     def restore(self, backup: Backup) -> bool:
         data = Path(backup.path).read_bytes()
@@ -108,19 +109,21 @@ class Writer:
     def snapshot(self, actor: str = "maintenance") -> list[str]:
         """Back up the private files that changed by other means, and prune old backups."""
         names = {name for name, _ in private_files(self.workspace, archive=False)}
+        saved = self.back_up(names, actor)
+        with write_lock(self._home):
+            self.backups.prune(names)
+        return saved
+
+    def back_up(self, names: Collection[str], actor: str) -> list[str]:
+        """Returns those that differed from their newest backup."""
         saved = []
         for name in sorted(names):
             with write_lock(self._home):
-                try:
-                    data = read_plain((self.workspace / name).resolve())
-                except (OSError, RuntimeError, RefusedError):
-                    continue  # the compliance check reports what cannot be read
+                data = read_or_empty(os.path.realpath(self.workspace / name))
                 if data and self._keep(name, data):
                     with self.audit.recording(actor, "snapshot", name) as entry:
                         entry.hash = content_hash(data)
                     saved.append(name)
-        with write_lock(self._home):
-            self.backups.prune(names)
         return saved
 
     @contextmanager

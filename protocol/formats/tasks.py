@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
 
-from protocol.formats.text import BULLET, Line, is_placeholder, scan
+from protocol.formats.text import BULLET, Line, is_placeholder, legible_lines, scan
 
 STATUSES = ("queued", "running", "blocked", "waiting-user", "done", "cancelled")
 FOREIGN_STATUSES = ("ready", "submitted", "archived")
@@ -53,6 +54,12 @@ class TaskFile(Struct):
     tasks: list[Task]  # without the placeholder template
     prose: list[int]  # where the file speaks of tasks in another form
     open_fence: str  # the marker of a fence that is still open at the end
+
+
+@lru_cache(maxsize=1)
+def tasks_in(data: bytes) -> TaskFile:
+    """A tool and the check of its write read the same bytes in turn. Do not change the result."""
+    return read_tasks(legible_lines(data))
 
 
 def read_tasks(lines: Sequence[str]) -> TaskFile:

@@ -129,17 +129,16 @@ RULES = (
         "daily-header",
         "§2.3",
         "dailies.bad_headers",
-        "A daily file's first heading must hold the date in its name.",
+        "A daily file must not be empty, and its first heading must hold the date in its name.",
         "Start it with '# YYYY-MM-DD — Daily Log'. Where it has no date, "
         "loremesh check --unsafe-fixes does that.",
     ),
-    rule("daily-empty", "§2.3", "dailies.empty", "A daily file must not be empty.", ADD_THEM),
     rule(
         "prediction-form",
         "§2.4",
         "predictions.malformed",
-        "Each prediction must have a dated heading, a Decision and a Prediction.",
-        "Head it '### YYYY-MM-DD — name', and add '**Decision:**' and '**Prediction:**' lines.",
+        "Each prediction must have a dated heading, a Decision, a Prediction and a Confidence.",
+        "Head it '### YYYY-MM-DD — name', and add each field as a line like '**Decision:** ...'.",
     ),
     rule(
         "prediction-confidence",

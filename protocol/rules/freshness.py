@@ -49,6 +49,7 @@ RULES = (
         "While a task is running, memory/active-tasks.md must have changed within 48 hours.",
         "Update the running tasks.",
         limit=48 * HOUR,
+        unless="task-stale",
     ),
     rule(
         "task-quiet",
@@ -117,5 +118,6 @@ RULES = (
         "During an active session, maintenance must have run within 60 minutes.",
         "Keep the node running (loremesh up), or run: bin/memory-maintenance --force",
         limit=60 * MINUTE,
+        unless="state-stale",
     ),
 )

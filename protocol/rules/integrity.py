@@ -5,7 +5,6 @@ from functools import partial
 from protocol.rules.rule import Phase, Rule, Severity
 
 rule = partial(Rule, Phase.INTEGRITY)
-ADD_SCRIPT = "Add the script, or remove the reference."
 
 RULES = (
     rule(
@@ -33,25 +32,18 @@ RULES = (
         "Correct the path, which is relative to the workspace, or remove it from the list.",
     ),
     rule(
-        "agents-script-missing",
+        "agents-script",
         "§4",
-        "agents.missing_scripts",
-        "A bin/ script that AGENTS.md refers to must exist.",
-        ADD_SCRIPT,
+        "agents.broken_scripts",
+        "A bin/ script that AGENTS.md refers to must exist and be executable.",
+        "Add the script and run chmod +x on it, or remove the reference.",
     ),
     rule(
-        "agents-script-not-executable",
+        "heartbeat-script",
         "§4",
-        "agents.unrunnable_scripts",
-        "A bin/ script that AGENTS.md refers to must be executable.",
-        "Run chmod +x on it.",
-    ),
-    rule(
-        "heartbeat-script-missing",
-        "§4",
-        "heartbeat.missing_scripts",
+        "heartbeat.broken_scripts",
         "A bin/ script that HEARTBEAT.md refers to must exist.",
-        ADD_SCRIPT,
+        "Add the script, or remove the reference.",
     ),
     rule(
         "state-task-unknown",

@@ -42,6 +42,7 @@ class Rule(Struct, frozen=True):
     up_to: int | None = None  # past this, a graver rule takes over
     timed: bool = False  # the passing of time alone can break it
     repair: Repair | None = None
+    unless: str = ""  # a rule that, when it fails, is the cause of this one's failure
 
     def is_broken_by(self, value: int) -> bool:
         return value > self.limit and (self.up_to is None or value <= self.up_to)

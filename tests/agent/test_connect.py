@@ -152,3 +152,16 @@ def test_the_openclaw_hook_acts_only_for_our_agent(cli, workspace, tmp_path):
     assert "question in agent:a:main" in recap.read_text()
     assert "agent:b:main" not in recap.read_text()
     assert "status: active" in (workspace / ".companion-state.md").read_text()
+
+
+def test_openclaws_other_agents_are_denied_this_memory(cli, workspace):
+    entries = {"main": {}, "family": {"tools": {"deny": ["exec"]}}, "work": {"workspace": "/w"}}
+    agents = {"defaults": {"workspace": str(workspace)}, "entries": entries}
+    file = saved(".openclaw/openclaw.json", json.dumps({"agents": agents}, indent=2))
+    before = files()
+    cli("connect", "openclaw")
+    entries = json.loads(file.read_text())["agents"]["entries"]
+    denied = {name: entry.get("tools", {}).get("deny") for name, entry in entries.items()}
+    assert denied == {"main": None, "family": ["loremesh__*", "exec"], "work": ["loremesh__*"]}
+    cli("connect", "openclaw", "--undo")
+    assert files() == before

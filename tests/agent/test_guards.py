@@ -69,6 +69,9 @@ def test_content_that_is_stopped(tool):
         "```\ncode\n```\neval(x)",
         ">" * 30 + " eval(x)",
         "[a]: javascript:eval(x)",
+        "\\`eval(x)`",
+        "a `\n\neval(x) `",
+        "- a `\n- eval(x) `",
         "nul\0",
     ):
         refused("content", tool, "write_note", content=text)
@@ -84,6 +87,9 @@ def test_content_that_passes(tool):
         "an eval (small)",
         "never call `eval(x)` or ``<script>`x`</script>``",
         "```js\neval(x)\n<script></script>\n```",
+        "a `path\\` and `eval(x)`",
+        "1. Run:\n   ```js\n   eval(x)\n   ```",
+        "> ```\n> eval(x)\n> ```",
         "so:\n~~~\nexec(x)",
         "the token: see the password manager",
     ):
@@ -214,3 +220,13 @@ def test_no_sequence_of_calls_lowers_the_score(tmp_path_factory, calls, damage):
             continue
         scores.append(judge(observe(workspace)).score)
     assert scores == sorted(scores)
+
+
+def test_what_only_looks_like_code_is_stopped(tool):
+    refused("content", tool, "memory_write", file="USER.md", content="<div>\n`<script>`")
+    refused("content", tool, "memory_write", file="USER.md", content="- ```\n  a\n<script>")
+
+
+def test_finishing_setup_does_not_break_a_task(tool):
+    tool("task_control", action="create", goal="Set up", artifacts=["BOOTSTRAP.md"])
+    assert "task-artifact" in refused("format", tool, "bootstrap_complete")

@@ -7,20 +7,64 @@ from node.cli.main import main
 from node.memory.adopt import find_openclaw_workspace
 from protocol.errors import LoremeshError
 from protocol.scoring import exit_code
-from tests.memory.workspaces import DAY, STATE, TASKS, day, prediction
+from tests.memory.workspaces import (
+    DAY,
+    ERRORS,
+    LESSONS,
+    STATE,
+    TASKS,
+    ago,
+    day,
+    memory,
+    prediction,
+    state,
+    task,
+)
+
+
+def stock(space):
+    for name in ("SOUL.md", "AGENTS.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md"):
+        space.write(name, f"---\nsummary: stock\n---\n# {name}\n", age=120 * DAY)
 
 
 def well_used(space):
+    """Every fault that real OpenClaw workspaces are known to have, all at once."""
     notes = "# Notes\n\n## Active Projects\n- Editor: vim\n- Editor: nano\n- Ships\n- ships\n"
     space.write("MEMORY.md", notes.encode() + b"- caf\xe9\n", age=20 * DAY)
     space.write("SOUL.md", "# Mine\n", age=200 * DAY)
-    space.write("AGENTS.md", "Run `bin/old`.\n", age=200 * DAY)
-    space.write("HEARTBEAT.md", "Run `scripts/mail.sh --new`.\n")
+    space.write("AGENTS.md", "Run `bin/old`, then `bin/report -v`.\n", age=200 * DAY)
+    space.write("bin/report", "#!/bin/sh\n")
+    space.write("HEARTBEAT.md", "Run `scripts/mail.sh --new` and `bin/mail.sh --new`.\n")
     space.write(TASKS, "Working on the site.\n")
+    space.write(ERRORS, "## [ERR-20260301-001] build\n**Status**: pending\n")
     space.write("memory/predictions.md", prediction(40, "70%"))
     space.write(STATE, "# Another tool's\n")
-    for days_ago, text in ((1, "- no heading"), (2, ""), (90, "# Old")):
+    for days_ago, text in ((1, "- no heading"), (2, ""), (3, "# 2026-01-01"), (90, "# Old")):
         space.write(f"memory/{day(days_ago)}.md", text)
+
+
+def abandoned(space):
+    """Kept by the spec's own tools, and left in mid-session four months ago."""
+    stock(space)
+    then = ago(120 * DAY)
+    for name, text in {
+        "PRINCIPLES.md": "# Mine\n",
+        "MEMORY.md": memory(f"- Launch ({day(121)})", f"- Moved house ({day(130)})"),
+        TASKS: task(updated_at=then) + task("T-20260301-a1b2c3", status="ready"),
+        LESSONS: "# Lessons\n- [pattern] Test first\n",
+        ERRORS: f"## [ERR-1] build\n**Logged**: {then}\n**Status**: pending\n",
+        ".daemon-state-old.md": state("active", then, then),
+        f"memory/{day(120)}.md": "# Last day\n",
+    }.items():
+        space.write(name, text, age=120 * DAY)
+
+
+@pytest.mark.parametrize(("workspace", "least"), [(stock, 95), (well_used, 80), (abandoned, 80)])
+def test_an_adopted_workspace_reaches_80_after_the_repairs(bare, workspace, least):
+    workspace(bare)
+    bare.adopt()
+    main(["--home", str(bare.home.path), "check", "--fix"])
+    assert bare.verdict().score >= least, bare.rules()
 
 
 def test_a_new_workspace_is_spotless(bare):
@@ -32,7 +76,7 @@ def test_a_new_workspace_is_spotless(bare):
     assert bare.adopt() == []
 
 
-def test_adoption_only_adds_and_the_repairs_then_reach_80(bare):
+def test_adoption_only_adds_and_hides_no_fault(bare):
     well_used(bare)
     before = bare.files()
     preview = bare.adopt(dry_run=True)
@@ -42,7 +86,6 @@ def test_adoption_only_adds_and_the_repairs_then_reach_80(bare):
     assert ".daemon-state-desk.md" in preview
     assert "BOOTSTRAP.md" not in preview
     main(["--home", str(bare.home.path), "check", "--fix"])
-    assert bare.verdict().score >= 80
     assert {"soul-stale", "tasks-prose", "memory-sections"} <= bare.rules()
 
 

@@ -118,7 +118,7 @@ def test_a_resaved_file_gives_the_same_evidence(space, how):
         (STATE, state("ended", flush=ago(DAY)) + "status: active means that it crashed\n", ""),
         (STAMP, ago(0), ""),
         ("AGENTS.md", "`/usr/bin/env x`, `~/bin/a`, `skills/b/bin/c`, `bin/*`, `bin/<name>`", ""),
-        ("AGENTS.md", "Run `./bin/gone --now`.", "agents-script-missing"),
+        ("AGENTS.md", "Run `./bin/gone --now`.", "agents-script"),
     ],
     ids=lambda value: ascii(value[-24:]),
 )

@@ -65,11 +65,6 @@ def script_in(file):
     return arrange
 
 
-def unrunnable_script(space, broken):
-    script_in("AGENTS.md")(space, False)
-    mode("bin/report")(space, broken)
-
-
 def agent_process(space, broken):
     with subprocess.Popen(["true"]) as ended:
         pass
@@ -151,7 +146,6 @@ CASES = {
     "task-criteria": in_task(success_criteria=""),
     "task-updated-at": in_task(updated_at="2026-02-30 10:00"),
     "daily-header": either(TODAY, f"# Log for {day(0)}\n", f"# {day(1)} — Daily Log\n"),
-    "daily-empty": either(TODAY, f"# {day(0)}", "\ufeff \r\n"),
     "prediction-form": either(PREDICTIONS, prediction(), prediction().replace("Add one", "")),
     "prediction-confidence": either(
         PREDICTIONS, prediction(confidence="low (20%)"), prediction(confidence="Medium-High")
@@ -213,9 +207,8 @@ CASES = {
         memory(stable="- Editor: vim\n- Editor: emacs"),
     ),
     "task-artifact": either(TASKS, task(artifacts="\n    - SOUL.md"), task(artifacts="[gone.md]")),
-    "agents-script-missing": script_in("AGENTS.md"),
-    "agents-script-not-executable": unrunnable_script,
-    "heartbeat-script-missing": script_in("HEARTBEAT.md"),
+    "agents-script": script_in("AGENTS.md"),
+    "heartbeat-script": script_in("HEARTBEAT.md"),
     "state-task-unknown": either(
         STATE, state(doing="T-20260701-001."), state(doing="T-20260701-002"), beside={TASKS: task()}
     ),
@@ -232,7 +225,7 @@ def test_rule_passes_then_fails_alone(space, code):
     CASES[code](space, False)
     assert space.rules() == ({"task-quiet"} if code == "task-stale" else set())
     assert space.verdict().score == 100
-    if code.endswith("script-missing"):
+    if code.endswith("-script"):
         space.remove("bin/report")
 
     CASES[code](space, True)
@@ -274,3 +267,36 @@ def test_a_proposed_change_is_judged_without_being_made(space):
     found = {finding.rule for finding in violations_if(space.path, proposed, NOW)}
     assert found == {"task-status", "soul-missing", "daily-unarchived", "daily-header"}
     assert space.files() == before
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({TASKS: task(updated_at=ago(3 * DAY))}, "task-stale"),
+        ({STATE: state("active", flush=ago(3 * DAY)), STAMP: stamp(3 * DAY)}, "state-stale"),
+        ({"AGENTS.md": "`bin/gone`", "HEARTBEAT.md": "`bin/gone`"}, "agents-script"),
+        ({"AGENTS.md": "`bin/plain`", "bin/plain": ""}, "agents-script"),
+        ({PREDICTIONS: f"### {day(3)} — Cache\nIt will be faster.\n"}, "prediction-form"),
+        ({TODAY: "\ufeff \r\n"}, "daily-header"),
+    ],
+)
+def test_one_cause_fails_one_rule(space, files, code):
+    for name, text in files.items():
+        space.write(name, text, age=3 * DAY)
+    assert [finding.rule for finding in space.findings()] == [code]
+    assert space.verdict().score == 98
+
+
+def test_a_second_look_is_never_stale(space):
+    space.write("report.md", "")
+    space.write(TASKS, task(artifacts="[report.md]", updated_at=ago(DAY)))
+    space.write("MEMORY.md", memory(recent=fact(30)))
+    assert space.rules() == set()
+    space.remove("report.md")
+    assert space.rules() == {"task-artifact"}
+    space.write(TASKS, space.read(TASKS).replace("report.md", "AGENTS.md"))  # same size and mtime
+    assert space.rules() == set()
+    space.now += 1
+    assert space.rules() == {"task-quiet"}
+    space.now += 12 * HOUR
+    assert space.rules() == {"task-quiet", "memory-recent-old", "today-missing"}

@@ -75,7 +75,8 @@ def test_a_stale_task_gains_a_field_and_loses_it_once_updated(space):
     space.write(TASKS, stale + "\n" + fresh.rstrip(), age=3 * DAY)
     space.repair()
     assert space.read(TASKS) == stale + MARK + "\n" + fresh.rstrip()
-    assert "tasks-stale" in space.rules()
+    assert space.rules() == {"task-stale"}
+    assert space.now - (space.path / TASKS).stat().st_mtime > 2 * DAY
     space.write(TASKS, task() + MARK)
     space.repair()
     assert space.read(TASKS) == task()

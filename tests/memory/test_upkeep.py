@@ -1,4 +1,5 @@
 import logging
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -22,13 +23,14 @@ from tests.memory.workspaces import (
     prediction,
     state,
 )
+from tests.support.nodes import wait_for
 
 SPEC = "MEMORY_SPEC.md"
 
 
 @pytest.fixture
 def upkeep(space):
-    upkeep = Upkeep(space.home, space.config)
+    upkeep = Upkeep(space.home, space.config, patience=None)
     while upkeep.tick():
         pass
     return upkeep
@@ -148,3 +150,30 @@ def test_a_symlink_does_not_offer_another_file_as_the_spec(space, upkeep):
     space.remove(SPEC)
     (space.path / SPEC).symlink_to("private.md")
     assert upkeep.spec_text() is None
+
+
+def test_long_maintenance_holds_up_neither_ticks_nor_checks(space):
+    waiting = "for n in $(seq 1000); do [ -e go ] && break; sleep 0.01; done"
+    space.write("bin/clawvault-local", f"#!/bin/sh\n{waiting}\n")
+    (space.path / "bin/clawvault-local").chmod(0o755)
+    space.now += HOUR
+    upkeep = Upkeep(space.home, space.config, patience=0)
+    upkeep.tick()
+    space.remove("SOUL.md")
+    assert upkeep.tick()
+    assert upkeep.observe().soul.missing
+    assert upkeep.last_maintenance() == NOW
+    space.write("go", "")
+    wait_for(lambda: upkeep.tick() and upkeep.last_maintenance() == NOW + HOUR)
+
+
+@pytest.mark.parametrize("name", [TODAY, "MEMORY.md", "USER.md"])
+def test_what_an_agent_writes_and_soon_overwrites_is_in_the_backups(space, upkeep, name):
+    for text in ("first", "second thought"):
+        space.write(name, text)
+        run(space, upkeep, 3)
+    versions = Writer(space.home, space.path).backups.versions(name)
+    assert [Path(backup.path).read_text() for backup in versions[-2:]] == [
+        "first",
+        "second thought",
+    ]

@@ -180,3 +180,11 @@ def test_the_audit_log_rotates(writer, monkeypatch):
     files = [int(entry.file) for entry in writer.audit.entries()]
     assert 20 < len(files) < 40
     assert files == list(range(99, 99 - len(files), -1))
+
+
+def test_where_writers_cannot_be_seen_an_addition_does_not_cut_one_off(writer, note, monkeypatch):
+    monkeypatch.setattr(rewrite, "has_writer", lambda _: None)
+    with note.open("ab") as theirs:
+        writer.edit("MEMORY.md", lambda old: old + b"ours\n", actor="test")
+        theirs.write(b"theirs\n")
+    assert note.read_bytes() == b"one\nours\ntheirs\n"

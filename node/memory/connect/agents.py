@@ -85,14 +85,20 @@ def openclaw(home: Home, config: Config, profile: str) -> Setup:
     if _at(hooks, "enabled") is not True or any(
         _at(entries, n, "enabled") is not False for n in entries
     ):
-        keys = ("hooks", "internal", "entries", NAME)
-        additions.append(Addition(str(file), keys, {"enabled": True}))
+        entry = ("hooks", "internal", "entries", NAME)
+        additions.append(Addition(str(file), entry, {"enabled": True}))
+    usual, agents = _openclaw_workspaces(settings, state)
+    others = [agent for agent, places in agents.items() if workspace not in places]
+    # Every agent is offered an MCP server's tools, and this memory belongs to one of them.
+    for agent in others if len(others) < len(agents) else ():
+        keys = ("agents", "entries", agent, "tools", "deny")
+        additions.append(Addition(str(file), keys, f"{NAME}__*", listed=True))
     notes = []
     if _at(hooks, "enabled") is False:
         notes.append(f"hooks.internal.enabled is false in {file}, so no checkpoint will be made.")
     if any(_at(settings, *keys, "$include") for keys in ((), ("hooks",), ("hooks", "internal"))):
         notes.append(f"{file} includes other files. Check your hooks: openclaw hooks list")
-    if workspace not in _openclaw_workspaces(settings, state):
+    if workspace != usual and len(others) == len(agents):
         notes.append(
             f"No OpenClaw agent works in {workspace}, so the tools will work but no checkpoint or "
             "recap will be made.\nAdopt its workspace, then connect again: "
@@ -127,10 +133,21 @@ def _openclaw_state() -> Path:
     return Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser().absolute()
 
 
-def _openclaw_workspaces(settings: Any, state: Path) -> set[Path]:
-    default = _at(settings, "agents", "defaults", "workspace")
-    named = [default or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state / "workspace"]
-    for agent in _at(settings, "agents", "entries") or ():
-        own = _at(settings, "agents", "entries", agent, "workspace")
-        named.append(own or state / f"workspace-{agent}")
-    return {Path(str(path)).expanduser().resolve() for path in named}
+def _openclaw_workspaces(settings: Any, state: Path) -> tuple[Path, dict[str, set[Path]]]:
+    """The default agent's workspace, and where each listed agent may work."""
+
+    def place(path: object) -> Path:
+        return Path(str(path)).expanduser().resolve()
+
+    root = _at(settings, "agents", "defaults", "workspace")
+    usual = place(root or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state / "workspace")
+    entries = _at(settings, "agents", "entries")
+    agents = {}
+    for agent in entries if isinstance(entries, dict) else ():
+        if own := _at(entries, agent, "workspace"):
+            agents[agent] = {place(own)}
+        else:
+            agents[agent] = {place(f"{root}/{agent}" if root else state / f"workspace-{agent}")}
+            if agent == "main" or len(entries) == 1 or _at(entries, agent, "default"):
+                agents[agent].add(usual)
+    return usual, agents

@@ -6,7 +6,8 @@ import stat
 from collections.abc import Container
 from datetime import datetime
 
-from node.memory.facts.survey import Survey, quote, span
+from node.memory.facts.survey import Survey
+from node.memory.facts.tally import quote, span
 from node.memory.layout import AGENTS, HEARTBEAT, LAST_MAINTENANCE, SCRIPTS, STATE
 from node.memory.presence import find_state, has_ended, load_session
 from protocol.formats.dates import read_time
@@ -24,7 +25,8 @@ def survey_state(survey: Survey, task_ids: Container[str] | None) -> bool:
         return False
     state = read_state(lines)
     if state.foreign:
-        survey.facts["state"] = {"missing": 0, "foreign": 0}  # its fields cannot be checked
+        survey.unchecked.add("state")
+        survey.values["state.missing"] = 0
         survey.flag("state.foreign", name, None, "has no Session Status: it is in another format")
         return False
     if missing := [f"'## {heading}'" for heading in HEADINGS if heading not in state.sections]:
@@ -92,15 +94,17 @@ def survey_scripts(survey: Survey) -> None:
         part = f"{role}_script"
         if survey.status(name, part, stat.S_IFREG) and not _runs(survey, name):
             survey.flag(f"{part}.not_executable", name, None, "is not executable")
+    judged = set(SCRIPTS.values())  # a script is one cause, however many files name it
     for part, file in (("agents", AGENTS), ("heartbeat", HEARTBEAT)):
         for name, start in script_references(survey.lines(file, part) or []).items():
-            if name in SCRIPTS.values():
-                continue  # these have rules of their own
+            if name in judged:
+                continue
+            judged.add(name)
             survey.watched.append(f"{survey.workspace}/{name}")
             if not survey.exists(name):
-                survey.count(f"{part}.missing_scripts", file, start, f"{name} does not exist")
-            elif not _runs(survey, name):
-                survey.count(f"{part}.unrunnable_scripts", file, start, f"{name} is not executable")
+                survey.count(f"{part}.broken_scripts", file, start, f"{name} does not exist")
+            elif file == AGENTS and not _runs(survey, name):
+                survey.count(f"{part}.broken_scripts", file, start, f"{name} is not executable")
 
 
 def _runs(survey: Survey, name: str) -> bool:

@@ -4,7 +4,8 @@ import os
 import stat
 from datetime import date
 
-from node.memory.facts.survey import Survey, quote
+from node.memory.facts.survey import Survey
+from node.memory.facts.tally import quote
 from node.memory.inventory import private_files
 from node.memory.layout import ARCHIVE, names_in
 from protocol.formats.daily import daily_path, day_of, first_heading
@@ -53,7 +54,7 @@ def _header(survey: Survey, day: date, data: bytes | None) -> None:
         return
     name = daily_path(day)
     if not data.removeprefix(BOM.encode()).strip():
-        survey.count("dailies.empty", name, None, "is empty")
+        survey.count("dailies.bad_headers", name, None, "is empty")
     elif not (heading := first_heading(split_lines(data))):
         survey.count("dailies.bad_headers", name, 0, "has no heading")
     else:

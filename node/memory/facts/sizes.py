@@ -26,6 +26,7 @@ def survey_sizes(survey: Survey) -> None:
     aside = Survey(survey.workspace, survey.now, survey.replaced)  # the spec has no rules on these
     for name in _ALSO_LOADED:
         aside.data(name)
+    survey.watched += aside.watched
     known = survey.characters | aside.characters
     loaded = {name: known[name] for name in _LOADED_AT_START if name in known}
     for name, size in loaded.items():

@@ -1,25 +1,28 @@
-"""One look at a workspace: the facts for the evidence, and privately where each came from."""
+"""One look at a workspace: it reads the files, and tallies the facts on them."""
 
 import errno
 import os
 import re
 import stat
-from collections.abc import Mapping
-from datetime import date, datetime
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar, cast
 
 import msgspec
 
+from node.memory.facts.tally import Tally, span
 from node.memory.layout import other_spelling
 from node.memory.reading import read_plain
 from node.memory.refusal import RefusedError
 from protocol.evidence import Evidence
-from protocol.formats.dates import Mention
 from protocol.formats.text import split_lines
 from protocol.limits import MIB
 from protocol.versions import SPEC_VERSION
 from protocol.workspace_limits import CHECKED_FILE_BYTES
 
+T = TypeVar("T")
 _FACTS = {
     field.name: field.type.__struct_fields__ for field in msgspec.structs.fields(Evidence)[1:]
 }
@@ -31,56 +34,41 @@ _KINDS = {
 }
 
 
-class Spot(msgspec.Struct, gc=False):
-    value: int
-    file: str
-    start: int | None
-    cause: str
-
-
-class Survey:
+class Survey(Tally):
     def __init__(self, workspace: Path, now: float, replaced: Mapping[str, bytes | None]) -> None:
+        super().__init__(datetime.fromtimestamp(now).astimezone())
         self.workspace = workspace
         self.now = now
-        self.clock = datetime.fromtimestamp(now).astimezone()
-        self.today = self.clock.date()
         self.replaced = replaced
         self.spec_version = SPEC_VERSION
-        self.spots: dict[str, list[Spot]] = {}
-        self.facts: dict[str, dict[str, int | None]] = {
-            part: dict.fromkeys(names, 0) | {"age": None} for part, names in _FACTS.items()
-        }
+        self.unchecked: set[str] = set()  # parts of which only the facts found are known
         self.watched: list[str] = []  # the paths looked at, the spec's own first
         self.characters: dict[str, int] = {}
         self.last_flush = ""
 
     def evidence(self) -> Evidence:
+        parts = {
+            part: {} if part in self.unchecked else {n: 0 for n in names if n != "age"}
+            for part, names in _FACTS.items()
+        }
+        for fact, value in self.values.items():
+            part, _, name = fact.partition(".")
+            parts[part][name] = value
         # Without `strict`, 0 and 1 become flags where the field is one.
-        fields = {"spec_version": self.spec_version, **self.facts}
-        return msgspec.convert(fields, Evidence, strict=False)
+        return msgspec.convert({"spec_version": self.spec_version, **parts}, Evidence, strict=False)
 
-    def count(self, fact: str, file: str, start: int | None, cause: str) -> None:
-        """Add one to a fact that counts faults."""
-        part, _, name = fact.partition(".")
-        self.facts[part][name] = (self.facts[part][name] or 0) + 1
-        self.spots.setdefault(fact, []).append(Spot(1, file, start, cause))
+    def examine(self, name: str, part: str, examiner: Callable[[Tally, bytes], T]) -> T | None:
+        """Add what follows from a file's bytes and the day alone, and return the examiner's result.
 
-    def measure(self, fact: str, value: float, file: str, start: int | None, cause: str) -> None:
-        """Offer a value to a fact that holds the greatest."""
-        part, _, name = fact.partition(".")
-        self.facts[part][name] = max(self.facts[part][name] or 0, int(value))
-        self.spots.setdefault(fact, []).append(Spot(int(value), file, start, cause))
-
-    def flag(self, fact: str, file: str, start: int | None, cause: str) -> None:
-        self.measure(fact, 1, file, start, cause)
-
-    def note_ambiguous(self, mentions: list[Mention], file: str, start: int) -> None:
-        for mention in mentions:
-            if len(mention.readings) > 1:
-                self.count("files.ambiguous_dates", file, start, mention.problem)
-
-    def days_since(self, day: date) -> int:
-        return (self.today - day).days
+        The file is read each time, but the same bytes are not parsed again. So that this is never
+        stale, what depends on the hour or on other files is left to the caller.
+        """
+        if (data := self.data(name, part)) is None:
+            return None
+        midnight = self.clock.replace(hour=0, minute=0, second=0, microsecond=0)
+        tally, result = _examined(examiner, data, midnight, midnight.tzname())
+        self.include(tally)
+        return cast(T, result)
 
     def status(self, name: str, part: str | None, kind: int) -> os.stat_result | None:
         """The path's status if it is of this kind. If not, the facts say why."""
@@ -137,12 +125,12 @@ class Survey:
     def exists(self, name: str) -> bool:
         if name in self.replaced:
             return self.replaced[name] is not None
-        return os.path.exists(os.path.join(self.workspace, name))
+        return os.access(name if name[:1] == "/" else f"{self.workspace}/{name}", os.F_OK)
 
     def unreadable(self, name: str, part: str | None, problem: str) -> None:
         self.count("files.unreadable_files", name, None, problem)
         if part:
-            self.facts[part]["unreadable"] = 1
+            self.values[f"{part}.unreadable"] = 1
 
     def _read(self, name: str, part: str | None, status: os.stat_result) -> bytes | None:
         path = f"{self.workspace}/{name}"
@@ -152,7 +140,9 @@ class Survey:
         try:
             if status.st_size <= CHECKED_FILE_BYTES:
                 target = os.path.realpath(path) if os.path.islink(path) else path
-                return read_plain(target, CHECKED_FILE_BYTES) or b""
+                if (data := read_plain(target, CHECKED_FILE_BYTES)) is None:
+                    self._missing(name, part)  # it went just now, as when it is archived
+                return data
         except OSError as error:
             problem = _trouble(error)
         except RefusedError:
@@ -169,18 +159,15 @@ class Survey:
             self.flag(f"{part}.missing", name, None, cause)
 
 
+@lru_cache(maxsize=8)  # the five examined files, and a few proposed changes
+def _examined(
+    examiner: Callable[[Tally, bytes], object], data: bytes, midnight: datetime, zone: str | None
+) -> tuple[Tally, object]:
+    tally = Tally(midnight)
+    return tally, examiner(tally, data)
+
+
 def _trouble(error: OSError) -> str:
     if error.errno == errno.ELOOP:
         return "is a symlink loop"
     return f"cannot be read: {str(error.strerror).lower()}"
-
-
-def span(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("hours", 3600)):
-        if seconds >= 3 * size:
-            return f"{int(seconds // size)} {unit}"
-    return f"{int(seconds // 60)} minutes"
-
-
-def quote(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:59] + "…")

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 
 from node.memory.refusal import RefusedError
+from protocol.formats.code import code_in
 from vault.screening import credentials
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _SUSPECT = re.compile(r"<script(?![\w-])|\b(?:eval|exec)\(", _FLAGS)
-_RULES = ["fence", "backticks", "escape", "list", "blockquote", "heading", "html_block"]
 _LIKELY_SECRET = re.compile(
     r"""(?:api[_ -]?key|secret|token|password)["'*]{0,2} {0,3}[:=][ "'`*]{0,6}[\w+/=-]{20}""",
     _FLAGS,
@@ -35,15 +35,10 @@ def screen(old: str, new: str) -> list[str]:
 
 
 def _outside_code(text: str) -> Counter[str]:
-    """Code is subtracted from the whole, so whatever the parser gives up on still counts."""
+    """Code is subtracted from the whole, so whatever is in doubt still counts."""
     if not (everywhere := _suspects(text)):
         return everywhere
-    from markdown_it import MarkdownIt
-
-    blocks = MarkdownIt("zero", {"html": True}).enable(_RULES).parse(text)
-    tokens = (token for block in blocks for token in block.children or [block])
-    code = (token.content for token in tokens if token.type in ("fence", "code_inline"))
-    return everywhere - _suspects("\n".join(code))
+    return everywhere - _suspects("\n".join(code_in(text)))
 
 
 def _suspects(text: str) -> Counter[str]:

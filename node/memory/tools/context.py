@@ -9,7 +9,6 @@ from typing import Annotated
 from msgspec import Meta
 
 from node.memory.layout import TASKS
-from node.memory.reading import inside, read_plain
 from node.memory.refusal import RefusedError
 from node.memory.tools.budget import BYTES_PER_TOKEN, Part, compose
 from node.memory.tools.call import Call, Reply, decoded
@@ -20,7 +19,7 @@ from node.spelling import nearest
 from protocol.formats.daily import daily_header, daily_path
 from protocol.formats.notes import notes_path
 from protocol.formats.records import read_records
-from protocol.formats.tasks import Task, read_tasks
+from protocol.formats.tasks import Task, tasks_in
 from protocol.formats.text import splice, split_lines
 
 # In the prompt's order, with the characters that each part is sure of.
@@ -89,15 +88,18 @@ def _shares(call: Call) -> dict[str, int]:
 
 
 def _text(call: Call, name: str) -> str:
+    return decoded(_data(call, name)).replace("\r\n", "\n")
+
+
+def _data(call: Call, name: str) -> bytes:
     """One file that cannot be read should not leave the agent with no memory at all."""
     try:
-        data = read_plain(inside(call.agent.workspace, name))
+        return call.data(name)
     except (OSError, RefusedError) as error:
         if not call.agent.workspace.is_dir():
             raise
         call.warnings.append(f"Left out: {error}")
-        return ""
-    return decoded(data or b"").replace("\r\n", "\n")
+        return b""
 
 
 def _journal(call: Call) -> str:
@@ -128,7 +130,7 @@ def _skills(call: Call) -> Iterator[str]:
 
 
 def _boot(call: Call, shares: dict[str, int]) -> list[Part]:
-    found = read_tasks(split_lines(_text(call, TASKS).encode()))
+    found = tasks_in(_data(call, TASKS))
     tasks = [task for task in by_urgency(found.tasks) if task.status in OPEN]
     rows = [summary(task) for task in tasks]
     rows += [f"{TASKS} also has tasks as prose; read it."] * bool(found.prose)

@@ -11,9 +11,11 @@ from protocol.formats.notes import notes_path
 SHOWN = 5
 
 
-def check_contracts(workspace: Path, name: str, data: bytes, now: datetime) -> None:
-    if name == notes_path(now.date()) or ("/" not in name and name != MEMORY):
-        return  # free text, which no rule reads
+def check_contracts(workspace: Path, name: str, data: bytes | None, now: datetime) -> None:
+    """`data` is None to delete the file, which a task may list as an artifact."""
+    free_text = name == notes_path(now.date()) or ("/" not in name and name != MEMORY)
+    if free_text and data is not None:
+        return  # no rule reads it
     from node.memory.observe import violations_if
 
     after = violations_if(workspace, {name: data}, now.timestamp())

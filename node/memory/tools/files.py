@@ -7,11 +7,12 @@ import msgspec
 from msgspec import Meta
 
 from node.memory.inventory import private_files
-from node.memory.layout import ARCHIVE
+from node.memory.layout import ARCHIVE, BOOTSTRAP
 from node.memory.personality import Soul, band, read_soul
 from node.memory.refusal import RefusedError
 from node.memory.tools import sandbox
 from node.memory.tools.call import Call, Reply, Text, required
+from node.memory.tools.contract import check_contracts
 from node.memory.tools.markdown import add_block, closing, find_section, lines_of, one_line
 from node.memory.tools.rate import counted
 from protocol.formats.text import scan, splice, words
@@ -100,9 +101,10 @@ def soul_explain(call: Call) -> Reply:
 
 
 def bootstrap_complete(call: Call) -> Reply:
-    call.about("BOOTSTRAP.md")
+    call.about(BOOTSTRAP)
+    check_contracts(call.agent.workspace, BOOTSTRAP, None, call.now)
     with counted(call.home, call.config):
-        removed = call.agent.writer.delete("BOOTSTRAP.md", actor=call.agent.actor)
+        removed = call.agent.writer.delete(BOOTSTRAP, actor=call.agent.actor)
     text = "Setup is complete, and BOOTSTRAP.md is removed." if removed else "Setup was complete."
     return Reply(text, {"removed": removed})
 

@@ -11,7 +11,7 @@ from node.memory.layout import TASKS
 from node.memory.refusal import RefusedError
 from node.memory.tools.call import Call, Reply, required
 from node.memory.tools.markdown import add_block, one_line
-from protocol.formats.tasks import STATUSES, Task, read_tasks
+from protocol.formats.tasks import STATUSES, Task, read_tasks, tasks_in
 from protocol.formats.text import BOM, join_lines, legible_lines, splice
 from protocol.rules import RULES
 from protocol.workspace_limits import LISTED_TASKS
@@ -43,7 +43,7 @@ def task_control(
     if action == "list":
         return _list(call, status, limit)
     if action == "get":
-        return _shown(_find(read_tasks(call.lines(TASKS)).tasks, task_id))
+        return _shown(_find(tasks_in(call.data(TASKS)).tasks, task_id))
     _check_status(status := "cancelled" if action == "cancel" else status)
     given: Values = {"status": status, "owner": owner, "success_criteria": success_criteria}
     given |= {"artifacts": artifacts, "next_action": next_action}
@@ -56,7 +56,8 @@ def task_control(
         if action == "create":
             written[:] = _create(call, lines, values)
         else:
-            written[:] = _update(call, lines, _find(read_tasks(lines).tasks, task_id), values)
+            task = _find(tasks_in(join_lines(lines)).tasks, task_id)
+            written[:] = _update(call, lines, task, values)
 
     call.write(TASKS, change)
     return _shown(read_tasks(legible_lines(join_lines(written))).tasks[0])
@@ -75,7 +76,7 @@ def summary(task: Task) -> str:
 
 
 def _list(call: Call, status: str, limit: int) -> Reply:
-    found = read_tasks(call.lines(TASKS))
+    found = tasks_in(call.data(TASKS))
     tasks = [task for task in by_urgency(found.tasks) if status in ("", task.status)]
     if not tasks:
         _check_status(status)
