@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from node.api import client
 from node.cli.main import main
-from node.doctor import examine
+from node.doctor import network
 from tests.support.nodes import LOREMESH, NodeProcess, all_connected, save, start_mesh, wait_for
 
 
@@ -69,7 +70,7 @@ def test_a_healthy_node_then_a_hung_one_then_a_damaged_store(
     assert cli(desk, "doctor")["healthy"]
     wait_for(lambda: "the old version" in desk.git("log", "--all", "-p"))
 
-    monkeypatch.setattr(examine, "ANSWER_SECONDS", 0.2)
+    monkeypatch.setitem(client._PATIENCE, "status", 0.2)
     pi.process.send_signal(signal.SIGSTOP)
     stack.callback(pi.process.send_signal, signal.SIGCONT)
     problems = found(cli(pi, "doctor", code=3))
@@ -124,7 +125,10 @@ def drop(namespace, family, hook, match):
     namespace.run("nft", f"flush ruleset; {rules}")
 
 
-def test_blocked_multicast_and_a_member_seen_but_not_reachable(tmp_path, lan, stack, cli):
+def test_blocked_multicast_and_a_member_seen_but_not_reachable(
+    tmp_path, lan, stack, cli, monkeypatch
+):
+    monkeypatch.setattr(network, "_LISTEN_SECONDS", 0.1)
     desk, pi = (NodeProcess(tmp_path, name, host=lan.host()) for name in ("desk", "pi"))
     drop(pi.host, "inet", "output", "udp dport 5353")
     start_mesh(stack, [desk, pi])
@@ -137,6 +141,7 @@ def test_blocked_multicast_and_a_member_seen_but_not_reachable(tmp_path, lan, st
     assert "pi is offline" in found(cli(desk, "doctor"), "note")["member"]
     drop(pi.host, "inet", "input", "iif eth0 meta l4proto tcp")
     pi.start()
+    monkeypatch.setattr(network, "_LISTEN_SECONDS", 20)
     wait_for(lambda: desk.status()["peers"][0]["seen_by_mdns"])
     assert "pi is seen by mDNS but is not reachable" in found(cli(desk, "doctor", code=1))["member"]
 
