@@ -26,8 +26,11 @@ class Backups:
     def __init__(self, home: Home) -> None:
         self.folder = home.memory / "backups"
 
-    def save(self, name: str, data: bytes) -> bool:
-        """False if the newest backup holds these bytes already. Needs the writer's lock."""
+    def save(self, name: str, data: bytes, *, in_bulk: bool = False) -> bool:
+        """False if the newest backup holds these bytes already. Needs the write lock.
+
+        A file's first backup is not flushed if `in_bulk`: the caller flushes them all at once.
+        """
         kept = self._paths(name)
         if kept and kept[-1].read_bytes() == data:
             return False
@@ -35,7 +38,12 @@ class Backups:
         if kept:  # names give the order, even when the clock goes back
             moment = max(moment, datetime.fromisoformat(kept[-1].stem) + timedelta(microseconds=1))
         (self.folder / name).mkdir(parents=True, exist_ok=True)
-        write_file(self.folder / name / f"{moment:{_STAMP}}.bak", data)
+        path = self.folder / name / f"{moment:{_STAMP}}.bak"
+        if in_bulk and not kept:
+            path.touch(0o600)
+            path.write_bytes(data)
+        else:
+            write_file(path, data)
         if len(kept) >= ALWAYS_KEPT:
             older = kept[-ALWAYS_KEPT]
             if kept[1 - ALWAYS_KEPT].read_bytes().startswith(older.read_bytes()):

@@ -21,7 +21,10 @@ from node.memory.reading import inside, read_or_empty, read_plain
 from node.memory.refusal import RefusedError
 from node.memory.rewrite import Change, rewrite
 from protocol.formats.text import join_lines, split_lines
+from vault.durable import flush_file_system
 from vault.swap import move_new
+
+BULK_FILES = 500
 
 
 class Writer:
@@ -116,14 +119,16 @@ class Writer:
 
     def back_up(self, names: Collection[str], actor: str) -> list[str]:
         """Returns those that differed from their newest backup."""
-        saved = []
+        saved, in_bulk = [], len(names) > BULK_FILES
         for name in sorted(names):
             with write_lock(self._home):
                 data = read_or_empty(os.path.realpath(self.workspace / name))
-                if data and self._keep(name, data):
+                if data and self._keep(name, data, in_bulk):
                     with self.audit.recording(actor, "snapshot", name) as entry:
                         entry.hash = content_hash(data)
                     saved.append(name)
+        if saved and in_bulk:
+            flush_file_system(self.backups.folder)
         return saved
 
     @contextmanager
@@ -135,9 +140,9 @@ class Writer:
         with write_lock(self._home), theirs:
             yield path
 
-    def _keep(self, name: str, data: bytes) -> bool:
+    def _keep(self, name: str, data: bytes, in_bulk: bool = False) -> bool:
         try:
-            saved = self.backups.save(name, data)
+            saved = self.backups.save(name, data, in_bulk=in_bulk)
             if data and is_private(name):
                 self._fingerprints.add([blob_id(data)])
         except OSError as error:

@@ -19,6 +19,7 @@ _MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
 _DATE = re.compile(
     rf"""(?<![0-9a-z])(?:
       (?P<y1>\d{{4}})(?P<s1>[-/.‑–])(?P<m1>\d\d?)(?P=s1)(?P<d1>\d\d?)
+    | ^[^0-9a-z]{{0,9}}(?P<y6>20\d\d)(?P<m6>[01]\d)(?P<d6>[0-3]\d)(?![-/\w]|\.\w)
     | (?P<y2>\d{{4}})\ ?年\ ?(?P<m2>\d\d?)\ ?月\ ?(?P<d2>\d\d?)\ ?日?
     | (?P<a>\d\d?)(?P<s2>[-/.])(?P<b>\d\d?)(?P=s2)(?P<y3>\d{{4}})
     | (?P<d4>\d\d?)(?:st|nd|rd|th)?(?:\ of)?[ -](?P<m4>{_MONTH})\b(?:\.?,?[ -](?P<y4>[12]\d{{3}}))?
@@ -111,7 +112,7 @@ def without_dates(text: str) -> str:
 
 
 def _readings(match: re.Match[str], near: date) -> tuple[date, ...]:
-    year = match["y1"] or match["y2"] or match["y3"] or match["y4"] or match["y5"]
+    year = next(filter(None, match.group("y1", "y2", "y3", "y4", "y5", "y6")), None)
     if match["a"]:
         first, second = int(match["a"]), int(match["b"])
         pairs = {(second, first)} if match["s2"] == "." else {(second, first), (first, second)}
@@ -119,8 +120,9 @@ def _readings(match: re.Match[str], near: date) -> tuple[date, ...]:
         name = match["m4"] or match["m5"]
         if name in ("may", "march", "mar") and not year:  # more likely the verb
             return ()
-        month = _MONTHS.get(name.casefold(), 0) if name else int(match["m1"] or match["m2"])
-        pairs = {(month, int(match["d1"] or match["d2"] or match["d4"] or match["d5"]))}
+        number = match["m1"] or match["m2"] or match["m6"]
+        month = _MONTHS.get(name.casefold(), 0) if name else int(number)
+        pairs = {(month, int(next(filter(None, match.group("d1", "d2", "d4", "d5", "d6")))))}
     days = []
     for candidate in [int(year)] if year else range(near.year - 1, near.year + 2):
         for month, day in sorted(pairs):

@@ -1,12 +1,13 @@
 """MEMORY.md (§2.1): its four sections and their entries."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 
 from msgspec import Struct
 
 from protocol.formats.dates import Mention, certain, find_dates, without_dates
-from protocol.formats.text import BULLET, heading_name, is_placeholder, scan, words
+from protocol.formats.text import BULLET, Line, heading_name, is_placeholder, scan, words
 
 HEADINGS = {
     "active context": "Active Context (this week)",
@@ -15,6 +16,7 @@ HEADINGS = {
     "archive reference": "Archive Reference",
 }
 _NAMES = {words(heading): name for name, heading in HEADINGS.items()} | {n: n for n in HEADINGS}
+_LABEL = re.compile(r"[^\w*]{0,4}\*\*[^*:：]{1,80}\*\*(?: \(.{1,80}\))?|.{1,80}[:：][*_]{0,2}")
 
 
 class Section(Struct):
@@ -31,7 +33,7 @@ class Entry(Struct):
     text: str
     listed: bool
     section: str  # empty outside the four sections
-    topic: str  # the other headings above it
+    topic: str  # the other headings above it, and the label of its list
     mentions: list[Mention]  # its dates or, if it has none, those of the heading above it
 
     @property
@@ -72,6 +74,10 @@ def read_memory(lines: Sequence[str], today: date) -> MemoryFile:
             bullet = BULLET.match(line.text)
             depth = len(line.text) - len(line.text.lstrip())
             nested = entry and entry.listed and depth > margin
+            if not (bullet or nested) and _heads_a_list(line, lines):
+                over = " ".join([*above.values(), line.text])
+                topic, inherited, entry = words(without_dates(over)), find_dates(over, today), None
+                continue
             if not entry or not (nested or (entry.end == line.start and not bullet)):
                 name = section.name if section else ""
                 entry = Entry(line.start, line.start, "", bool(bullet), name, topic, inherited)
@@ -83,3 +89,9 @@ def read_memory(lines: Sequence[str], today: date) -> MemoryFile:
         entry.text = "\n".join(texts)
         entry.mentions = find_dates(entry.text, today) or entry.mentions
     return MemoryFile(sections, [e for e, _ in blocks if not is_placeholder(e.text)], fence)
+
+
+def _heads_a_list(line: Line, lines: Sequence[str]) -> bool:
+    """A short line in bold, or ending in a colon, stands for a heading."""
+    following = "".join(lines[line.start + 1 : line.start + 4])
+    return bool(_LABEL.fullmatch(line.text) and BULLET.match(following))

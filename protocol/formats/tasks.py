@@ -8,7 +8,7 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from protocol.formats.text import BULLET, Line, is_placeholder, legible_lines, scan
+from protocol.formats.text import BULLET, Line, heading_name, is_placeholder, legible_lines, scan
 
 STATUSES = ("queued", "running", "blocked", "waiting-user", "done", "cancelled")
 FOREIGN_STATUSES = ("ready", "submitted", "archived")
@@ -140,7 +140,9 @@ def _prose(scanned: list[Line], entries: list[Task]) -> list[int]:
     taken = {index for entry in entries for index in range(entry.start, entry.end)}
     found = []
     for start, text, level, _, fenced in scanned:
-        if start in taken or level or not text or (fenced and entries):
+        if level and (entries or not _names_a_task(text, level)):
+            continue
+        if start in taken or not text or (fenced and entries):
             continue
         if is_placeholder(text) or re.match(r"\W*(?:last )?updated\b", text, re.IGNORECASE):
             continue
@@ -149,3 +151,9 @@ def _prose(scanned: list[Line], entries: list[Task]) -> list[int]:
         if not entries or box or (bullet and start > entries[0].start):
             found.append(start)
     return found
+
+
+def _names_a_task(heading: str, level: int) -> bool:
+    """Unlike the title, or a short heading for a group such as "Waiting on user"."""
+    name = heading_name(heading)
+    return level > 1 and name.count(" ") >= 2 and not re.search("tasks|waiting|blocked|done", name)

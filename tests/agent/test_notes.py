@@ -131,3 +131,11 @@ def test_the_commands_are_the_tools(cli, monkeypatch):
     assert "exec(" in cli("note", "exec(x)", code=1)
     assert "record_lesson" in cli("tool")
     assert "Did you mean" in cli("tool", "soul", code=3)
+
+
+def test_an_identity_in_openclaws_form_is_updated_in_place(tool, workspace):
+    (workspace / "IDENTITY.md").write_bytes(b"# Me\r\n- **Name:**\r\n- **Vibe:** calm\r\n")
+    tool("identity_update", section="name", content="Wren")
+    tool("identity_update", section="Vibe", content="dry")
+    expected = b"# Me\r\n- **Name:** Wren\r\n- **Vibe:** dry\r\n"
+    assert (workspace / "IDENTITY.md").read_bytes() == expected

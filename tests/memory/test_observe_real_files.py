@@ -263,3 +263,31 @@ def test_a_time_without_a_zone_is_the_nodes(space, monkeypatch):
         age = observe(space.path, NOW).tasks.running_age
     time.tzset()
     assert age == HOUR
+
+
+@pytest.mark.parametrize("label", ["**{}**", "{}:", "**{}:**", "🖥 **{}** (rented)", "{}："])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_lists_under_different_labels_are_about_different_things(space, label, gap):
+    first, second = (label.format(name) for name in ("Server A", "Server B"))
+    text = f"{first}\n- Port: 22\n- OS: Debian\n{gap}{second}\n- Port: 2222\n- OS: Debian\n"
+    space.write("MEMORY.md", memory(stable=text))
+    assert space.rules() == set()
+    space.write("MEMORY.md", memory(stable=text + "- Port: 23\n"))
+    assert space.rules() == {"memory-contradiction"}
+
+
+def test_a_label_dates_its_list_and_a_bold_line_alone_is_an_entry(space):
+    space.write("MEMORY.md", memory("**19 July**\n- Likes tea", stable="**Likes tea**"))
+    assert space.rules() == {"memory-duplicate"}
+
+
+def test_tasks_kept_as_bare_headings_are_prose(space):
+    space.write(TASKS, "# All my active work\n## In Progress\n## Waiting on user\n")
+    assert space.rules() == set()
+    space.write(TASKS, "# Tasks\n## Fix the blog deploy\n")
+    assert space.rules() == {"tasks-prose"}
+
+
+def test_a_daily_heading_may_give_its_date_without_dashes(space):
+    space.write(TODAY, "## 📅 20260720\n")
+    assert space.rules() == set()

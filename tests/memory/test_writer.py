@@ -188,3 +188,9 @@ def test_where_writers_cannot_be_seen_an_addition_does_not_cut_one_off(writer, n
         writer.edit("MEMORY.md", lambda old: old + b"ours\n", actor="test")
         theirs.write(b"theirs\n")
     assert note.read_bytes() == b"one\nours\ntheirs\n"
+
+
+def test_a_snapshot_in_bulk_keeps_each_file_privately(writer, note, monkeypatch):
+    monkeypatch.setattr("node.memory.writer.BULK_FILES", 0)
+    assert (writer.snapshot(), writer.snapshot(), kept(writer)) == (["MEMORY.md"], [], [b"one\n"])
+    assert os.stat(writer.backups.versions("MEMORY.md")[0].path).st_mode & 0o777 == 0o600

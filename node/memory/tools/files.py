@@ -15,7 +15,7 @@ from node.memory.tools.call import Call, Reply, Text, required
 from node.memory.tools.contract import check_contracts
 from node.memory.tools.markdown import add_block, closing, find_section, lines_of, one_line
 from node.memory.tools.rate import counted
-from protocol.formats.text import scan, splice, words
+from protocol.formats.text import BULLET, labelled, replace_value, scan, splice, words
 from protocol.workspace_limits import LABEL_CHARS
 
 File = Annotated[str, Meta(description="Such as MEMORY.md or memory/2026-03-01.md")]
@@ -80,7 +80,7 @@ def identity_update(
             )
         if span:
             splice(lines, span.heading + 1, span.end, ["", *body])
-        else:
+        elif len(body) > 1 or not _set_field(lines, heading, body[0].strip()):
             add_block(lines, [f"## {heading}", "", *body], title="# Identity")
 
     call.write("IDENTITY.md", change)
@@ -107,6 +107,16 @@ def bootstrap_complete(call: Call) -> Reply:
         removed = call.agent.writer.delete(BOOTSTRAP, actor=call.agent.actor)
     text = "Setup is complete, and BOOTSTRAP.md is removed." if removed else "Setup was complete."
     return Reply(text, {"removed": removed})
+
+
+def _set_field(lines: list[str], name: str, value: str) -> bool:
+    """OpenClaw keeps an identity as `- **Name:** value` lines, and reads no sections."""
+    for line in scan(lines):
+        label = None if line.fenced or not BULLET.match(line.text) else labelled(line.text)
+        if label and label[0] == words(name).replace(" ", "_"):
+            replace_value(lines, line.start, label[1], line.text[label[1] :], value)
+            return True
+    return False
 
 
 def _existing(call: Call, file: str) -> str:
