@@ -7,7 +7,7 @@ from typing import Literal
 from protocol.errors import LoremeshError
 
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's base 32
-_FORGIVEN = str.maketrans("OIL", "011", "- \t\r\n\u2010\u2011\u2013\u2014")
+_FORGIVEN = str.maketrans("OIL", "011", "- \t\r\n\u00a0\u2010\u2011\u2013\u2014")
 _HINT, _CHECK = 3, 2
 SECRET_BYTES = 20  # five bits of each are used
 

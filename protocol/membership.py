@@ -1,5 +1,6 @@
 """The roster: signed records that decide who is a member."""
 
+import copy
 import hashlib
 from collections.abc import Iterable
 from typing import Annotated
@@ -11,6 +12,7 @@ from protocol.errors import LoremeshError, PeerError
 from protocol.signing import Identity, Signed
 
 NodeId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}\Z")]
+RecordId = NodeId
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.NODE_NAME_CHARS)]
 
 
@@ -24,7 +26,8 @@ class Admission(msgspec.Struct, frozen=True, tag="admission"):
 class Removal(msgspec.Struct, frozen=True, tag="removal"):
     mesh: NodeId
     node: NodeId
-    keep: frozenset[str]  # the records by the removed key that stay valid
+    # The records by the removed key that stay valid.
+    keep: Annotated[frozenset[RecordId], msgspec.Meta(max_length=2 * limits.ROSTER_RECORDS)]
 
 
 class Rename(msgspec.Struct, frozen=True, tag="rename"):
@@ -34,6 +37,8 @@ class Rename(msgspec.Struct, frozen=True, tag="rename"):
 
 
 Record = Admission | Removal | Rename
+_RECORD_BYTES, _BYTES_PER_KEPT = 2 * limits.KIB, 35
+_ROSTER_BYTES = limits.MESSAGE_BYTES // 2  # the whole roster travels as one message
 
 
 class Member(msgspec.Struct, frozen=True):
@@ -47,6 +52,16 @@ class _Entry(msgspec.Struct, frozen=True):
     signer: str
     record: Record
     signed: Signed
+    size: int
+
+
+def open_record(signed: Signed) -> Record:
+    record: Record = signed.open("roster", Record)  # type: ignore[arg-type]
+    return record
+
+
+def _id_of(signed: Signed) -> str:
+    return hashlib.sha256(signed.signature).hexdigest()[:32]
 
 
 def check_name(name: str) -> str:
@@ -64,6 +79,7 @@ class Roster:
     def __init__(self, mesh: str, records: Iterable[Signed] = ()) -> None:
         self.mesh = mesh
         self._entries: dict[str, _Entry] = {}
+        self._counted: dict[str, _Entry] = {}  # those that are not void
         self.known: dict[str, Member] = {}  # everyone ever admitted, whose past work stays
         self.members: dict[str, Member] = {}
         self.disputes: list[tuple[str, str]] = []  # (kept, removed): each removed the other
@@ -79,33 +95,43 @@ class Roster:
         return [entry.signed for entry in self._entries.values()]
 
     def add(self, records: Iterable[Signed]) -> list[Signed]:
-        """Take the records, all or none, and return those that were new."""
-        entries, admitted = dict(self._entries), {self.mesh, *self.known}
-        for signed in records:
-            record_id = hashlib.sha256(signed.signature).hexdigest()[:32]
-            if record_id in entries:
-                continue
-            record: Record = signed.open("roster", Record)  # type: ignore[arg-type]
-            if record.mesh != self.mesh or signed.signer not in admitted:
-                raise PeerError("a roster record is not signed by a node of this mesh")
-            if len(entries) >= limits.ROSTER_RECORDS and not self._frees_a_seat(record):
-                raise PeerError(f"the roster is at its limit of {limits.ROSTER_RECORDS} records")
-            if isinstance(record, Admission):
-                admitted.add(record.node)
-            entries[record_id] = _Entry(record_id, signed.signer, record, signed)
-        new = [entry.signed for entry in entries.values() if entry.id not in self._entries]
-        if new:
-            self._entries = entries
-            self._decide()
+        """Return those that were new. If one is bad, none is taken."""
+        draft = copy.copy(self)
+        draft._entries = dict(self._entries)
+        if new := draft._take(records):
+            draft._decide()
+            vars(self).update(vars(draft))
         return new
+
+    def credentials(self, node: str) -> list[Signed]:
+        """The admissions that lead from the founder to a member."""
+        first: dict[str, _Entry] = {}
+        for entry in self._counted.values():
+            if isinstance(entry.record, Admission):
+                first.setdefault(entry.record.node, entry)
+        chain = []
+        while node != self.mesh and node in first:
+            chain.append(first[node].signed)
+            node = first.pop(node).signer
+        return chain[::-1]
+
+    def newcomers(self, records: Iterable[Signed]) -> list[Signed]:
+        """All that a stranger is believed in: that a current member admitted a new node."""
+        vouching, found = set(self.members), []
+        for signed in records:
+            if signed.signer in vouching and _id_of(signed) not in self._entries:
+                record = open_record(signed)
+                if isinstance(record, Admission) and record.node not in self.known:
+                    vouching.add(record.node)
+                    found.append(signed)
+        return found
 
     def removal(self, node: str) -> Removal:
         keep = frozenset(entry.id for entry in self._entries.values() if entry.signer == node)
         return Removal(self.mesh, node, keep)
 
     def rename(self, name: str) -> Rename:
-        serials = [e.record.serial for e in self._entries.values() if isinstance(e.record, Rename)]
-        return Rename(self.mesh, name, max(serials, default=0) + 1)
+        return Rename(self.mesh, name, len(self._entries))
 
     def label(self, node: str) -> str:
         """The node's name, with the start of its id if another member has that name too."""
@@ -115,9 +141,39 @@ class Roster:
         shared = any(other.name == name and other.id != node for other in self.members.values())
         return f"{name} ({node[:6]})" if shared else name
 
-    def _frees_a_seat(self, record: Record) -> bool:
-        """A member that fills the roster must still be removable."""
-        return isinstance(record, Removal) and record.node in self.members
+    def _take(self, records: Iterable[Signed]) -> list[Signed]:
+        new, admitted = [], {self.mesh, *self.known}
+        size, is_decided = sum(entry.size for entry in self._entries.values()), True
+        for signed in records:
+            if (record_id := _id_of(signed)) in self._entries:
+                continue
+            # A full roster passes over what it has no room for, so that removals still travel.
+            is_full = len(self._entries) >= limits.ROSTER_RECORDS or size >= _ROSTER_BYTES
+            if is_full and signed.body.get("type") != "removal":
+                continue
+            if is_full and not is_decided:
+                self._decide()
+                is_decided = True
+            if is_full and signed.signer not in self.members:
+                continue
+            entry = self._check(record_id, signed, admitted)
+            if isinstance(entry.record, Admission):
+                admitted.add(entry.record.node)
+            elif is_full and signed.body["node"] not in self.members:
+                continue
+            self._entries[record_id] = entry
+            new.append(signed)
+            size, is_decided = size + entry.size, False
+        return new
+
+    def _check(self, record_id: str, signed: Signed, admitted: set[str]) -> _Entry:
+        if signed.signer not in admitted or (record := open_record(signed)).mesh != self.mesh:
+            raise PeerError("a roster record is not signed by a node of this mesh")
+        size = len(msgspec.json.encode(signed))
+        kept = len(record.keep) if isinstance(record, Removal) else 0
+        if size > _RECORD_BYTES + kept * _BYTES_PER_KEPT:
+            raise PeerError("a roster record is too large")
+        return _Entry(record_id, signed.signer, record, signed, size)
 
     def _valid(self, removals: dict[str, Removal]) -> dict[str, _Entry]:
         """The records that count while these removals stand."""
@@ -141,11 +197,18 @@ class Roster:
         every = {k: e.record for k, e in self._entries.items() if isinstance(e.record, Removal)}
         standing: dict[str, Removal] = {}
         valid = self._valid(standing)
+        signed_by: dict[str, set[str]] = {}
+        for entry in self._entries.values():
+            signed_by.setdefault(entry.signer, set()).add(entry.id)
         # Voiding one removal can revive another, hence the passes. A ring would never settle.
         for _ in range(4):
             before = set(standing)
             for key, removal in every.items():
-                if key in valid and key not in standing:
+                if key not in valid or key in standing:
+                    continue
+                if signed_by.get(removal.node, set()) - {key} <= removal.keep:
+                    standing[key] = removal  # the usual case: it voids nothing
+                else:
                     valid = self._valid(standing | {key: removal})
                     standing = {k: r for k, r in standing.items() if k in valid} | {key: removal}
                     valid = self._valid(standing)
@@ -155,7 +218,7 @@ class Roster:
 
     def _decide(self) -> None:
         removals = self._standing_removals()
-        valid = self._valid(removals)
+        self._counted = valid = self._valid(removals)
         self.known = {}
         # Valid admissions come last, and so decide a node's name and certificate.
         for entry in sorted(self._entries.values(), key=lambda e: (e.id in valid, e.id)):
@@ -166,13 +229,20 @@ class Roster:
             if node in self.known:
                 self.known[node] = msgspec.structs.replace(self.known[node], name=rename.name)
         admitted = {e.record.node for e in valid.values() if isinstance(e.record, Admission)}
-        removed = {(self._entries[key].signer, removal.node) for key, removal in removals.items()}
-        current = admitted - {node for _, node in removed}
+        current = admitted - {removal.node for removal in removals.values()}
         self.members = {node: self.known[node] for node in sorted(current)}
         self.disputes = [
             (entry.record.node, entry.signer)
             for entry in self._entries.values()
             if isinstance(entry.record, Removal)
             and entry.id not in removals
-            and (entry.record.node, entry.signer) in removed
+            and entry.record.node in self.members
+            and self._would_stand_if_first(entry.id, entry.record, removals)
         ]
+
+    def _would_stand_if_first(
+        self, key: str, removal: Removal, standing: dict[str, Removal]
+    ) -> bool:
+        """True of two that remove each other, also if one acts through a node that it admitted."""
+        valid = self._valid({key: removal})
+        return key in self._valid({k: r for k, r in standing.items() if k in valid})

@@ -13,6 +13,7 @@ from protocol.signing import Identity, Signed
 
 FORMAT = 1
 Serial = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=2**37)]  # since 1970, and fit to show as a date
 
 
 class Statement(msgspec.Struct, frozen=True):
@@ -27,7 +28,7 @@ class Report(msgspec.Struct, frozen=True):
     format: int
     subject: Name
     checker: Name
-    time: float
+    time: Seconds
     serial: Serial  # orders one checker's reports, whatever its clock does
     nonce: str
     rules_version: int

@@ -1,6 +1,7 @@
 """A node's key, and records signed with it."""
 
 import hashlib
+import math
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -11,6 +12,7 @@ from protocol.errors import PeerError
 
 Purpose = Literal["evidence", "report", "roster"]
 T = TypeVar("T")
+_DEPTH = 16
 
 
 def node_id(public_key: bytes) -> str:
@@ -28,6 +30,16 @@ def _message(purpose: Purpose, body: object) -> bytes:
     return f"loremesh {purpose} 1\0".encode() + msgspec.json.encode(body, order="sorted")
 
 
+def _is_plain(value: object, depth: int) -> bool:
+    """Only such a body is read back from disk, and passed on, as the very thing that was signed."""
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return depth > 0 and all(_is_plain(part, depth - 1) for part in parts)
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is None or isinstance(value, str | int)
+
+
 class Signed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The body stays plain JSON, so a field from a newer release is still covered."""
 
@@ -42,9 +54,11 @@ class Signed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def open(self, purpose: Purpose, kind: type[T]) -> T:
         try:
             verify(self.key, self.signature, _message(purpose, self.body))
+            if not _is_plain(self.body, _DEPTH):
+                raise ValueError("it is nested too deeply, or is not plain JSON")
             return msgspec.convert(self.body, kind)
-        except (msgspec.MsgspecError, TypeError, RecursionError) as error:
-            raise PeerError(f"the {purpose} is malformed: {error}") from None
+        except (msgspec.MsgspecError, TypeError, ValueError, RecursionError) as error:
+            raise PeerError(f"the {purpose} is malformed: {str(error)[:200]}") from None
 
 
 class Identity:

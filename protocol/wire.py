@@ -8,7 +8,7 @@ from protocol.commits import ObjectId
 from protocol.errors import PeerError
 from protocol.membership import Name, NodeId
 from protocol.repairs import Repair
-from protocol.reports import Serial
+from protocol.reports import Seconds, Serial
 from protocol.signing import Signed
 from protocol.versions import SpecVersion
 
@@ -31,7 +31,7 @@ class Hello(Message, frozen=True):
     instance: Short  # new at each start, which tells a twin from the node itself
     listen: Short | None
     port: Port
-    time: float
+    time: Seconds
     reports: Annotated[dict[NodeId, Serial], _MANY]  # the latest that the sender has
 
 

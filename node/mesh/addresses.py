@@ -8,6 +8,7 @@ import msgspec
 
 from node.config import split_address
 from node.home import Home
+from protocol.wire import Port
 from vault.durable import write_file
 
 log = logging.getLogger("mesh")
@@ -25,10 +26,18 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _host_of(address: str) -> str | None:
+    try:
+        return split_address(address)[0]
+    except ValueError:
+        return None
+
+
 class _Stored(msgspec.Struct):
-    own_port: int | None = None
+    own_port: Port | None = None
     members: dict[str, list[str]] = {}
     last_contact: dict[str, float] = {}
+    given: str | None = None  # the `--at` of a node that otherwise keeps to loopback
 
 
 class AddressBook:
@@ -38,24 +47,43 @@ class AddressBook:
         self._path = home.addresses
         try:
             self.stored = msgspec.json.decode(self._path.read_bytes(), type=_Stored)
-        except (FileNotFoundError, msgspec.DecodeError):
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             self.stored = _Stored()
+        self._joined_at: str | None = None
+        self._keeps_to_loopback = False
+
+    def keep_to_loopback(self) -> None:
+        """Such a node sees no other machine by mDNS, so if it joined one, the user named it."""
+        self._keeps_to_loopback = True
+        self.stored.given = self._joined_at or self.stored.given
 
     def of(self, node: str) -> list[str]:
         return self.stored.members.get(node, [])
 
-    def reached(self, node: str, address: str) -> None:
-        self._set(node, [address, *self.of(node)])
+    def to_dial(self, node: str) -> list[str]:
+        return [
+            address
+            for address in self.of(node)
+            if (host := _host_of(address))
+            and (not self._keeps_to_loopback or is_loopback(host) or address == self.stored.given)
+        ]
+
+    def reached(self, inviter: str, address: str) -> None:
+        """This node has just joined there."""
+        self._joined_at = address
+        self.linked(inviter, address)
+
+    def linked(self, node: str, address: str) -> None:
+        if _host_of(address):
+            self._set(node, [address, *self.of(node)])
 
     def heard_of(self, node: str, addresses: Iterable[str], *, over_loopback: bool) -> None:
         """What we saw ourselves comes first. Another machine's loopback is not ours."""
-        usable = []
-        for address in addresses:
-            try:
-                if over_loopback or not is_loopback(split_address(address)[0]):
-                    usable.append(address)
-            except ValueError:
-                continue
+        usable = [
+            address
+            for address in addresses
+            if (host := _host_of(address)) and (over_loopback or not is_loopback(host))
+        ]
         known = self.of(node)
         fresh = [address for address in usable if address not in known]
         self._set(node, [*known[:2], *fresh, *known[2:]])

@@ -14,6 +14,8 @@ from vault.index import is_corruption, remove_index
 
 log = logging.getLogger("health")
 KEPT_PER_NODE = 100
+_LATEST = """SELECT signed FROM reports WHERE id IN
+    (SELECT max(id) FROM reports WHERE subject = checker GROUP BY subject)"""
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -43,6 +45,7 @@ class Archive:
                 time REAL, score INTEGER, findings INTEGER, signed BLOB);
             CREATE INDEX IF NOT EXISTS reports_by_node ON reports (subject, checker);"""
         )
+        self._rows.execute(_LATEST).fetchall()  # damage shows only where a page is read
 
     def close(self) -> None:
         self._rows.close()
@@ -65,11 +68,9 @@ class Archive:
             log.warning("A report could not be stored: %s", error)
 
     def latest(self) -> dict[str, Opened]:
-        query = """SELECT signed FROM reports WHERE id IN
-            (SELECT max(id) FROM reports WHERE subject = checker GROUP BY subject)"""
         found = {}
-        for (data,) in self._rows.execute(query):
-            with suppress(PeerError, msgspec.DecodeError):
+        for (data,) in self._rows.execute(_LATEST):
+            with suppress(PeerError, msgspec.DecodeError, UnicodeDecodeError):
                 opened = open_report(msgspec.json.decode(data, type=Signed))
                 found[opened.subject_id] = opened
         return found

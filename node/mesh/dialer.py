@@ -1,9 +1,11 @@
 """Keeps trying each known address of each member that has no link."""
 
 import asyncio
+import logging
 import os
 import random
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Container, Sequence
 from contextlib import suppress
 
@@ -19,7 +21,9 @@ from node.mesh.pairing import post
 from protocol import limits, wire
 from protocol.errors import PeerError
 
+log = logging.getLogger("mesh")
 _FIRST_WAIT, _LONGEST_WAIT, _CONNECT_SECONDS = 0.25, 4.0, 3.0
+_ROUND_SECONDS, _ATTEMPTS_PER_NODE = 0.02, 16  # anyone on the network can supply addresses
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError, UnicodeError)
 
 
@@ -36,7 +40,7 @@ class Dialer:
         self._membership, self._book, self._discovery = membership, book, discovery
         self._linked, self._serve = linked, serve
         self._configured: dict[str, str | None] = dict.fromkeys(configured)  # -> who was there
-        self._busy: set[str] = set()  # addresses
+        self._busy: dict[str, str | None] = {}  # address -> who may be there
         self._dialled: set[str] = set()  # nodes
         self._retry: dict[str, tuple[float, float]] = {}  # address -> when, and the wait before
         self._wake = asyncio.Event()
@@ -54,18 +58,27 @@ class Dialer:
         )
         connector = aiohttp.TCPConnector(limit=0, use_dns_cache=False)
         async with (
-            aiohttp.ClientSession(connector=connector, timeout=timeout) as session,
+            aiohttp.ClientSession(
+                connector=connector,
+                timeout=timeout,
+                middlewares=[_refuse_redirects],
+                cookie_jar=aiohttp.DummyCookieJar(),
+            ) as session,
             asyncio.TaskGroup() as tasks,
         ):
             while True:
                 self._wake.clear()
-                now, waits = time.monotonic(), []
-                for address, node in self._targets().items():
+                now, waits, targets = time.monotonic(), [], self._targets()
+                self._retry = {a: retry for a, retry in self._retry.items() if a in targets}
+                attempts = Counter(self._busy.values())
+                for address, node in targets.items():
                     if (wait := self._retry.get(address, (0, 0))[0] - now) > 0:
                         waits.append(wait)
-                    elif address not in self._busy:
-                        self._busy.add(address)
+                    elif address not in self._busy and attempts[node] < _ATTEMPTS_PER_NODE:
+                        self._busy[address] = node
+                        attempts[node] += node is not None
                         tasks.create_task(self._attempt(session, address, node))
+                await asyncio.sleep(_ROUND_SECONDS)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(waits, default=None)):
                         await self._wake.wait()
@@ -74,17 +87,17 @@ class Dialer:
         if not self._membership.is_member:
             return {}
         me, members = self._membership.identity.id, self._membership.roster.members
-        known = [(a, node) for node in self._membership.others for a in self._book.of(node)]
+        known = [(a, node) for node in self._membership.others for a in self._book.to_dial(node)]
         # Another sighting of our own id is a twin, or what a crash left; dialling tells which.
         seen = [(a, s.node) for s in self._discovery.sightings.values() for a in s.addresses]
         given = [(address, node) for address, node in self._configured.items() if node != me]
         if all(node in self._linked for node in self._membership.others):
             given = []
-        return {
-            address: node
-            for address, node in [*given, *known, *(pair for pair in seen if pair[1] in members)]
-            if node not in self._linked
-        }
+        targets: dict[str, str | None] = {}
+        for address, node in [*known, *given, *(pair for pair in seen if pair[1] in members)]:
+            if node not in self._linked:
+                targets.setdefault(address, node)  # a stranger's word comes last
+        return targets
 
     async def _attempt(
         self, session: aiohttp.ClientSession, address: str, node: str | None
@@ -100,8 +113,11 @@ class Dialer:
         except _NETWORK_ERRORS:
             # It took our handshake and then hung up, as a member does that has not heard of us.
             with suppress(*_NETWORK_ERRORS, PeerError):
-                roster = wire.Members(self._membership.roster.records)
-                await post(address, "introduce", roster, self._membership.anonymous_context)
+                membership = self._membership
+                chain = wire.Members(membership.roster.credentials(membership.identity.id))
+                await post(address, "introduce", chain, membership.anonymous_context)
+        except Exception:
+            log.exception("Dialling %s failed on a fault in Loremesh", address)
         finally:
             now, last = time.monotonic(), self._retry.get(address, (0, 0))[1]
             lasted = now - started > limits.STRANGER_SECONDS + 1
@@ -109,7 +125,7 @@ class Dialer:
             if node == self._membership.identity.id:
                 wait = 60
             self._retry[address] = now + wait * random.uniform(0.5, 1), wait
-            self._busy.discard(address)
+            del self._busy[address]
             self._wake.set()
 
     async def _dial(self, session: aiohttp.ClientSession, address: str) -> None:
@@ -125,7 +141,7 @@ class Dialer:
             if address in self._configured:
                 self._configured[address] = node
             if node and node not in self._linked and node not in self._dialled:
-                self._book.reached(node, address)
+                self._book.linked(node, address)
                 self.failures.pop(node, None)
                 self.removed_by.discard(node)
                 self._dialled.add(node)
@@ -137,6 +153,17 @@ class Dialer:
             with suppress(*_NETWORK_ERRORS):
                 async with asyncio.timeout(0.2):
                     await connection.close()
+
+
+async def _refuse_redirects(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """`ws_connect` would follow one to any address, even without TLS, and has no option for it."""
+    response = await send(request)
+    if 300 <= response.status < 400:
+        response.close()
+        raise aiohttp.WSServerHandshakeError(response.request_info, (), status=response.status)
+    return response
 
 
 def _cause(error: Exception) -> str:

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import ifaddr
 from zeroconf import Error as ZeroconfError
@@ -20,12 +20,21 @@ log = logging.getLogger("mesh")
 SERVICE = "_loremesh._tcp.local."
 _POLL_SECONDS, _REPEAT_SECONDS = 3, 20
 _MOST_SIGHTINGS, _MOST_LOOKUPS, _MOST_ADDRESSES = 1000, 100, 8
+_MOST_PER_NODE = 4  # its twin, and what crashes left
 _NODE_ID = re.compile(r"[0-9a-f]{32}")
 
 
 class Sighting(NamedTuple):
     node: str
     addresses: list[str]
+
+
+class _LoopbackZeroconf(Zeroconf):
+    """Zeroconf hears on every interface, whichever it is given, and answers some by unicast."""
+
+    def async_send(self, out: Any, addr: str | None = None, *args: Any, **kw: Any) -> None:
+        if addr is None or is_loopback(addr):
+            super().async_send(out, addr, *args, **kw)
 
 
 def local_hosts() -> set[str]:
@@ -37,6 +46,7 @@ class Discovery:
     def __init__(self, listen: str | None, port: int, instance: str, *, enabled: bool) -> None:
         is_specific = listen and not ipaddress.ip_address(listen).is_unspecified
         self.listen, self._port, self.instance = listen if is_specific else None, port, instance
+        self.keeps_to_loopback = is_loopback(self.listen or "")
         self._enabled = enabled
         self.sightings: dict[str, Sighting] = {}
         self.hosts = local_hosts()
@@ -70,7 +80,7 @@ class Discovery:
                 self._wake.clear()
                 if self._enabled and is_due:
                     repeat_at = time.monotonic() + _REPEAT_SECONDS
-                    await self._announce(moved)
+                    await self._announce(moved, repeat)
                 if moved:
                     self.on_change()
                 with suppress(TimeoutError):
@@ -90,21 +100,26 @@ class Discovery:
             old, self._browser = self._browser, self._browse(self._zeroconf)
             await old.async_cancel()
 
+    def _open(self) -> AsyncZeroconf:
+        if self.keeps_to_loopback:  # where zeroconf has no IPv6, and macOS no other address
+            return AsyncZeroconf(zc=_LoopbackZeroconf(["127.0.0.1"]))
+        return AsyncZeroconf([self.listen] if self.listen else InterfaceChoice.All)
+
     def _browse(self, zeroconf: AsyncZeroconf) -> AsyncServiceBrowser:
         return AsyncServiceBrowser(zeroconf.zeroconf, SERVICE, handlers=[self._changed])
 
-    async def _announce(self, moved: bool) -> None:
+    async def _announce(self, moved: bool, repeat: bool) -> None:
         try:
             if not self._zeroconf:
-                self._zeroconf = AsyncZeroconf(
-                    [self.listen] if self.listen else InterfaceChoice.All
-                )
+                self._zeroconf = self._open()
             if not self._browser:
                 # Cancelling a browser that still waits for the start would cancel the start.
                 await self._zeroconf.zeroconf.async_wait_for_start()
                 self._browser = self._browse(self._zeroconf)
             elif moved:
                 await self._zeroconf.async_update_interfaces()
+                await self.ask_again()
+            elif repeat:  # a look-up that got no answer is not tried again otherwise
                 await self.ask_again()
             if self._node:
                 await self._publish(self._zeroconf, self._node)
@@ -157,11 +172,14 @@ class Discovery:
             del self._lookups[name]
         node = info.decoded_properties.get("id") or ""
         hosts = info.parsed_scoped_addresses()[:_MOST_ADDRESSES]
-        if self.listen and is_loopback(self.listen):
+        if self.keeps_to_loopback:
             hosts = list(filter(is_loopback, hosts))
         if _NODE_ID.fullmatch(node) and info.port and hosts:
             self.sightings.pop(name, None)
             self.sightings[name] = Sighting(node, [join_address(host, info.port) for host in hosts])
+            same = [key for key, seen in self.sightings.items() if seen.node == node]
+            if len(same) > _MOST_PER_NODE:
+                del self.sightings[same[0]]
             if len(self.sightings) > _MOST_SIGHTINGS:
                 del self.sightings[next(iter(self.sightings))]
             self.on_change()

@@ -20,7 +20,7 @@ from protocol.signing import Signed
 from protocol.versions import SpecVersion, spell
 
 log = logging.getLogger("health")
-_CHECK_SECONDS = 30
+CHECK_SECONDS = 30
 
 
 class Workspace(Protocol):
@@ -103,12 +103,15 @@ class Health:
             self.archive.add(opened)
         return opened, repaired
 
-    async def answer(self, request: wire.CheckRequest) -> wire.Checked:
-        repaired = []
+    async def answer(self, request: wire.CheckRequest, sender: str) -> wire.Checked:
+        """`sender` is proved by its link. The request's checker is only the sender's word."""
+        repaired, label = [], self._membership.roster.label
         if request.repairs:
-            if request.checker != self._me and not self._workspace.allows_remote_repair:
+            if sender != self._me and not self._workspace.allows_remote_repair:
                 raise RefusedError("its owner has turned remote repair off")
-            by = self._membership.roster.label(request.checker)
+            by = label(sender)
+            if request.checker != sender:
+                by += f" for {label(request.checker)}"
             repaired = await self._workspace.repair(list(dict.fromkeys(request.repairs)), by)
         evidence = await self._workspace.observe()
         self.observed(evidence)
@@ -125,7 +128,7 @@ class Health:
         """Take a peer's newer minor version of the spec."""
         theirs, by = link.hello.spec_version, self._membership.roster.label(link.node)
         try:
-            async with asyncio.timeout(_CHECK_SECONDS):
+            async with asyncio.timeout(CHECK_SECONDS):
                 text = (await link.ask(wire.SpecRequest(), wire.SpecText)).text
             if len(text) <= limits.SPEC_BYTES and await self._workspace.take_spec(text, by):
                 self.observed(await self._workspace.observe())
@@ -134,7 +137,8 @@ class Health:
 
     def wants_spec(self, theirs: SpecVersion) -> bool:
         ours = self.spec_version
-        return self._workspace.allows_remote_repair and theirs[0] == ours[0] and theirs > ours
+        is_newer_minor = theirs[0] == ours[0] and theirs[1] > ours[1]
+        return is_newer_minor and self._workspace.allows_remote_repair
 
     async def _check_once(
         self, subject: str, link: Link | None, repairs: list[Repair]
@@ -142,13 +146,14 @@ class Health:
         request = wire.CheckRequest(subject, self._me, os.urandom(16).hex(), repairs)
         name = self._membership.roster.label(subject)
         try:
-            async with asyncio.timeout(_CHECK_SECONDS):
-                checked = await (link.ask(request, wire.Checked) if link else self.answer(request))
+            async with asyncio.timeout(CHECK_SECONDS):
+                asking = link.ask(request, wire.Checked) if link else self.answer(request, self._me)
+                checked = await asking
             if checked.statement.signer != subject:
                 raise PeerError("the evidence is signed by another node")
             return self._judge(checked.statement, request.nonce, 0), checked.repaired
         except TimeoutError:
-            raise LoremeshError(f"{name} did not answer in {_CHECK_SECONDS} seconds.") from None
+            raise LoremeshError(f"{name} did not answer in {CHECK_SECONDS} seconds.") from None
         except LoremeshError as error:
             raise LoremeshError(f"{name} could not be checked: {error}.") from None
 

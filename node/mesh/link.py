@@ -5,8 +5,8 @@ import logging
 import socket
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from typing import Any, Protocol, TypeVar
 
@@ -18,7 +18,8 @@ from protocol.errors import LoremeshError, PeerError
 log = logging.getLogger("mesh")
 A = TypeVar("A")
 _BEAT_SECONDS, _SILENCE_SECONDS = 20, 70
-_OPEN_REQUESTS = 64
+_OPEN_REQUESTS, _OPEN_WANTS = 64, 3  # each Want may hold a git process
+_BURST, _PER_SECOND = 500, 100  # messages, other than those that sync itself is made of
 # The kernel notices a pulled cable within about seven seconds, at no cost to an idle node.
 _TCP_OPTIONS = {
     "TCP_KEEPIDLE": 3,
@@ -62,6 +63,7 @@ class Link:
         self._socket, self.node, self.dialled = connection, node, dialled
         self.since = self._heard = time.monotonic()
         self.hello: wire.Hello
+        self.has_greeted = False
         self.skew = 0.0  # how far the peer's clock is ahead
         self.local_host, self.remote_host = self._host("sockname"), self._host("peername")
         self._outgoing: deque[tuple[bytes, asyncio.Future[None] | None]] = deque()
@@ -71,9 +73,12 @@ class Link:
         self._ids = count()
         self._asked: dict[int, tuple[asyncio.Future[wire.Answer], Progress | None]] = {}
         self._answering = 0
+        self._wants = asyncio.Semaphore(_OPEN_WANTS)
+        self._paid_until = 0.0
         self._is_ending = False
         if tcp := connection.get_extra_info("socket"):
-            tcp.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            with suppress(OSError):  # macOS refuses once the other end has reset the connection
+                tcp.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             for name, value in _TCP_OPTIONS.items():
                 with suppress(AttributeError, OSError):  # each system has only some
                     tcp.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
@@ -81,20 +86,39 @@ class Link:
     async def greet(self, hello: wire.Hello) -> None:
         async with asyncio.timeout(limits.STRANGER_SECONDS):
             await self._socket.send_bytes(wire.encode(hello))
-            if not isinstance(theirs := await self._receive(), wire.Hello):
-                raise PeerError("it did not start with a hello")
-        self.hello, self.skew = theirs, theirs.time - time.time()
+            self.hello = await self.expect(wire.Hello)
+        self.has_greeted, self.skew = True, self.hello.time - time.time()
+
+    async def expect(self, kind: type[A]) -> A:
+        """The next message, on a link that does not run yet."""
+        async with asyncio.timeout(limits.STRANGER_SECONDS):
+            if not isinstance(message := await self._receive(), kind):
+                raise PeerError(f"it did not open with {kind.__name__}")
+        return message
+
+    @contextmanager
+    def contained(self) -> Iterator[None]:
+        """Around all work done for a peer: whatever goes wrong there costs only this link."""
+        try:
+            yield
+        except* PeerError as errors:
+            log.warning("Closed the link to %s: %s", self.node[:8], errors.exceptions[0])
+            self.close(str(errors.exceptions[0]))
+        except* (LoremeshError, OSError) as errors:
+            self.close(str(errors.exceptions[0]) or "the connection broke")
+        except* Exception:
+            log.exception("Closed the link to %s on a fault in Loremesh", self.node[:8])
+            self.close("this node failed; its log says why")
 
     async def run(self, handler: Handler) -> str:
         """Serve the link until it ends, and say why it did."""
         try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._read(handler, tasks))
-                tasks.create_task(self._write())
-                tasks.create_task(self._keep_alive())
-                raise LinkClosedError(await asyncio.shield(self._closed))
-        except* (LoremeshError, OSError) as errors:
-            self.close(str(errors.exceptions[0]) or "the connection broke")
+            with self.contained():
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._read(handler, tasks))
+                    tasks.create_task(self._write())
+                    tasks.create_task(self._keep_alive())
+                    raise LinkClosedError(await asyncio.shield(self._closed))
         finally:
             self.close("this node is stopping")
             for waiting, _ in self._asked.values():
@@ -112,18 +136,18 @@ class Link:
         await asyncio.shield(self._closed)
 
     def close_after(self, last: wire.Frame, reason: str) -> None:
-        self._is_ending = True
         sent: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         sent.add_done_callback(lambda _: self.close(reason))
         asyncio.get_running_loop().call_later(1, self.close, reason)
         self.send(last, sent)
+        self._is_ending = True
 
     def send(self, message: wire.Frame | bytes, sent: asyncio.Future[None] | None = None) -> None:
         data = message if isinstance(message, bytes) else wire.encode(message)
         self._backlog += len(data)
         if self._backlog > limits.BACKLOG_BYTES:
             self.close("it does not keep up")
-        else:
+        elif not self._is_ending:
             self._outgoing.append((data, sent))
             self._has_work.set()
 
@@ -174,6 +198,14 @@ class Link:
                     self._take_reply(message)
                 case _:
                     handler.notice(self, message)
+            if not isinstance(message, wire.Push | wire.Pulse | wire.Chunk | wire.Reply):
+                await self._pace()
+
+    async def _pace(self) -> None:
+        """A flood is left waiting in the sender's own buffers."""
+        now = time.monotonic()
+        self._paid_until = max(self._paid_until, now - _BURST / _PER_SECOND) + 1 / _PER_SECOND
+        await asyncio.sleep(self._paid_until - now)
 
     def _take_reply(self, message: wire.Reply | wire.Chunk) -> None:
         waiting, on_chunk = self._asked.get(message.id, (None, None))
@@ -192,7 +224,8 @@ class Link:
             await self.deliver(wire.Chunk(request.id, data, total))
 
         try:
-            answer = await handler.answer(self, request.question, send_chunk)
+            async with self._wants if isinstance(request.question, wire.Want) else nullcontext():
+                answer = await handler.answer(self, request.question, send_chunk)
         except RefusedError as error:
             answer = wire.Refused(str(error)[:1000])
         except (LoremeshError, OSError) as error:

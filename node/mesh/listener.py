@@ -2,8 +2,12 @@
 
 import asyncio
 import errno
+import logging
 import socket
+from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 
@@ -14,7 +18,9 @@ from node.mesh.pairing import Invitations
 from protocol import limits, wire
 from protocol.errors import LoremeshError, PeerError
 
+log = logging.getLogger("mesh")
 REMOVED = 410
+_JOIN_BYTES = 4 * limits.KIB
 
 
 def open_port(listen: str | None, port: int | None, last_port: int | None) -> socket.socket:
@@ -35,6 +41,15 @@ def open_port(listen: str | None, port: int | None, last_port: int | None) -> so
     raise LoremeshError(f"Port {port} is taken. Stop what uses it, or choose another with --port.")
 
 
+@dataclass
+class _Stranger:
+    """A connection, until it has become a link."""
+
+    host: str
+    task: asyncio.Task[None]
+    link: Link | None = None
+
+
 class Listener:
     def __init__(
         self,
@@ -43,73 +58,119 @@ class Listener:
         serve: Callable[[Link], Awaitable[None]],
     ) -> None:
         self._membership, self._invitations, self._serve = membership, invitations, serve
-        self._strangers: dict[web.RequestHandler, asyncio.TimerHandle] = {}
+        self._strangers: dict[web.RequestHandler, _Stranger] = {}
 
     async def run(self, port: socket.socket) -> None:
-        app = web.Application(client_max_size=limits.STRANGER_BYTES)
-        app.router.add_get("/link", self._link)
-        app.router.add_post("/join", self._join)
-        app.router.add_post("/introduce", self._introduce)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5, auto_decompress=False)
+        server = web.Server(self._handle, access_log=None, auto_decompress=False)
+        runner = web.ServerRunner(server, shutdown_timeout=0.5)
         await runner.setup()
-        loop = asyncio.get_running_loop()
-
-        def accept() -> web.RequestHandler:
-            assert runner.server
-            handler = runner.server()
-            self._strangers[handler] = loop.call_later(limits.STRANGER_SECONDS, self._drop, handler)
-            if len(self._strangers) > limits.STRANGER_CONNECTIONS:
-                self._drop(next(iter(self._strangers)))
-            return handler
-
-        server = await loop.create_server(
-            accept,
-            sock=port.dup(),
-            ssl=self._membership.server_context,
-            ssl_handshake_timeout=limits.STRANGER_SECONDS / 2,
-        )
+        port.setblocking(False)
         try:
-            await asyncio.Future()
+            async with asyncio.TaskGroup() as tasks:
+                while True:
+                    connection, host = await _accept(port)
+                    handler = server()
+                    task = tasks.create_task(self._attend(connection, handler))
+                    self._strangers[handler] = _Stranger(host, task)
+                    await asyncio.sleep(0)  # the task now owns the socket, and closes it
+                    self._make_room()
         finally:
-            server.close()
-            for handler in list(self._strangers):
-                self._drop(handler)
             await runner.cleanup()
 
-    def _drop(self, handler: web.RequestHandler) -> None:
-        self._strangers.pop(handler).cancel()
-        if handler.transport:
-            handler.transport.abort()
-        handler.force_close()
+    async def _attend(self, connection: socket.socket, handler: web.RequestHandler) -> None:
+        """asyncio's own server gives no way to end a connection that is still in its handshake."""
+        stranger, transport = self._strangers[handler], None
+        try:
+            with suppress(OSError):
+                async with asyncio.timeout(limits.STRANGER_SECONDS):
+                    transport, _ = await asyncio.get_running_loop().connect_accepted_socket(
+                        lambda: handler,
+                        connection,
+                        ssl=self._membership.server_context,
+                        ssl_shutdown_timeout=1,
+                    )
+                    await asyncio.Future()
+        finally:
+            self._strangers.pop(handler, None)
+            if not (stranger.link and stranger.link.has_greeted):
+                _abort(transport)
 
-    async def _link(self, request: web.Request) -> web.StreamResponse:
+    def _make_room(self) -> None:
+        """At the cost of the machine with the most connections, so that members still get in."""
+        if len(self._strangers) > limits.STRANGER_CONNECTIONS:
+            [(host, _)] = Counter(each.host for each in self._strangers.values()).most_common(1)
+            oldest = next(key for key, each in self._strangers.items() if each.host == host)
+            self._strangers.pop(oldest).task.cancel()
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        """Without aiohttp's router, which acts on more of a stranger's headers than we need."""
+        match request.method, request.raw_path:
+            case "GET", "/link":
+                return await self._link(request)
+            case "POST", "/join":
+                return self._join(await _body(request, _JOIN_BYTES))
+            case "POST", "/introduce":
+                return self._introduce(await _body(request, limits.STRANGER_BYTES))
+        return web.Response(status=404)
+
+    async def _link(self, request: web.BaseRequest) -> web.StreamResponse:
         session = request.get_extra_info("ssl_object")
         certificate = session and session.getpeercert(binary_form=True)
         if not (node := self._membership.member_with(certificate)):
             return web.Response(status=REMOVED if certificate else 403, text="Not a member.")
-        connection = web.WebSocketResponse(max_msg_size=limits.MESSAGE_BYTES, compress=False)
+        connection = web.WebSocketResponse(
+            max_msg_size=limits.MESSAGE_BYTES, compress=False, timeout=0.1
+        )
         await connection.prepare(request)
-        if deadline := self._strangers.pop(request.protocol, None):
-            deadline.cancel()
+        link = Link(connection, node, dialled=False)
+        if stranger := self._strangers.get(request.protocol):
+            stranger.link = link
         try:
-            await self._serve(Link(connection, node, dialled=False))
+            await self._serve(link)
         finally:
-            if request.transport:  # a polite close would wait on a peer that may be gone
-                request.transport.abort()
+            _abort(request.transport)  # a polite close would wait on a peer that may be gone
         return connection
 
-    async def _join(self, request: web.Request) -> web.Response:
+    def _join(self, body: bytes) -> web.Response:
         try:
-            answer = self._invitations.answer(wire.decode(await request.read(), wire.JOIN_REQUEST))
+            answer = self._invitations.answer(wire.decode(body, wire.JOIN_REQUEST))
         except LoremeshError as error:
             return web.Response(status=400, body=wire.encode(wire.Refused(str(error))))
+        except OSError as error:
+            log.warning("A node could not be admitted: %s", error)
+            answer = wire.Refused("The inviter could not store the admission. Its log says why.")
         return web.Response(body=wire.encode(answer))
 
-    async def _introduce(self, request: web.Request) -> web.Response:
+    def _introduce(self, body: bytes) -> web.Response:
         """A newcomer shows its own admission, as its inviter may have gone offline."""
         try:
-            records = wire.decode(await request.read(), wire.MEMBERS).records
-            self._membership.add(records, from_stranger=True)
+            records = wire.decode(body, wire.MEMBERS).records
+            self._membership.add(self._membership.roster.newcomers(records))
         except PeerError:
             return web.Response(status=400)
         return web.Response(status=204)
+
+
+async def _body(request: web.BaseRequest, limit: int) -> bytes:
+    try:
+        return await request.clone(client_max_size=limit).read()
+    except (web.RequestPayloadError, OSError):
+        raise web.HTTPBadRequest from None
+
+
+def _abort(transport: asyncio.Transport | None) -> None:
+    with suppress(AttributeError):  # which some Pythons raise for TLS that was closed twice
+        if transport:
+            transport.abort()
+
+
+async def _accept(port: socket.socket) -> tuple[socket.socket, str]:
+    while True:
+        try:
+            connection, address = await asyncio.get_running_loop().sock_accept(port)
+            return connection, address[0]
+        except ConnectionAbortedError:
+            await asyncio.sleep(0)
+        except OSError as error:  # out of descriptors or memory, for now
+            log.warning("A connection could not be accepted: %s", error)
+            await asyncio.sleep(1)

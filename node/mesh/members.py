@@ -9,7 +9,7 @@ from node.home import Home
 from node.mesh import tls
 from node.spelling import nearest
 from protocol.errors import LoremeshError, PeerError
-from protocol.membership import Admission, Member, Record, Roster
+from protocol.membership import Admission, Member, Record, Roster, open_record
 from protocol.signing import Identity, Signed
 from vault.durable import write_file
 
@@ -27,11 +27,18 @@ def load_roster(home: Home) -> Roster:
     try:
         stored = msgspec.json.decode(home.roster.read_bytes(), type=_Stored)
         return Roster(stored.mesh, stored.records)
-    except (msgspec.DecodeError, PeerError) as error:
+    except (ValueError, msgspec.DecodeError, PeerError) as error:
         raise LoremeshError(
             f"{home.roster} is damaged ({error}). Copy it from another member, or delete it "
             "and join the mesh again."
         ) from None
+
+
+def check_certificates(records: Iterable[Signed]) -> None:
+    """Before a record is stored: one that TLS cannot load would stop each later start."""
+    for record in map(open_record, records):
+        if isinstance(record, Admission) and tls.node_of(record.certificate) != record.node:
+            raise PeerError("an admission holds another node's certificate")
 
 
 def find_member(roster: Roster, typed: str, among: Iterable[str] | None = None) -> str:
@@ -82,18 +89,18 @@ class Membership:
     def sign(self, record: Record) -> None:
         if not self.is_member:
             raise LoremeshError("This node was removed from its mesh. Start anew: loremesh leave")
-        self.add([self.identity.sign("roster", record)])
+        self.add([signed := self.identity.sign("roster", record)])
+        if signed not in self.roster.records:
+            raise LoremeshError(
+                "The mesh's roster is full, so it takes only removals. Start a new mesh: "
+                "loremesh leave"
+            )
 
-    def add(self, records: Sequence[Signed], *, from_stranger: bool = False) -> None:
+    def add(self, records: Sequence[Signed]) -> None:
         roster = copy.copy(self.roster)
-        new = roster.add(records)
-        # Otherwise a removed node could fill the roster with void records.
-        if not new or (from_stranger and roster.members.keys() <= self.roster.members.keys()):
+        if not (new := roster.add(records)):
             return
-        for signed in new:
-            record: Record = signed.open("roster", Record)  # type: ignore[arg-type]
-            if isinstance(record, Admission) and tls.node_of(record.certificate) != record.node:
-                raise PeerError("an admission holds another node's certificate")
+        check_certificates(new)
         save_roster(self._home, roster)
         self.roster = roster
         self._trust()

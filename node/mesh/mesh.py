@@ -12,7 +12,7 @@ from node.config import Config
 from node.mesh.addresses import AddressBook, is_loopback, join_address
 from node.mesh.dialer import Dialer
 from node.mesh.discovery import Discovery
-from node.mesh.health import Health
+from node.mesh.health import CHECK_SECONDS, Health
 from node.mesh.link import Link, RefusedError, SendChunk
 from node.mesh.listener import Listener
 from node.mesh.members import Membership
@@ -49,10 +49,13 @@ class Mesh:
         self.links: dict[str, Link] = {}
         self.replication = Replication(membership, worker, tasks)
         self.invitations = Invitations(membership, lambda: health.spec_version)
+        if discovery.keeps_to_loopback:
+            book.keep_to_loopback()
         self.dialer = Dialer(membership, book, discovery, config.peers, self.links, self.serve)
         self.on_event: Callable[[str, str], None] = lambda kind, text: None
         self._met_a_twin = False
         self._pulses: dict[Link, wire.Pulse] = {}  # also from links that may not sync yet
+        self._following: set[Link] = set()  # those that are being asked for their spec
         self._states: dict[str, PeerState] = {}
         self._announced = health.spec_version
         self._unsaved, self._has_met = asyncio.Event(), asyncio.Event()
@@ -121,15 +124,17 @@ class Mesh:
         return link
 
     async def serve(self, link: Link) -> None:
-        hello = self._hello()
-        try:
-            await link.greet(hello)
-        except (LoremeshError, OSError):
-            return
-        if link.node == self.me:
-            self._met_a_twin |= link.hello.instance != self._discovery.instance
-        if not self._admit(link):
-            return
+        with link.contained():
+            await link.greet(hello := self._hello())
+            if link.node == self.me:
+                self._met_a_twin |= link.hello.instance != self._discovery.instance
+            elif not self.membership.is_member and link.node in self.membership.others:
+                # Its roster may show that whoever removed this node had no right to.
+                self.membership.add((await link.expect(wire.Members)).records)
+            elif self._admit(link):
+                await self._carry(link, hello)
+
+    async def _carry(self, link: Link, hello: wire.Hello) -> None:
         try:
             link.send(wire.Members(self.membership.roster.records))
             if hello.spec_version != self.health.spec_version:
@@ -175,12 +180,13 @@ class Mesh:
             raise RefusedError("it is incompatible with this node")
         match question:
             case wire.CheckRequest() if question.subject == self.me:
-                return await self.health.answer(question)
+                return await self.health.answer(question, link.node)
             case wire.CheckRequest():
                 onward = self.links.get(question.subject)
                 if not onward or question.checker != link.node or self.incompatibility(onward):
                     raise RefusedError("it is offline")
-                return await onward.ask(question, wire.Checked)
+                async with asyncio.timeout(CHECK_SECONDS):
+                    return await onward.ask(question, wire.Checked)
             case wire.SpecRequest():
                 return await self.health.answer_spec()
         if not (peer := self.replication.peers.get(link.node)):
@@ -220,11 +226,9 @@ class Mesh:
             old.close("a newer link replaced it")
         self.links[link.node] = link
         if not link.dialled:
-            host = link.remote_host
-            host = link.hello.listen if link.hello.listen and is_loopback(host) else host
-            self._book.heard_of(
-                link.node, [join_address(host, link.hello.port)], over_loopback=True
-            )
+            host = link.hello.listen or link.remote_host
+            if is_loopback(link.remote_host) or not is_loopback(host):
+                self._book.linked(link.node, join_address(host, link.hello.port))
         self._book.stored.last_contact[link.node] = time.time()
         self._unsaved.set()
         return True
@@ -237,9 +241,18 @@ class Mesh:
             for report in self.health.newer_than(link.hello.reports):
                 link.send(wire.Health(report))
             self.health.outdate(link.hello.reports.get(self.me, 0))
-            if self.health.wants_spec(link.hello.spec_version):
-                self._tasks.create_task(self.health.follow_spec(link))
+            if self.health.wants_spec(link.hello.spec_version) and link not in self._following:
+                self._following.add(link)
+                self._tasks.create_task(self._follow_spec(link))
         self._review()
+
+    async def _follow_spec(self, link: Link) -> None:
+        asked_for = None
+        with link.contained():
+            while asked_for != link.hello.spec_version:  # it may move on while we ask
+                if self.health.wants_spec(asked_for := link.hello.spec_version):
+                    await self.health.follow_spec(link)
+        self._following.discard(link)
 
     def _review(self) -> None:
         """Start or stop syncing on each link, as versions and scores now stand."""

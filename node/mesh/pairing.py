@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import logging
 import os
 import ssl
 import time
@@ -16,16 +15,16 @@ from node.config import split_address
 from node.mesh import tls
 from node.mesh.addresses import join_address
 from node.mesh.discovery import Discovery
-from node.mesh.members import Membership
+from node.mesh.members import Membership, check_certificates
 from protocol import invitation, limits, wire
 from protocol.errors import LoremeshError, PeerError
 from protocol.membership import Admission, Roster, check_name
 from protocol.signing import Identity
 from protocol.versions import WIRE_VERSION, SpecVersion, mismatch
 
-log = logging.getLogger("mesh")
 _REMEMBERED_CODES = 100  # old ones are kept, to tell "used" and "expired" from "wrong"
 _SEARCH_SECONDS, _CONNECT_SECONDS = 12, 3
+_MOST_PROBES = 64
 _ANOTHER = "Get a new one with `loremesh invite`."
 
 
@@ -124,6 +123,7 @@ class Joiner:
             seen = discovery.sightings.values() if discovery else []
             likely = [s for s in seen if letters.startswith(invitation.inviter_hint(s.node))]
             addresses = [*given, *(address for s in likely for address in s.addresses)]
+            del addresses[_MOST_PROBES:]
             others = []
             async with asyncio.TaskGroup() as tasks:
                 probes = [tasks.create_task(_certificate_at(address)) for address in addresses]
@@ -155,13 +155,13 @@ class Joiner:
                 raise LoremeshError(answer.reason)
             case wire.Incompatible():
                 raise IncompatibleError(answer, self.spec_version)
-        roster = Roster(answer.mesh, answer.records)
         expected = invitation.prove(self.code, "inviter", theirs, ours)
-        if (
-            not hmac.compare_digest(expected, answer.proof)
-            or self.identity.id not in roster.members
-        ):
+        if not hmac.compare_digest(expected, answer.proof):
             raise PeerError(f"The node at {address} does not know the code, so it was not joined.")
+        roster = Roster(answer.mesh, answer.records)
+        check_certificates(roster.records)
+        if not {self.identity.id, tls.node_of(theirs)} <= roster.members.keys():
+            raise PeerError(f"The node at {address} did not admit this one, so it was not joined.")
         return roster
 
 

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from cryptography import x509
@@ -15,6 +16,10 @@ from protocol.signing import Identity, node_id
 from vault.durable import write_file
 
 _PEM = serialization.Encoding.PEM
+_BAD_CERTIFICATE = (
+    *(ValueError, TypeError, KeyError, ssl.SSLError),
+    *(InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion),
+)
 
 
 def _subject(node: str) -> x509.Name:
@@ -32,15 +37,14 @@ def certificate_of(identity: Identity) -> bytes:
 
 
 def node_of(certificate: bytes) -> str:
-    try:
+    with suppress(*_BAD_CERTIFICATE):
         parsed = x509.load_der_x509_certificate(certificate)
         parsed.verify_directly_issued_by(parsed)
         if isinstance(key := parsed.public_key(), Ed25519PublicKey):
             node = node_id(key.public_bytes_raw())
             if parsed.subject == _subject(node):
+                trust(client_context(), [certificate])  # OpenSSL must be able to read it too
                 return node
-    except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion):
-        pass
     raise PeerError("its certificate is not a Loremesh node's")
 
 
