@@ -1,0 +1,1 @@
+from tests.support.inprocess import cluster  # noqa: F401
