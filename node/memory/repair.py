@@ -45,10 +45,16 @@ class Repairer:
 
     def run(self, kinds: Iterable[Repair]) -> list[Repair]:
         """The kinds that changed something. One that fails does not stop the others."""
+        steps = {
+            Repair.CREATE_DAILY: self.create_daily,
+            Repair.CREATE_ARCHIVE: self.create_archive,
+            Repair.ARCHIVE_DAILIES: self.archive_dailies,
+            Repair.EXPIRE_PREDICTIONS: self.expire_predictions,
+            Repair.FLAG_MEMORY: self.flag_memory,
+            Repair.MARK_STALE_TASKS: self.mark_stale_tasks,
+        }
         wanted = set(kinds)
-        return [
-            k for k in Repair if k in wanted and self._attempt(k, getattr(self, k.name.lower()))
-        ]
+        return [kind for kind in Repair if kind in wanted and self._attempt(kind, steps[kind])]
 
     def _attempt(self, kind: Repair, step: Callable[..., bool], *arguments: str) -> bool:
         try:

@@ -53,7 +53,6 @@ class Task(Struct, gc=False):
 class TaskFile(Struct):
     tasks: list[Task]  # without the placeholder template
     prose: list[int]  # where the file speaks of tasks in another form
-    open_fence: str  # the marker of a fence that is still open at the end
 
 
 @lru_cache(maxsize=1)
@@ -99,7 +98,7 @@ def read_tasks(lines: Sequence[str]) -> TaskFile:
         task.end = start + 1
     entries = [e for e in entries if "task_id" in e.fields or len(_SCHEMA & e.fields.keys()) > 1]
     tasks = [entry for entry in entries if not re.search("YYYY|NNN|^<", entry.id)]
-    return TaskFile(tasks, _prose(scanned, entries), scanned[-1].fence if scanned else "")
+    return TaskFile(tasks, _prose(scanned, entries))
 
 
 def _is_key(name: str, key: re.Match[str]) -> bool:

@@ -230,3 +230,8 @@ def test_what_only_looks_like_code_is_stopped(tool):
 def test_finishing_setup_does_not_break_a_task(tool):
     tool("task_control", action="create", goal="Set up", artifacts=["BOOTSTRAP.md"])
     assert "task-artifact" in refused("format", tool, "bootstrap_complete")
+
+
+def test_backups_are_found_however_the_file_is_typed(cli, workspace):
+    for typed in ("./USER.md", "user.md", str(workspace / "USER.md")):
+        assert cli("backups", typed, "--json")["backups"][0]["file"] == "USER.md"

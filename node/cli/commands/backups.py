@@ -9,6 +9,7 @@ A restore is itself backed up. For notes in the vault, see `loremesh restore`.
 """
 
 import argparse
+import os
 import time
 
 from node.cli.output import ago, say, say_json, say_table
@@ -30,6 +31,9 @@ def run(home: Home, args: argparse.Namespace) -> int:
     files = writer.backups.files()
     if args.file is None and args.restore is None:
         return _list_files(writer.backups, files, args)
+    if args.file and args.file not in files:
+        typed = os.path.normpath(args.file).removeprefix(f"{writer.workspace}/").casefold()
+        args.file = next((name for name in files if name.casefold() == typed), args.file)
     if args.file not in files:
         problem = f"{args.file} has no backups." if args.file else "Name the file first."
         raise LoremeshError(f"{problem}{nearest(args.file or '', files)} See: loremesh backups")

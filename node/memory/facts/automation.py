@@ -25,7 +25,7 @@ def survey_state(survey: Survey, task_ids: Container[str] | None) -> bool:
         return False
     state = read_state(lines)
     if state.foreign:
-        survey.unchecked.add("state")
+        survey.unchecked.add("state")  # it is there, but its fields cannot be judged
         survey.values["state.missing"] = 0
         survey.flag("state.foreign", name, None, "has no Session Status: it is in another format")
         return False

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from protocol.formats.text import BOM, heading_name, scan, splice, words
+from protocol.formats.text import BOM, body_start, heading_name, scan, splice, words
+
+_MARK = re.compile("```|~~~|<!--|-->")  # no other line opens or closes a fence or comment
 
 
 class Span(NamedTuple):
@@ -25,9 +27,8 @@ def lines_of(text: str) -> list[str]:
 
 def closing(lines: Sequence[str]) -> list[str]:
     """What must follow, so that a fence or comment left open does not swallow the next entry."""
-    if not re.search("```|~~~|<!--", "".join(lines)):
-        return []
-    *_, following = scan([*lines, "text"])
+    marked = (line for line in lines[body_start(lines) :] if _MARK.search(line))
+    *_, following = scan([*marked, "text"])
     return [following.fence] if following.fence else [] if following.text else ["-->"]
 
 
