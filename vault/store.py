@@ -21,6 +21,7 @@ from git import Git, GitCommandNotFound
 MAIN = "refs/heads/main"
 OLDEST_GIT = (2, 34)
 _KINDS = {"commit": 1, "tree": 2, "blob": 3}
+_CHUNK = 256 * limits.KIB
 _PIPELINED = 500  # ids that fit in a pipe's buffer, so writing them all cannot block
 _PACKS_BEFORE_REPACK = 40
 _KEPT_PACK_BYTES = 32 * limits.MIB  # a larger pack is not worth copying again
@@ -88,25 +89,33 @@ class Store:
         if reader:
             _end(reader.proc)
 
-    def run(self, *arguments: str, given: Iterable[bytes] = ()) -> bytes:
-        with self.process(*arguments) as process:
-            assert process.stdin and process.stdout
+    def run(self, *arguments: str, given: bytes = b"", streamed: Iterable[bytes] = ()) -> bytes:
+        """`streamed` is for long input to a command that says little before its input ends."""
+        with self._process(*arguments) as process:
+            assert process.stdin
             with suppress(BrokenPipeError):  # git stopped early, and says why below
-                process.stdin.writelines(given)
-                process.stdin.close()
-            return process.stdout.read()
+                process.stdin.writelines(streamed)
+            output, complaint = process.communicate(given)
+            _require_success(process, complaint)
+            return output
+
+    def _output(self, *arguments: str, given: bytes = b"") -> Iterator[bytes]:
+        """For long output from a command that reads all of its input first."""
+        with self._process(*arguments) as process:
+            assert process.stdin and process.stdout and process.stderr
+            with suppress(BrokenPipeError), process.stdin:
+                process.stdin.write(given)
+            while chunk := process.stdout.read(_CHUNK):
+                yield chunk
+            _require_success(process, process.stderr.read())
 
     @contextmanager
-    def process(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+    def _process(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
         handle = self._start(*arguments)
-        process = handle.proc
         try:
-            yield process
-            complaint = process.stderr.read().decode(errors="replace").strip()
-            if process.wait():
-                raise StoreError(f"git failed: {complaint[-500:]}")
+            yield handle.proc
         finally:
-            _end(process)
+            _end(handle.proc)
 
     def read(self, ids: Sequence[str]) -> list[bytes]:
         """Read small objects through one long-lived git process, from one thread."""
@@ -130,14 +139,11 @@ class Store:
         return found
 
     def stream(self, blob: str) -> Iterator[bytes]:
-        with self.process("cat-file", "blob", blob) as process:
-            assert process.stdout
-            while chunk := process.stdout.read(limits.MIB):
-                yield chunk
+        return self._output("cat-file", "blob", blob)
 
     def blob_sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """Leaves out whatever is missing or is not a blob."""
-        lines = self.run("cat-file", "--batch-check", "--buffer", given=[_lines(ids)])
+        lines = self.run("cat-file", "--batch-check", "--buffer", given=_lines(ids))
         rows = (line.split() for line in lines.decode().splitlines())
         return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
@@ -153,7 +159,7 @@ class Store:
         with self._adding:
             self._adders += 1
         try:
-            self.run(*arguments, given=given)
+            self.run(*arguments, streamed=given)
         except BaseException:
             self._has_leftovers = True
             raise
@@ -172,12 +178,10 @@ class Store:
     def pack(self, wanted: Iterable[str], had: Iterable[str]) -> Iterator[bytes]:
         """Reuses the deltas that repacking found, and spends no time looking for more."""
         options = ["--revs", "--stdout", "--quiet", "--delta-base-offset"]
-        with self.process("pack-objects", *options, "--window=0", "--compression=0") as process:
-            assert process.stdin and process.stdout
-            process.stdin.write(_lines([*wanted, *(f"^{commit}" for commit in had)]))
-            process.stdin.close()
-            while chunk := process.stdout.read(256 * limits.KIB):
-                yield chunk
+        revisions = _lines([*wanted, *(f"^{commit}" for commit in had)])
+        return self._output(
+            "pack-objects", *options, "--window=0", "--compression=0", given=revisions
+        )
 
     def main(self) -> str | None:
         return self.run("for-each-ref", "--format=%(objectname)", MAIN).decode().strip() or None
@@ -216,6 +220,11 @@ class Store:
             env=self._environment,
             start_new_session=True,  # Ctrl-C is for the node, which then stops in order
         )
+
+
+def _require_success(process: "subprocess.Popen[bytes]", complaint: bytes) -> None:
+    if process.wait():
+        raise StoreError(f"git failed: {complaint.decode(errors='replace').strip()[:500]}")
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

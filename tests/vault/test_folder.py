@@ -339,6 +339,12 @@ def test_notes_do_not_wait_for_an_attachment(a, b):
     assert (b.files, b.conflicts) == (a.files, [])
 
 
+def test_more_notes_than_one_commit_or_one_pipe_holds(a, b):
+    fill(a, limits.COMMIT_CHANGES + 500, "note {}\n" + "x" * 1000)
+    meet(a, b)
+    assert (b.files, b.commits) == (a.files, 2)
+
+
 def test_a_file_over_the_limit_is_listed_and_not_read(a):
     with open(a.folder / "huge.bin", "wb") as file:
         file.truncate(limits.FILE_BYTES + 1)
