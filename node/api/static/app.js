@@ -117,7 +117,10 @@ function refresh() {
 function listen() {
   if (socket?.readyState <= WebSocket.OPEN) return;
   socket = openEvents();
-  socket.onopen = refresh;
+  socket.onopen = ({ target }) => {
+    target.onclose = refresh; // only now, or a socket that cannot open would be tried without pause
+    refresh();
+  };
   // The first event is drawn at once, and a burst only a few times a second.
   let isWaiting = false;
   function heard() {

@@ -94,7 +94,7 @@ export function memberCard(member, health) {
     { "data-key": member.id, "aria-label": member.label },
     h(
       "header",
-      h("h3", { title: member.id }, h("bdi", member.label)),
+      h("h3", { title: `${member.label}\n${member.id}` }, h("bdi", member.label)),
       pill(state, STATE_TONES[member.state] ?? "bad"),
     ),
     h("p.muted", { title: member.dial_failure }, contact(member)),

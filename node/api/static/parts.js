@@ -41,7 +41,8 @@ export const empty = (symbol, title, text, ...more) =>
 
 export function command(text) {
   const copy = () => navigator.clipboard.writeText(text).then(() => "Copied.");
-  return h("div.command", h("code", text), action("Copy", text, copy));
+  const words = text.split(" ").map((word, index) => [index > 0 && " ", h("span", word)]);
+  return h("div.command", h("code", words), action("Copy", text, copy));
 }
 
 /** Sets the command that ends one of the node's own sentences as code. */

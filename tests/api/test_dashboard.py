@@ -1,0 +1,304 @@
+"""The dashboard in Chromium, against one mesh of three real nodes."""
+
+import os
+import re
+import shlex
+import shutil
+import socket
+from contextlib import ExitStack
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+from node.cli.main import main
+from tests.api.chromium import chromium, find_chromium
+from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, wait_for
+
+HTML_NAME = '<img src=x onerror="window.hit=1">'
+HTML_PATH = "<svg onload=hit=1>/<b>#1 & 100%?.md"
+HTML_TEXT = "<script>window.hit=1</script><img src=x onerror=hit=1>"
+VIEWS = ("mesh", "findings", "conflicts", "held", "history", "activity", "invite")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not find_chromium():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def mesh(browser, tmp_path_factory):
+    """With conflicts between desk and the node whose name is HTML."""
+    folder = tmp_path_factory.mktemp("mesh")
+    with ExitStack() as stack:
+        nodes = [NodeProcess(folder, name) for name in ("desk", "pi", HTML_NAME)]
+        desk, _, odd = start_mesh(stack, nodes)
+        paths = ("a.md", "b.md", "c.md", HTML_PATH)
+        for path in paths:
+            save(desk.vault / path, "# Plan\n\nShip soon\n")
+        desk.sync()
+        odd.stop()
+        for node, line in ((odd, HTML_TEXT), (desk, "Ship on Friday")):
+            for path in paths:
+                save(node.vault / path, f"# Plan\n\n{line}\n")
+        desk.sync()
+        all_connected(*nodes[:2], odd.start())
+        desk.sync()
+        yield nodes
+
+
+@pytest.fixture(scope="module")
+def tab(browser, mesh):
+    page = browser.new_page()
+    page.goto(mesh[0].call("dashboard")["url"])
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    return page
+
+
+@pytest.fixture
+def page(tab, mesh):
+    """Fails on a script error, a breach of the content policy or a request to elsewhere."""
+    faults, own = [], mesh[0].call("dashboard")["api"] + "/"
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda said: "Failed to load" in said.text or faults.append(said.text),
+        "request": lambda request: request.url.startswith(own) or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert faults == []
+
+
+def visit(page, view, **parameters):
+    page.evaluate("to => { location.hash = to }", f"/{view}?{urlencode(parameters)}")
+    expect(page.locator(f"main > [data-key={view}]")).to_be_visible()
+
+
+def press(within, name):
+    within.get_by_role("button", name=name).click()
+
+
+def everywhere(mesh, path, content):
+    wait_for(lambda: all(read(node.vault / path) == content for node in mesh), f"{path} to sync")
+
+
+def test_edits_and_notes_are_pushed_to_the_page(browser, mesh):
+    desk, pi, _ = mesh
+    with browser.new_page() as page:
+        page.add_init_script("window.setInterval = () => {}")  # so that polling cannot do it
+        page.goto(desk.call("dashboard")["url"])
+        expect(page.get_by_text("Live", exact=True)).to_be_visible()
+        assert "token" not in page.url
+        (check := page.get_by_role("button", name="Check: pi")).focus()
+        save(pi.vault / "live.md", "new\n")
+        expect(page.get_by_text("pi created live.md")).to_be_visible()
+        desk.call("announce", kind="note", text="Backups verified")
+        expect(page.get_by_text("desk noted Backups verified")).to_be_visible()
+        expect(check).to_be_focused()
+
+
+def test_a_peer_is_checked_and_repaired(page, mesh):
+    desk, pi, _ = mesh
+    visit(page, "mesh")
+    card = page.get_by_role("article", name="pi", exact=True)
+    expect(card.get_by_role("listitem")).to_have_text([re.compile(r"\D100$")] * 5)
+    (pi.workspace / "memory/archive").rmdir()
+    press(card, "Check")
+    expect(page.get_by_role("status")).to_contain_text("with 1 finding")
+    report = next(r for r in desk.call("reports", member="pi")["reports"] if r["checker"] == "desk")
+    expect(card.locator("strong")).to_have_text(str(report["score"]))
+    expect(card.get_by_role("img")).to_have_accessible_name(re.compile(f"{report['score']} to 100"))
+    card.get_by_role("link", name="1 finding").click()
+    expect(page.get_by_text("The folder memory/archive/ must exist")).to_be_visible()
+    press(page, "Repair: pi")
+    expect(page.get_by_role("status")).to_contain_text("Repaired: made the archive folder")
+    expect(page.get_by_role("heading", name="No findings")).to_be_visible()
+    assert (pi.workspace / "memory/archive").is_dir()
+
+
+def test_own_findings_show_the_line_and_the_fix(page, mesh):
+    lessons = mesh[0].workspace / ".learnings/lessons.md"
+    save(lessons, "# Lessons\n\n- [pattern] Small commits\n")
+    visit(page, "findings")
+    press(page, "Check: desk")
+    expect(page.get_by_text(".learnings/lessons.md:3")).to_be_visible()
+    expect(page.get_by_text("Fix: End the line with (YYYY-MM-DD).")).to_be_visible()
+
+
+def test_keeping_a_version_settles_that_conflict_on_every_node(page, mesh):
+    visit(page, "conflicts", path="a.md")
+    conflict = page.get_by_role("region", name="a.md")
+    lost, won = (conflict.get_by_role("article", name=name) for name in (HTML_NAME, "desk"))
+    expect(lost.locator("mark")).to_have_text([HTML_TEXT])
+    expect(won.locator("mark")).to_have_text(["Ship on Friday"])
+    expect(won).to_contain_text("In the vault now")
+    assert lost.bounding_box()["y"] == won.bounding_box()["y"]
+    press(lost, "Keep this one")
+    everywhere(mesh, "a.md", f"# Plan\n\n{HTML_TEXT}\n".encode())
+    expect(page.get_by_role("region", name="b.md")).to_be_visible()
+    page.mouse.down(click_count=2)  # the late half of a double click, now over b.md's button
+    page.mouse.up(click_count=2)
+    mesh[0].sync()
+    for node in mesh:
+        left = {conflict["path"] for conflict in node.call("conflicts")["conflicts"]}
+        assert left & {"a.md", "b.md"} == {"b.md"}
+
+
+def test_a_conflict_is_settled_by_keyboard_alone(page, mesh):
+    visit(page, "conflicts", path="c.md")
+    both = page.get_by_role("button", name="Keep both: c.md")
+    expect(both).to_be_visible()
+    page.get_by_role("button", name="Skip to the content").press("Enter")
+    for _ in range(10):
+        if both.evaluate("button => button === document.activeElement"):
+            break
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    everywhere(mesh, "c.md", f"# Plan\n\nShip on Friday\n{HTML_TEXT}\n".encode())
+    expect(page.get_by_role("main")).to_be_focused()
+
+
+def test_a_deleted_note_is_found_and_an_old_version_restored(page, mesh):
+    desk, pi, _ = mesh
+    for node, text in ((pi, "first\n"), (desk, "second\n")):
+        save(node.vault / "Café/Recipe.md", text)
+        node.sync()
+    (desk.vault / "Café/Recipe.md").unlink()
+    everywhere(mesh, "Café/Recipe.md", None)
+    visit(page, "history")
+    page.get_by_role("searchbox").press_sequentially("rec CAFÉ")
+    found = page.get_by_role("listitem").filter(has_text=re.compile("Deleted"))
+    found.get_by_role("link", name="Café/Recipe.md").click()
+    version = page.get_by_role("article", name="Chosen version")
+    expect(version).to_contain_text("second")
+    page.get_by_role("link", name="pi created").click()
+    expect(version).to_contain_text("first")
+    press(version, "Restore this version")
+    everywhere(mesh, "Café/Recipe.md", b"first\n")
+    expect(version).to_contain_text("In the vault now")
+
+
+def test_a_held_file_is_shared_only_after_a_yes(page, mesh):
+    desk, pi, _ = mesh
+    save(desk.vault / "SOUL.md", "a template\n")
+    desk.sync()
+    visit(page, "held")
+    expect(page.get_by_text("It bears the name of a private memory file.")).to_be_visible()
+    press(page, "Share anyway")
+    page.keyboard.press("Enter")  # Cancel has the focus
+    expect(page.locator("dialog, [aria-busy]")).to_have_count(0)
+    desk.sync()
+    assert not (pi.vault / "SOUL.md").exists()
+    press(page, "Share anyway")
+    press(page, "Share it")
+    everywhere(mesh, "SOUL.md", b"a template\n")
+
+
+def test_a_mass_deletion_is_brought_back(page, mesh):
+    desk = mesh[0]
+    for n in range(30):
+        save(desk.vault / f"many/{n}.md", f"{n}\n")
+    desk.sync()
+    shutil.rmtree(desk.vault / "many")
+    visit(page, "held")
+    press(page, "Show more (25 left)")
+    expect(page.get_by_text("It is one of many files deleted at once.")).to_have_count(30)
+    press(page, "Bring them back")
+    expect(page.get_by_role("heading", name="Nothing is held")).to_be_visible()
+    assert len(list((desk.vault / "many").iterdir())) == 30
+
+
+def test_html_stays_text_and_every_view_fits_a_phone(page, mesh, stack):
+    mesh[0].call("announce", kind="note", text=HTML_TEXT)
+    save(mesh[2].vault / HTML_PATH, f"# Plan\n\n{HTML_TEXT}\n\nAgain\n")
+    stack.callback(page.set_viewport_size, page.viewport_size)
+    page.set_viewport_size({"width": 340, "height": 700})
+    for view, parameters, texts in [
+        ("mesh", {}, [HTML_NAME]),
+        ("findings", {}, [HTML_NAME]),
+        ("conflicts", {"path": HTML_PATH}, [HTML_NAME, HTML_PATH, HTML_TEXT]),
+        ("held", {}, []),
+        ("history", {}, [HTML_NAME, HTML_PATH]),
+        ("activity", {}, [HTML_NAME, HTML_PATH, HTML_TEXT]),
+        ("invite", {}, []),
+        ("history", {"path": HTML_PATH}, [HTML_NAME, HTML_PATH, HTML_TEXT]),
+    ]:
+        visit(page, view, **parameters)
+        for text in texts:
+            expect(page.get_by_role("main")).to_contain_text(text)
+        assert page.locator("main :is(img, script, [onload])").count() == 0
+        assert page.evaluate("[window.hit, document.documentElement.scrollWidth]") == [None, 340]
+
+
+def test_the_command_opens_a_browser_without_showing_it_the_token(
+    browser, mesh, tmp_path, monkeypatch
+):
+    desk, words = mesh[0], tmp_path / "words"
+    save(opener := tmp_path / "opener", f'#!/bin/sh\necho "$@" > {shlex.quote(str(words))}\n')
+    opener.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(opener))
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    assert main(["--home", str(desk.home.path), "dashboard"]) == 0
+    opened = wait_for(lambda: read(words)).decode().strip()
+    assert opened == (desk.home.path / "dashboard.html").as_uri()
+    assert (desk.home.path / "dashboard.html").stat().st_mode & 0o077 == 0
+    with browser.new_page(color_scheme="dark") as page:
+        page.goto(opened)
+        expect(page.get_by_text("3 of 3 members online")).to_be_visible()
+        expect(page.locator("body")).to_have_css("background-color", "rgb(17, 18, 23)")
+
+
+def test_over_ssh_the_command_prints_the_tunnel(mesh, monkeypatch, capsys):
+    monkeypatch.setenv("SSH_CONNECTION", "192.0.2.1 50000 192.0.2.7 2222")
+    monkeypatch.setenv("LOGNAME", "pi")
+    assert main(["--home", str(mesh[0].home.path), "dashboard"]) == 0
+    said, result = capsys.readouterr().out, mesh[0].call("dashboard")
+    port = result["api"].rpartition(":")[2]
+    assert f"ssh -p 2222 -N -L {port}:127.0.0.1:{port} pi@192.0.2.7\n" in said
+    assert result["url"] in said
+    assert "api_port = " in said
+
+
+def test_a_new_node_from_empty_views_to_a_second_member_and_a_restart(browser, tmp_path, stack):
+    first, second = NodeProcess(tmp_path, "first"), NodeProcess(tmp_path, "second")
+    assert main(["--home", str(first.home.path), "init", *first.options]) == 0
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        fixed = f"api_port = {free.getsockname()[1]}"
+    save(first.home.config, first.home.config.read_text().replace("api_port = 0", fixed))
+    signed = stack.enter_context(first).call("dashboard")
+    page = stack.enter_context(browser.new_page())
+    page.goto(signed["api"])
+    expect(page.get_by_text("Sign in from a terminal")).to_be_visible()
+    page.goto(signed["url"])
+    titles = ["No other members yet", "No findings", "No conflicts", "Nothing is held"]
+    titles += ["No history yet", "No edits lately", "Add a member"]
+    for view, title in zip(VIEWS, titles, strict=True):
+        page.get_by_role("navigation", name="Views").get_by_role("link", name=view).click()
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
+
+    press(page, "Create an invitation")
+    _, _, *options = page.get_by_text("loremesh up --join").inner_text().split()
+    stack.callback(second.launch(*options).stop)
+    expect(page.get_by_role("heading", name="second has joined")).to_be_visible()
+    visit(page, "mesh")
+    card = page.get_by_role("article", name="second")
+    expect(card).to_contain_text("Connected")
+    second.stop()
+    expect(card).to_contain_text("Last contact just now")
+    expect(card.get_by_role("button", name="Check")).to_be_disabled()
+
+    assert signed["token"] not in str(page.context.storage_state())
+    first.stop()
+    expect(page.get_by_text("The node is not answering")).to_be_visible()
+    assert first.start().call("dashboard") == signed
+    expect(page.get_by_text("Sign in from a terminal")).to_be_visible()
+    page.goto(signed["url"])
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
