@@ -9,6 +9,7 @@ class Version(msgspec.Struct, frozen=True):
     parents: tuple[int, ...]  # indexes of the earlier versions that its bytes came from
     blob: str  # git blob id: equal ids mean equal bytes
     size: int
+    author: str = ""  # the node that saved it, if that is known
 
 
 class Clash(msgspec.Struct, frozen=True, order=True):
