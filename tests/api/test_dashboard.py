@@ -143,7 +143,8 @@ def test_keeping_a_version_settles_that_conflict_on_every_node(page, mesh):
     press(lost, "Keep this one")
     everywhere(mesh, "a.md", f"# Plan\n\n{HTML_TEXT}\n".encode())
     expect(page.get_by_role("region", name="b.md")).to_be_visible()
-    page.mouse.down(click_count=2)  # the late half of a double click, now over b.md's button
+    page.mouse.down(click_count=2)  # the late half of a double click
+    expect(page.get_by_role("region", name="b.md").locator("button:active")).to_be_visible()
     page.mouse.up(click_count=2)
     mesh[0].sync()
     for node in mesh:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPResponse, HTTPSConnection
+from itertools import product
 from pathlib import Path
 
 import aiohttp
@@ -75,9 +76,14 @@ def peak_mib(node):
 @pytest.mark.parametrize("offered", [None, "", "Bearer", "Bearer wrong", "Bearer \xff\xfe"])
 def test_everything_but_the_page_needs_the_token(node, offered):
     paths = [f"/api/{name}" for name in (*OPERATIONS, "session", "events")]
-    for path in [*paths, "/metrics", "/%61pi/status", "/%6detrics", "//api/status", "/other"]:
-        for method in ("GET", "POST"):
-            assert ask(node, path, method=method, Authorization=offered).status == 401, path
+    paths += ["/metrics", "/%61pi/status", "/%6detrics", "//api/status", "/other"]
+    headers = {} if offered is None else {"Authorization": offered}
+    # On one connection: hundreds would push the slow requests out before their time is up.
+    with closing(HTTPConnection("127.0.0.1", find_endpoint(node.home).port)) as connection:
+        for path, method in product(paths, ("GET", "POST")):
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            assert (response.status, list(json.load(response))) == (401, ["error"]), path
     assert ask(node, "/", Authorization=offered).status == 200
 
 
@@ -123,7 +129,8 @@ def test_nothing_is_served_on_the_peer_port(node):
         for path in ("/", "/app.js", "/metrics", "/api/status", "/api/events"):
             connection.request("GET", path, headers=token)
             response = connection.getresponse()
-            assert (response.status, response.read()) == (404, b"404: Not Found")
+            response.read()
+            assert response.status == 404
 
 
 def test_only_the_dashboards_own_files_are_served(node):

@@ -8,7 +8,7 @@ import { address, empty, heading, noteLink, paged, pill } from "./parts.js";
 import { moment } from "./words.js";
 
 const KINDS = {
-  overlap: "The same lines were changed. The last write won.",
+  overlap: "The same part was changed. The last write won.",
   "both-created": "It was created on more than one node.",
   "edit-delete": "It was edited and deleted. The edit stayed.",
   path: "Its name clashes, or it was renamed twice. Nothing was overwritten.",
@@ -116,17 +116,14 @@ function side(path, version, versions, current, keep) {
     "article.card.version",
     { "data-key": commit, "aria-label": `Version by ${node}` },
     h(
-      "header",
-      h(
-        "div",
-        h("h3", h("bdi", node)),
-        h(
-          "p.muted",
-          moment(version.time),
-          version.path !== path && [" · as ", h("bdi", version.path)],
-        ),
-      ),
+      "header.byline",
+      h("h3", h("bdi", node)),
       stands && pill("In the vault now", "accent"),
+      h(
+        "p.muted",
+        moment(version.time),
+        version.path !== path && [" · as ", h("bdi", version.path)],
+      ),
     ),
     body,
     h(
