@@ -64,6 +64,7 @@ class Link:
         self.since = self._heard = time.monotonic()
         self.hello: wire.Hello
         self.has_greeted = False
+        self.is_node_stopping: Callable[[], bool] = lambda: False
         self.skew = 0.0  # how far the peer's clock is ahead
         self.local_host, self.remote_host = self._host("sockname"), self._host("peername")
         self._outgoing: deque[tuple[bytes, asyncio.Future[None] | None]] = deque()
@@ -107,7 +108,8 @@ class Link:
         except* (LoremeshError, OSError) as errors:
             self.close(str(errors.exceptions[0]) or "the connection broke")
         except* Exception:
-            log.exception("Closed the link to %s on a fault in Loremesh", self.node[:8])
+            if not self.is_node_stopping():  # when a last message finds no task to be had
+                log.exception("Closed the link to %s on a fault in Loremesh", self.node[:8])
             self.close("this node failed; its log says why")
 
     async def run(self, handler: Handler) -> str:

@@ -7,7 +7,7 @@ import socket
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from aiohttp import web
 
@@ -20,7 +20,8 @@ from protocol.errors import LoremeshError, PeerError
 
 log = logging.getLogger("mesh")
 REMOVED = 410
-_JOIN_BYTES = 4 * limits.KIB
+_JOIN_BYTES, _INTRODUCTION_BYTES = 4 * limits.KIB, min(64 * limits.KIB, limits.STRANGER_BYTES)
+_PER_HOST = 32  # connections that are not links; each holds up to a megabyte of buffers
 
 
 def open_port(listen: str | None, port: int | None, last_port: int | None) -> socket.socket:
@@ -41,13 +42,11 @@ def open_port(listen: str | None, port: int | None, last_port: int | None) -> so
     raise LoremeshError(f"Port {port} is taken. Stop what uses it, or choose another with --port.")
 
 
-@dataclass
-class _Stranger:
+class _Stranger(NamedTuple):
     """A connection, until it has become a link."""
 
     host: str
     task: asyncio.Task[None]
-    link: Link | None = None
 
 
 class Listener:
@@ -59,6 +58,7 @@ class Listener:
     ) -> None:
         self._membership, self._invitations, self._serve = membership, invitations, serve
         self._strangers: dict[web.RequestHandler, _Stranger] = {}
+        self._links: dict[web.RequestHandler, Link] = {}
 
     async def run(self, port: socket.socket) -> None:
         server = web.Server(self._handle, access_log=None, auto_decompress=False)
@@ -79,7 +79,7 @@ class Listener:
 
     async def _attend(self, connection: socket.socket, handler: web.RequestHandler) -> None:
         """asyncio's own server gives no way to end a connection that is still in its handshake."""
-        stranger, transport = self._strangers[handler], None
+        transport = None
         try:
             with suppress(OSError):
                 async with asyncio.timeout(limits.STRANGER_SECONDS):
@@ -92,13 +92,15 @@ class Listener:
                     await asyncio.Future()
         finally:
             self._strangers.pop(handler, None)
-            if not (stranger.link and stranger.link.has_greeted):
+            if not (handler in self._links and self._links[handler].has_greeted):
                 _abort(transport)
 
     def _make_room(self) -> None:
         """At the cost of the machine with the most connections, so that members still get in."""
-        if len(self._strangers) > limits.STRANGER_CONNECTIONS:
-            [(host, _)] = Counter(each.host for each in self._strangers.values()).most_common(1)
+        hosts = Counter(each.host for each in self._strangers.values())
+        for host, count in hosts.most_common(1):
+            if count <= _PER_HOST and len(self._strangers) <= limits.STRANGER_CONNECTIONS:
+                return
             oldest = next(key for key, each in self._strangers.items() if each.host == host)
             self._strangers.pop(oldest).task.cancel()
 
@@ -110,7 +112,7 @@ class Listener:
             case "POST", "/join":
                 return self._join(await _body(request, _JOIN_BYTES))
             case "POST", "/introduce":
-                return self._introduce(await _body(request, limits.STRANGER_BYTES))
+                return self._introduce(await _body(request, _INTRODUCTION_BYTES))
         return web.Response(status=404)
 
     async def _link(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -122,12 +124,11 @@ class Listener:
             max_msg_size=limits.MESSAGE_BYTES, compress=False, timeout=0.1
         )
         await connection.prepare(request)
-        link = Link(connection, node, dialled=False)
-        if stranger := self._strangers.get(request.protocol):
-            stranger.link = link
+        self._links[request.protocol] = link = Link(connection, node, dialled=False)
         try:
             await self._serve(link)
         finally:
+            del self._links[request.protocol]
             _abort(request.transport)  # a polite close would wait on a peer that may be gone
         return connection
 

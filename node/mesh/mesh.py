@@ -54,6 +54,7 @@ class Mesh:
         self.dialer = Dialer(membership, book, discovery, config.peers, self.links, self.serve)
         self.on_event: Callable[[str, str], None] = lambda kind, text: None
         self._met_a_twin = False
+        self._running: asyncio.Task[None] | None = None
         self._pulses: dict[Link, wire.Pulse] = {}  # also from links that may not sync yet
         self._following: set[Link] = set()  # those that are being asked for their spec
         self._states: dict[str, PeerState] = {}
@@ -64,6 +65,7 @@ class Mesh:
         discovery.is_anyone_missing = lambda: len(self.links) < len(membership.others)
 
     async def run(self) -> None:
+        self._running = asyncio.current_task()
         self._discovery.advertise(self.me)
         listener = Listener(self.membership, self.invitations, self.serve)
         try:
@@ -124,6 +126,7 @@ class Mesh:
         return link
 
     async def serve(self, link: Link) -> None:
+        link.is_node_stopping = lambda: bool(self._running and self._running.cancelling())
         with link.contained():
             await link.greet(hello := self._hello())
             if link.node == self.me:

@@ -1,6 +1,7 @@
 """What reaches the peer port, from strangers and from members."""
 
 import asyncio
+import gc
 import os
 import random
 import socket
@@ -69,7 +70,7 @@ async def test_a_stranger_gets_a_refusal_and_nothing_else(cluster, caplog):
     for body in BAD_FRAMES:
         assert await post("join", body) == await post("introduce", body) == 400
     assert await post("join", bytes(5000)) == 413
-    assert await post("introduce", bytes(limits.STRANGER_BYTES + 1)) == 413
+    assert await post("introduce", bytes(70_000)) == 413
 
     await desk.call("invite")
     key = outsider.mesh.membership.identity
@@ -113,8 +114,7 @@ async def test_a_stranger_gets_a_refusal_and_nothing_else(cluster, caplog):
 async def test_slow_and_silent_connections_are_few_and_brief(cluster, monkeypatch):
     desk, pi, other = await cluster.mesh("desk", "pi", "other")
     puppet, the_link = await cluster.puppet(other), desk.mesh.links[pi.id]
-    monkeypatch.setattr(limits, "STRANGER_CONNECTIONS", 10)
-    silent = [await asyncio.open_connection("127.0.0.1", desk.node.port) for _ in range(30)]
+    silent = [await asyncio.open_connection("127.0.0.1", desk.node.port) for _ in range(52)]
     assert all([await is_closed(reader) for reader, _ in silent[:20]])
     await puppet.dial(desk)
 
@@ -239,3 +239,20 @@ async def test_a_bug_in_handling_a_message_closes_one_link_and_is_logged(
     assert "ZeroDivisionError" in caplog.text
     caplog.clear()
     await still_syncs(desk, pi)
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+async def test_a_node_stops_cleanly_amid_messages(cluster, monkeypatch):
+    desk, other = await cluster.mesh("desk", "other")
+    puppet, pushed = await (await cluster.puppet(other)).dial(desk), desk.mesh.replication.pushed
+
+    def stop_on_the_first(*arguments):
+        if not desk.task.cancelling():
+            desk.task.cancel()
+        pushed(*arguments)
+
+    monkeypatch.setattr(desk.mesh.replication, "pushed", stop_on_the_first)
+    await puppet.send(*[wire.Push([], []), wire.Beat()] * 20)
+    assert await puppet.is_cut_off()
+    await until(desk.task.cancelled)
+    gc.collect()  # so that the warning comes here
