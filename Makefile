@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak
+.PHONY: demo test lint bench soak fuzz
 
 demo: .venv/ready
 	@$(BIN)/loremesh demo
@@ -20,6 +20,10 @@ bench: .venv/ready
 
 soak: .venv/ready
 	$(BIN)/python -m tests.soak $(ARGS)
+
+fuzz: .venv/ready
+	$(BIN)/pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,7 @@
 """Runs a node in the foreground: its log, its signals and its clean stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Iterator
@@ -38,6 +39,8 @@ def run(home: Home, config: Config, code: str | None, at: str | None) -> None:
     # These report every stranger's malformed packet, with a traceback.
     logging.getLogger("zeroconf").setLevel(logging.ERROR)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    gc.freeze()  # the collector would walk all that was imported, again and again, in a big sync
+    gc.set_threshold(20_000)
     try:
         asyncio.run(_until_signalled(home, config, code, at))
     except BaseExceptionGroup as group:

@@ -33,6 +33,7 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     parents: tuple[EditRef, ...] = ()  # the edits that the bytes on disk came from
     conflicts: tuple[Conflict, ...] = ()  # unresolved ones that it builds on
     resolves: tuple[Conflict, ...] = ()
+    moved: bool = False  # a deletion that is the old half of a rename
     joined: bool = False  # a joiner's file that differs from the mesh's
 
 

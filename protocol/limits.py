@@ -18,12 +18,21 @@ MESSAGE_BYTES = 4 * MIB  # one message from a member
 SPEC_BYTES = 1 * MIB  # a MEMORY_SPEC.md from a member
 REPORT_BYTES = 128 * KIB  # one signed report
 BACKLOG_BYTES = 32 * MIB  # messages waiting on one link, either way
-STRANGER_BYTES = 1 * MIB  # one request from a node that is not yet known as a member
+JOIN_BYTES = 4 * KIB  # a request to join
+STRANGER_BYTES = 64 * KIB  # one request from a node that is not yet known as a member
 STRANGER_SECONDS = 10  # the time that a connection has to become a link
 STRANGER_CONNECTIONS = 256  # open connections that are not links
+STRANGER_CONNECTIONS_PER_HOST = 32  # of those, from one address
+OPEN_REQUESTS = 64  # unanswered requests on one link
+OPEN_WANTS = 3  # of those, requests for history, each of which may hold a git process
+MESSAGE_RATE = 100  # messages read a second from one link, other than those that carry the vault
+MESSAGE_BURST = 500  # such messages read at once
+RECORD_BYTES = 2 * KIB  # one roster record, besides the list in a removal
+ROSTER_BYTES = 2 * MIB  # the whole roster, which travels as one message
 ROSTER_RECORDS = 1500  # admissions, removals and renames over the life of a mesh
 NODE_NAME_CHARS = 63  # a node's name
 INVITATION_SECONDS = 600  # the life of an invitation
 
 # The local API.
 REQUEST_BYTES = 1 * MIB  # one request
+ARGUMENT_CHARS = 8192  # one argument of a request

@@ -37,8 +37,7 @@ class Rename(msgspec.Struct, frozen=True, tag="rename"):
 
 
 Record = Admission | Removal | Rename
-_RECORD_BYTES, _BYTES_PER_KEPT = 2 * limits.KIB, 35
-_ROSTER_BYTES = limits.MESSAGE_BYTES // 2  # the whole roster travels as one message
+_BYTES_PER_KEPT = 35
 
 
 class Member(msgspec.Struct, frozen=True):
@@ -148,7 +147,7 @@ class Roster:
             if (record_id := _id_of(signed)) in self._entries:
                 continue
             # A full roster passes over what it has no room for, so that removals still travel.
-            is_full = len(self._entries) >= limits.ROSTER_RECORDS or size >= _ROSTER_BYTES
+            is_full = len(self._entries) >= limits.ROSTER_RECORDS or size >= limits.ROSTER_BYTES
             if is_full and signed.body.get("type") != "removal":
                 continue
             if is_full and not is_decided:
@@ -171,7 +170,7 @@ class Roster:
             raise PeerError("a roster record is not signed by a node of this mesh")
         size = len(msgspec.json.encode(signed))
         kept = len(record.keep) if isinstance(record, Removal) else 0
-        if size > _RECORD_BYTES + kept * _BYTES_PER_KEPT:
+        if size > limits.RECORD_BYTES + kept * _BYTES_PER_KEPT:
             raise PeerError("a roster record is too large")
         return _Entry(record_id, signed.signer, record, signed, size)
 

@@ -4,6 +4,7 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
+from protocol import limits
 from protocol.commits import ObjectId
 from protocol.errors import PeerError
 from protocol.membership import Name, NodeId
@@ -127,6 +128,7 @@ class Request(Message, frozen=True):
 class Chunk(Message, frozen=True):
     id: int
     data: bytes
+    blob_size: Annotated[int, msgspec.Meta(ge=0, le=limits.FILE_BYTES)]  # 0 for the pack
     total: int  # an estimate, for progress
 
 

@@ -39,11 +39,11 @@ class Author:
         arrival = self.change(msgspec.structs.replace(source, path=onto.path), blob, size, saved)
         return [
             msgspec.structs.replace(arrival, parents=self.parents(source, onto)),
-            msgspec.structs.replace(self.change(source, None), conflicts=()),
+            msgspec.structs.replace(self.change(source, None), conflicts=(), moved=True),
         ]
 
     def commit(self, groups: Sequence[Sequence[Change]], blobs: Mapping[str, bytes]) -> list[Note]:
-        """Call it in a durable transaction. Returns each change as the base of the next."""
+        """Call it in a transaction. Returns each change as the base of the next."""
         self._history.objects.add("blob", blobs)
         commits = self._history.commit(groups, self._identity, self.name, self.clock())
         self.unannounced += commits

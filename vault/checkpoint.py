@@ -7,7 +7,7 @@ from protocol.commits import object_id, write_snapshot
 from protocol.sshsig import allowed_signer
 from vault.history import History
 from vault.objects import Staged
-from vault.trees import EMPTY_TREE
+from vault.trees import EMPTY_TREE, Trees
 
 _QUIET_SECONDS, _LONGEST_SECONDS = 1.0, 10.0
 _STAGED_BYTES = 8 * limits.MIB
@@ -17,6 +17,7 @@ class Checkpoints:
     def __init__(self, history: History) -> None:
         self._history, self._index, self._objects = history, history.index, history.objects
         self._tree: str = self._index.fact("tree") or EMPTY_TREE
+        self._trees = Trees(self._objects.read, cached_bytes=0)  # history's cache serves saves
         self._revision: int = self._index.fact("revision") or 0
         self._stored_seq: int = self._index.fact("stored") or 0
         self._signers: list[str] = []
@@ -26,6 +27,8 @@ class Checkpoints:
         self._repacking: Future[None] | None = None
 
     def close(self) -> None:
+        if self._repacking:
+            self._objects.store.interrupt()
         self._threads.shutdown()
 
     def tree(self) -> str:
@@ -34,7 +37,7 @@ class Checkpoints:
             query = "SELECT path, blob FROM notes WHERE revision > ?"
             changes = self._index.execute(query, [self._revision]).fetchall()
             trees: dict[str, bytes] = {}
-            self._tree = self._history.trees.apply(self._tree, changes, trees)
+            self._tree = self._trees.apply(self._tree, changes, trees)
             self._objects.add("tree", trees)
             self._revision = revision
         return self._tree
@@ -74,6 +77,7 @@ class Checkpoints:
 
     def _start(self) -> None:
         tree, tips = self.tree(), self._history.graph.tips()
+        self._index.flush()  # so that the store is never ahead of the index
         batch = dict(self._objects.staged)
         main = tips[0].id if tips else None
         if tips[1:] or (tips and tips[0].tree != tree):
@@ -86,7 +90,7 @@ class Checkpoints:
         self._first = 0.0
 
     def _store(self, batch: Staged, main: str | None, signers: list[str]) -> None:
-        self._objects.store_staged(batch)
+        self._objects.store.add(batch.values())
         if signers != self._signers:
             self._objects.store.allow_signers(signers)
             self._signers = signers
@@ -104,5 +108,6 @@ class Checkpoints:
             for name, value in facts.items():
                 self._index.set_fact(name, value)
         self._stored_seq = self._index.fact("stored")
+        self._index.tidy()
         if not self._repacking and self._objects.store.needs_repack():
             self._repacking = self._threads.submit(self._objects.store.repack)

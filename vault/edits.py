@@ -27,6 +27,7 @@ class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     moves: str  # a step for each rename since the origin
     placer: str  # the node that gave it this path; empty once a person has accepted the path
     conflicts: tuple[Conflict, ...]
+    moved: bool
     joined: bool
 
     @property
@@ -90,5 +91,6 @@ def derive(edit_id: int, commit: str, node: str, change: Change, parents: Sequen
         moves=moves,
         placer=placer,
         conflicts=change.conflicts,
+        moved=change.moved,
         joined=change.joined,
     )

@@ -65,9 +65,3 @@ class EchoGuard:
 
 def _body(note: bytes) -> list[bytes]:
     return _FRONTMATTER.sub(b"", note).split()
-
-
-def resembles(before: bytes, after: bytes) -> bool:
-    """File systems reuse an inode at once, so the same inode alone is no proof of a rename."""
-    old, new = ({line for line in data.splitlines() if line.strip()} for data in (before, after))
-    return 2 * len(old & new) >= len(old) > 0

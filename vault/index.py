@@ -1,5 +1,6 @@
 """The SQLite file beside the store. All of it can be rebuilt from git and the folder."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -68,9 +69,12 @@ class Index:
         self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         self.execute = self._connection.execute
         self.execute_many = self._connection.executemany
+        self._flushed = 0
         try:
             self.execute("PRAGMA journal_mode = WAL")
-            self.execute("PRAGMA fullfsync = ON")
+            for setting in ("fullfsync = ON", "synchronous = NORMAL", "wal_autocheckpoint = 4000"):
+                self.execute(f"PRAGMA {setting}")
+            self.execute(f"PRAGMA journal_size_limit = {16 * 2**20}")
             self._connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
         except sqlite3.Error:
             self.close()
@@ -80,12 +84,25 @@ class Index:
         self._connection.close()
 
     @contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[None]:
-        """Any transaction survives the process; a durable one survives a power cut too."""
-        self.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+    def transaction(self) -> Iterator[None]:
+        """It survives the process at once, and a power cut after the next `flush`."""
         with self._connection:
             self.execute("BEGIN IMMEDIATE")
             yield
+
+    def flush(self) -> None:
+        """One synchronous commit makes all those before it durable too."""
+        if self._connection.total_changes != self._flushed:
+            self.execute("PRAGMA synchronous = FULL")
+            try:
+                self.set_fact("flushed", os.urandom(8))  # an unchanged value would not be written
+            finally:
+                self.execute("PRAGMA synchronous = NORMAL")
+            self._flushed = self._connection.total_changes
+
+    def tidy(self) -> None:
+        """Empty the write-ahead log at a quiet moment, rather than in the middle of a save."""
+        self.execute("PRAGMA wal_checkpoint")
 
     def value(self, query: str, *parameters: object) -> Any:
         row = self.execute(query, parameters).fetchone()

@@ -15,9 +15,10 @@ from vault.author import Author
 from vault.edits import Note
 from vault.files import File, Files, Hold, Holds
 from vault.folder import Folder, Stamp
-from vault.guards import ECHO_PAUSE_SECONDS, EchoGuard, MassGuard, resembles
+from vault.guards import ECHO_PAUSE_SECONDS, EchoGuard, MassGuard
 from vault.history import History
 from vault.reader import Reader
+from vault.renames import Departed
 from vault.sample import IN_MEMORY, Sample
 from vault.survey import Survey
 
@@ -77,8 +78,9 @@ class Intake:
         if not samples and not self.doubts:
             return
         batch = _Batch()
-        private_blobs, departed = cache(self.private_blobs), cache(self._departed)
-        with self.history.index.transaction(durable=True):
+        private_blobs = cache(self.private_blobs)
+        departed = cache(lambda: Departed(self.survey.missing, self.history.objects.read))
+        with self.history.index.transaction():
             for spelling, sample, is_stored in samples:
                 self._consider(spelling, sample, is_stored, batch, private_blobs, departed, now)
             if not any(at <= now for at in self.survey.changed.values()):
@@ -104,7 +106,7 @@ class Intake:
         is_stored: bool,
         batch: _Batch,
         private_blobs: Callable[[], Container[str]],
-        departed: Callable[[], dict[object, list[File]]],
+        departed: Callable[[], Departed],
         now: float,
     ) -> None:
         path = normal(spelling)
@@ -119,7 +121,7 @@ class Intake:
         if path in batch.read:  # its twin in another Unicode form came first
             self.survey.changed[spelling] = now + _RECHECK_SECONDS
             return
-        source = None if file or note.blob else self._renamed_from(sample, departed())
+        source = None if file or note.blob else departed().source_of(sample)
         base = file.note if file else source.note if source else self.adoption.base(note)
         is_released = self.released.get(spelling, "") == sample.blob
         hold = self.holds.all.get(spelling)
@@ -182,31 +184,6 @@ class Intake:
         return self.echoes.follows_a_write(base.path, now) and self.echoes.is_echo(
             base.path, self.history.objects.read(base.blob), sample.data
         )
-
-    def _departed(self) -> dict[object, list[File]]:
-        by_clue: dict[object, list[File]] = {}
-        for file in self.survey.missing.values():
-            for clue in (file.stamp.inode, file.note.blob):
-                by_clue.setdefault(clue, []).append(file)
-        return by_clue
-
-    def _renamed_from(self, sample: Sample, departed: dict[object, list[File]]) -> File | None:
-        for clue in (
-            (sample.stamp.inode, sample.blob) if sample.stamp.size else (sample.stamp.inode,)
-        ):
-            candidates = departed.get(clue, [])
-            while candidates and candidates[-1].note.path not in self.survey.missing:
-                candidates.pop()
-            if candidates and self._is_same_note(candidates[-1].note, sample):
-                return candidates[-1]
-        return None
-
-    def _is_same_note(self, note: Note, sample: Sample) -> bool:
-        if note.blob == sample.blob:
-            return True
-        if not (note.blob and sample.data and note.size <= IN_MEMORY):
-            return False
-        return resembles(self.history.objects.read(note.blob), sample.data)
 
     def _save(
         self,

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from protocol import limits
 from vault.index import EACH, Index, listed
-from vault.store import NewObject, Store
+from vault.store import Store
 
 SMALL_BATCH = 2 * limits.MIB  # more than this goes straight to the store, and to peers as a pack
 Staged = dict[str, tuple[str, bytes]]  # id -> kind, data
@@ -33,18 +33,13 @@ class Objects:
     def add(self, kind: str, objects: Mapping[str, bytes]) -> None:
         size = sum(map(len, objects.values()))
         if kind == "blob" and size > SMALL_BATCH:
-            self.store.add([NewObject(kind, len(data), [data]) for data in objects.values()])
+            self.store.add((kind, data) for data in objects.values())
             return
         if kind != "tree":  # trees can be large, and follow from the commits
             rows = [(key, kind, data) for key, data in objects.items()]
             self._index.execute_many("INSERT OR IGNORE INTO staged VALUES (?, ?, ?)", rows)
         self.staged.update((key, (kind, data)) for key, data in objects.items())
         self.staged_bytes += size
-
-    def store_staged(self, batch: Staged) -> None:
-        """Touches only the store, so it may run on another thread."""
-        if batch:
-            self.store.add([NewObject(kind, len(data), [data]) for kind, data in batch.values()])
 
     def unstage(self, batch: Staged) -> None:
         self._index.execute(f"DELETE FROM staged WHERE id IN {EACH}", [listed(batch)])

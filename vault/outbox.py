@@ -25,6 +25,7 @@ class PackOrder(msgspec.Struct, frozen=True):
     tips: list[str]
     had: list[str]
     size: int  # before deltas
+    has_attachments: bool
 
 
 def bundle(history: History, commits: Sequence[Commit]) -> Bundle | None:
@@ -63,7 +64,7 @@ def answer(history: History, landmarks: Sequence[str], heavy: bool) -> Bundle | 
             return small
     followed = {parent for entry in missing for parent in entry.parents}
     ends = [entry.id for entry in missing if entry.seq not in followed]
-    return PackOrder(ends, [entry.id for entry in had], size)
+    return PackOrder(ends, [entry.id for entry in had], size, heavy)
 
 
 def _first_round(missing: list[Entry]) -> list[Entry]:

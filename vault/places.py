@@ -58,10 +58,11 @@ def start_over(places: Places, mode: Mode) -> None:
         if path.exists():
             path.rename(aside / path.name)
     index = Index(places.index)
-    with index.transaction(durable=True):
+    with index.transaction():
         index.set_fact("earlier_index", str(aside / places.index.name))
         index.set_fact("adopting", mode)
         index.set_fact("awaits_peer", True)
+    index.flush()
     index.close()
     if (record := aside / places.store.name / "folder.json").exists():
         places.store.mkdir()

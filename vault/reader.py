@@ -10,7 +10,7 @@ from protocol import limits
 from protocol.commits import SECOND
 from vault.folder import Folder, Stamp
 from vault.sample import IN_MEMORY, ChangingError, Sample, store_large, take_sample
-from vault.store import Store, StoreError
+from vault.store import Store
 from vault.survey import Survey
 from vault.swap import has_writer
 
@@ -100,11 +100,11 @@ class Reader:
                 if not status or Stamp.of(status) != sample.stamp:
                     raise ChangingError
                 samples.append((spelling, sample, large.is_storing))
-            except (ChangingError, StoreError) as error:
+            except ChangingError:
                 self._survey.changed[spelling] = now + _RETRY_SECONDS
-                if isinstance(error, StoreError):
-                    raise
             except OSError as error:
+                if large.is_storing:  # the trouble is the store's disk, so sync pauses
+                    raise
                 self._survey.cannot_read(spelling, error)
         return samples
 

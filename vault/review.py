@@ -72,7 +72,7 @@ def resolve(vault: Vault, path: str, keep: Callable[[list[Edit]], Edit | None] |
         raise LoremeshError(f"{path} has no conflict. See: loremesh conflicts")
     refs = dict.fromkeys(ref for conflict in note.conflicts for ref in conflict.versions)
     versions = sorted(filter(None, map(history.heads.find, refs)), key=lambda edit: edit.order)
-    with vault.index.transaction(durable=True):
+    with vault.index.transaction():
         blob, size = note.blob, note.size
         if keep and (kept := keep(versions)):
             blob, size = kept.blob, kept.size
@@ -115,7 +115,7 @@ def restore(vault: Vault, path: str, moment: Moment | None) -> list[str]:
         note, wanted = current.get(name, Note(name)), then.get(name, Note(name))
         if note.blob != wanted.blob:
             changes.append(vault.author.change(note, wanted.blob, wanted.size))
-    with vault.index.transaction(durable=True):
+    with vault.index.transaction():
         undone = _undo_mass_changes(vault, path)
         if changes:
             vault.author.commit([[change] for change in changes], {})

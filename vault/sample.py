@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator
+from contextlib import closing
 
 import msgspec
 
@@ -11,10 +12,10 @@ from protocol import limits
 from protocol.commits import SECOND
 from vault.folder import Stamp
 from vault.screening import credentials
-from vault.store import NewObject, Store
+from vault.store import Store
 
 IN_MEMORY = limits.MERGE_BYTES  # a larger file streams
-_CHUNK, _OVERLAP = limits.MIB, 4 * limits.KIB
+_CHUNK, _OVERLAP = 256 * limits.KIB, 4 * limits.KIB
 
 
 class ChangingError(Exception):
@@ -54,16 +55,12 @@ def take_sample(descriptor: int, stamp: Stamp) -> Sample:
 
 def store_large(store: Store, descriptor: int, sample: Sample) -> None:
     """Only the bytes that were screened may enter the store."""
-
-    def verified() -> Iterator[bytes]:
-        digest = hashlib.sha1(b"blob %d\0" % sample.stamp.size)
+    with closing(store.new_blob(sample.stamp.size)) as blob:
         for chunk in _chunks(descriptor, sample.stamp):
-            digest.update(chunk)
-            yield chunk
-        if digest.hexdigest() != sample.blob:
+            blob.write(chunk)
+        if blob.blob != sample.blob:
             raise ChangingError
-
-    store.add([NewObject("blob", sample.stamp.size, verified())])
+        blob.keep()
 
 
 def _chunks(descriptor: int, stamp: Stamp) -> Iterator[bytes]:

@@ -28,6 +28,9 @@ _CREDENTIALS = [
         rb":AA(?<=\d{8}:AA)[\w-]{33}(?![\w-])",
     )
 ]
+# Every one of them has sixteen such letters in a row, and most notes have none.
+_TOKEN_LETTERS = bytes(bool(re.match(rb"[\w+/-]", bytes([byte]))) for byte in range(256))
+_LONG_WORD = b"\1" * 16
 _PLACEHOLDER = re.compile(rb"x{8}|X{8}|0{12}|(?i:example|your[_-]|placeholder|redacted)")
 
 
@@ -36,5 +39,7 @@ def private_name(path: str) -> bool:
 
 
 def credentials(data: bytes) -> set[bytes]:
+    if _LONG_WORD not in data.translate(_TOKEN_LETTERS):
+        return set()
     found = {match for pattern in _CREDENTIALS for match in pattern.findall(data)}
     return {match for match in found if not _PLACEHOLDER.search(match)}

@@ -27,10 +27,13 @@ def settle(heads: Sequence[Edit], is_folder: Callable[[str], bool], past: Past) 
     live = sorted((head for head in heads if head.blob), key=lambda head: head.order)
     place = {head.id: head.path for head in heads}
     clashes: list[list[Edit]] = []
-    for same_note in _sharing(live, lambda head: head.origin):
-        for head in same_note:
-            renamed = [other for other in same_note if other.moves.startswith(head.moves)]
-            place[head.id] = max(renamed, key=lambda edit: (len(edit.moves), edit.order)).path
+    # A deletion follows a rename as an edit does, so that the two are seen to clash.
+    deletions = [head for head in heads if not head.blob and not head.moved]
+    for sharing in _sharing(live + deletions, lambda head: head.origin):
+        same_note = [head for head in sharing if head.blob]
+        for head in sharing:
+            if renamed := [other for other in same_note if other.moves.startswith(head.moves)]:
+                place[head.id] = max(renamed, key=lambda edit: (len(edit.moves), edit.order)).path
         if len({place[head.id] for head in same_note}) > 1:
             clashes.append(same_note)
     for alike in _sharing(live, lambda head: place[head.id].casefold()):

@@ -1,30 +1,39 @@
 """The git directory. Every git process that touches it starts here."""
 
-import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from protocol import limits
 from protocol.errors import LoremeshError
 from vault.durable import write_file
+from vault.loose import LOOSE_BYTES, LooseWriter, location, read_loose
+from vault.pack import NewObject, write_pack
 
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # a missing git gets our message, below
 from git import Git, GitCommandNotFound
 
 MAIN = "refs/heads/main"
 OLDEST_GIT = (2, 34)
-_KINDS = {"commit": 1, "tree": 2, "blob": 3}
+_NO_LARGE = f"--filter=blob:limit={LOOSE_BYTES}"
 _CHUNK = 256 * limits.KIB
 _PIPELINED = 500  # ids that fit in a pipe's buffer, so writing them all cannot block
 _PACKS_BEFORE_REPACK = 40
 _KEPT_PACK_BYTES = 32 * limits.MIB  # a larger pack is not worth copying again
+_LEFTOVERS = (
+    "*.lock",
+    "refs/*/*.lock",
+    "objects/tmp_*",
+    "objects/pack/tmp_*",
+    "objects/pack/.tmp*",
+)
 _SETTINGS = {
     "core.bigFileThreshold": "2m",  # larger objects stream
     "core.packedGitWindowSize": "1m",
@@ -34,6 +43,7 @@ _SETTINGS = {
     "core.fsyncMethod": "fsync",
     "core.hooksPath": os.devnull,
     "gc.auto": "0",
+    "pack.compression": "0",  # deltas do the saving; compressing attachments takes minutes
     "pack.threads": "1",
     "pack.windowMemory": "32m",
     "repack.writeBitmaps": "false",
@@ -44,17 +54,12 @@ class StoreError(LoremeshError):
     """Git failed, or an object that history names cannot be read."""
 
 
-class NewObject(NamedTuple):
-    kind: str
-    size: int
-    chunks: Iterable[bytes]
-
-
 class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._git = Git()
         self._reader: Any = None
+        self._running: set[subprocess.Popen[bytes]] = set()
         self._adding, self._adders, self._has_leftovers = threading.Lock(), 0, False
         # Nothing of the user's set-up applies: no config, and no other repository's objects.
         self._environment = {
@@ -77,7 +82,7 @@ class Store:
             found, needed = (".".join(map(str, v)) for v in (version, OLDEST_GIT))
             raise LoremeshError(f"git {found} is too old. Install git {needed} or newer.")
         self.path.mkdir(exist_ok=True)
-        for pattern in ("*.lock", "refs/heads/*.lock", "objects/pack/tmp_*", "objects/pack/.tmp-*"):
+        for pattern in _LEFTOVERS:
             for leftover in self.path.glob(pattern):
                 leftover.unlink()
         self.run("init", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
@@ -112,9 +117,11 @@ class Store:
     @contextmanager
     def _process(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
         handle = self._start(*arguments)
+        self._running.add(handle.proc)
         try:
             yield handle.proc
         finally:
+            self._running.discard(handle.proc)
             _end(handle.proc)
 
     def read(self, ids: Sequence[str]) -> list[bytes]:
@@ -139,7 +146,17 @@ class Store:
         return found
 
     def stream(self, blob: str) -> Iterator[bytes]:
-        return self._output("cat-file", "blob", blob)
+        try:
+            descriptor = os.open(location(self.path / "objects", blob), os.O_RDONLY)
+        except FileNotFoundError:  # it is in a pack
+            yield from self._output("cat-file", "blob", blob)
+            return
+        try:
+            yield from read_loose(descriptor)
+        except zlib.error as error:
+            raise StoreError(f"object {blob} is damaged: {error}") from None
+        finally:
+            os.close(descriptor)
 
     def blob_sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """Leaves out whatever is missing or is not a blob."""
@@ -147,13 +164,24 @@ class Store:
         rows = (line.split() for line in lines.decode().splitlines())
         return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
-    def add(self, objects: Sequence[NewObject]) -> None:
-        """Durable on return. If reading an object raises, none is added."""
-        self.add_pack(_pack(objects), sum(new.size for new in objects))
+    def new_blob(self, size: int) -> LooseWriter:
+        return LooseWriter(self.path / "objects", size)
 
-    def add_pack(self, pack: Iterable[bytes], size: int, *, strict: bool = False) -> None:
-        options = ["--strict"] * strict + ["--keep"] * (size > _KEPT_PACK_BYTES)
-        self._write_pack("index-pack", "--stdin", *options, given=pack)
+    def add(self, objects: Iterable[NewObject]) -> None:
+        """Durable on return."""
+        packed = []
+        for kind, data in objects:
+            if kind == "blob" and len(data) >= LOOSE_BYTES:
+                with closing(self.new_blob(len(data))) as blob:
+                    blob.write(data)
+                    blob.keep()
+            else:
+                packed.append((kind, data))
+        if packed:
+            self.add_pack(write_pack(packed))
+
+    def add_pack(self, pack: Iterable[bytes], *, strict: bool = False) -> None:
+        self._write_pack("index-pack", "--stdin", *["--strict"] * strict, given=pack)
 
     def _write_pack(self, *arguments: str, given: Iterable[bytes] = ()) -> None:
         with self._adding:
@@ -175,13 +203,17 @@ class Store:
                 for leftover in self.path.glob("objects/pack/tmp_pack_*"):
                     leftover.unlink(missing_ok=True)
 
-    def pack(self, wanted: Iterable[str], had: Iterable[str]) -> Iterator[bytes]:
+    def pack(self, wanted: list[str], had: list[str], *, without_large: bool) -> Iterator[bytes]:
         """Reuses the deltas that repacking found, and spends no time looking for more."""
-        options = ["--revs", "--stdout", "--quiet", "--delta-base-offset"]
-        revisions = _lines([*wanted, *(f"^{commit}" for commit in had)])
-        return self._output(
-            "pack-objects", *options, "--window=0", "--compression=0", given=revisions
-        )
+        options = ["--revs", "--stdout", "--quiet", "--delta-base-offset", "--window=0"]
+        options += [_NO_LARGE] * without_large
+        return self._output("pack-objects", *options, given=_range(wanted, had))
+
+    def large_blobs(self, wanted: list[str], had: list[str]) -> dict[str, int]:
+        """What `pack` leaves out, with sizes."""
+        options = ["--objects", "--stdin", "--quiet", _NO_LARGE, "--filter-print-omitted"]
+        lines = self.run("rev-list", *options, given=_range(wanted, had)).decode().split()
+        return self.blob_sizes(line[1:] for line in lines if line.startswith("~"))
 
     def main(self) -> str | None:
         return self.run("for-each-ref", "--format=%(objectname)", MAIN).decode().strip() or None
@@ -200,9 +232,19 @@ class Store:
     def repack(self) -> None:
         """Merges small packs, and drops no object: one may be about to get its ref."""
         self._write_pack("repack", "--geometric=2", "-d", "-f", "-n", "--quiet")
+        for pack in self.path.glob("objects/pack/pack-*.pack"):
+            if pack.stat().st_size > _KEPT_PACK_BYTES:
+                pack.with_suffix(".keep").touch()
 
-    def has_room(self) -> bool:
-        return shutil.disk_usage(self.path).free > 16 * limits.MIB
+    def interrupt(self) -> None:
+        """End the git processes that other threads are waiting for. The store stays sound."""
+        for process in list(self._running):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGTERM)
+
+    def room(self) -> int:
+        """Bytes that may still be written, leaving some for the user's own saves."""
+        return shutil.disk_usage(self.path).free - 16 * limits.MIB
 
     def damage(self) -> str | None:
         try:
@@ -218,6 +260,7 @@ class Store:
             istream=subprocess.PIPE,
             as_process=True,
             env=self._environment,
+            pipesize=_CHUNK,
             start_new_session=True,  # Ctrl-C is for the node, which then stops in order
         )
 
@@ -240,24 +283,5 @@ def _lines(words: Iterable[str]) -> bytes:
     return "".join(f"{word}\n" for word in words).encode()
 
 
-def _pack(objects: Sequence[NewObject]) -> Iterator[bytes]:
-    """Git's pack format, uncompressed: compressing costs more time than the disk saves."""
-    checksum = hashlib.sha1()
-    for piece in _pack_body(objects):
-        checksum.update(piece)
-        yield piece
-    yield checksum.digest()
-
-
-def _pack_body(objects: Sequence[NewObject]) -> Iterator[bytes]:
-    yield b"PACK" + (2).to_bytes(4) + len(objects).to_bytes(4)
-    for kind, size, chunks in objects:
-        header, size = bytearray([_KINDS[kind] << 4 | size & 0x0F]), size >> 4
-        while size:
-            header[-1] |= 0x80
-            header.append(size & 0x7F)
-            size >>= 7
-        yield bytes(header)
-        stream = zlib.compressobj(0)
-        yield from map(stream.compress, chunks)
-        yield stream.flush()
+def _range(wanted: list[str], had: list[str]) -> bytes:
+    return _lines([*wanted, *(f"^{commit}" for commit in had)])

@@ -143,7 +143,7 @@ class Swaps:
             return
         if is_new and sample.data is None:
             store_large(intake.history.objects.store, descriptor, sample)
-        with self.index.transaction(durable=is_new):
+        with self.index.transaction():
             if is_new:
                 change = intake.author.change(base, sample.blob, stamp.size, stamp.modified)
                 blobs = {} if sample.data is None else {sample.blob: sample.data}

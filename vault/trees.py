@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from protocol.commits import object_id
+from protocol.limits import MIB
 
 EMPTY_TREE = object_id("tree", b"")
 _ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
 _FILE, _FOLDER = b"100644 ", b"40000 "
-_CACHED_TREES = 128
+_READ_AT_ONCE = 200
+_SLOW_TO_PARSE, _PARSED_TREES = 200, 8
 
 
 def _sort_key(entry: bytes) -> bytes:
@@ -29,8 +31,10 @@ def _put(entries: list[bytes], mode: bytes, name: bytes, target: str) -> None:
 
 
 class Trees:
-    def __init__(self, read: Callable[[str], bytes]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[str], bytes], cached_bytes: int = 8 * MIB) -> None:
+        self._read, self._room = read, cached_bytes
+        self._current: dict[str, bytes] = {}
+        self._bytes = 0
         self._parsed: dict[str, list[bytes]] = {}
 
     def apply(
@@ -48,7 +52,7 @@ class Trees:
                 folders[name.encode()].append((below, blob))
             else:
                 files[name.encode()] = blob
-        entries = list(self._entries(tree, made))
+        entries = self._take_entries(tree, made)
         for file, blob in files.items():
             _take(entries, file)
             if blob:
@@ -62,17 +66,34 @@ class Trees:
                 _put(entries, _FOLDER, folder, new)
         data = b"".join(entries)
         made[tree := object_id("tree", data)] = data
-        self._remember(tree, entries)
+        self._keep(tree, data)
+        if len(entries) > _SLOW_TO_PARSE:
+            self._parsed[tree] = entries
+            if len(self._parsed) > _PARSED_TREES:
+                del self._parsed[next(iter(self._parsed))]
         return tree
 
-    def _entries(self, tree: str, made: dict[str, bytes]) -> list[bytes]:
+    def warm(self, root: str, read_many: Callable[[list[str]], dict[str, bytes]]) -> None:
+        """Load the current trees, so that the first save in each folder need not ask git."""
+        level = [root] if root != EMPTY_TREE else []
+        while level and self._bytes < self._room:
+            batch, level = level[:_READ_AT_ONCE], level[_READ_AT_ONCE:]
+            for tree, data in read_many(batch).items():
+                self._keep(tree, data)
+                if _FOLDER in data:
+                    level += (e[-20:].hex() for e in _ENTRY.findall(data) if e.startswith(_FOLDER))
+
+    def _take_entries(self, tree: str, made: dict[str, bytes]) -> list[bytes]:
+        """The tree is about to be replaced, so it leaves the caches."""
         if tree == EMPTY_TREE:
             return []
-        entries = self._parsed.pop(tree, None) or _ENTRY.findall(made.get(tree) or self._read(tree))
-        self._remember(tree, entries)
-        return entries
+        data = self._current.pop(tree, b"")
+        self._bytes -= len(data)
+        parsed = self._parsed.pop(tree, None)
+        return parsed or _ENTRY.findall(data or made.get(tree) or self._read(tree))
 
-    def _remember(self, tree: str, entries: list[bytes]) -> None:
-        self._parsed[tree] = entries
-        if len(self._parsed) > _CACHED_TREES:
-            del self._parsed[next(iter(self._parsed))]
+    def _keep(self, tree: str, data: bytes) -> None:
+        self._bytes += len(data) - len(self._current.pop(tree, b""))
+        self._current[tree] = data
+        while self._bytes > self._room:
+            self._bytes -= len(self._current.pop(next(iter(self._current))))

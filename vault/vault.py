@@ -56,7 +56,7 @@ class Vault:
         """Raises StoreError if the store is damaged."""
         history, is_new = self.history, not self.history.graph.last_seq()
         history.restage_trees()
-        with self.index.transaction(durable=True):
+        with self.index.transaction():
             main = self.store.main()
             if main and is_new:
                 history.accept(history.stored_commits([main], own=True), lambda node: True, None)
@@ -66,6 +66,9 @@ class Vault:
                 self.adoption.set("join")
             for tip in history.graph.tips():
                 history.objects.read_many([tip.id, tip.tree])
+        for tip in history.graph.tips()[:1]:
+            history.trees.warm(tip.tree, history.objects.read_many)
+        self.index.flush()
         request.unlink(missing_ok=True)
 
     def close(self) -> None:
@@ -91,6 +94,7 @@ class Vault:
                 self.swaps.look(now)
                 self.announce(announce)
                 self.write_out.step(now)
+                self.index.flush()
         except BaseException:
             self.author.unannounced.clear()  # peers learn of those that stand from our tips
             self._needs_recovery = True
@@ -104,6 +108,7 @@ class Vault:
         if commits := self.author.unannounced:
             self.author.unannounced = []
             announce(commits)
+            self.index.flush()  # while the commits travel
 
     def keep_store_current(self, now: float) -> None:
         if (seq := self.history.graph.last_seq()) != self._seq:

@@ -44,7 +44,7 @@ class Worker:
         self.paused: str | None = None
         self.watch = Watch(vault.folder.root, self._hint)
         self._jobs: SimpleQueue[tuple[Callable[[Vault], Any], Future[Any]] | None] = SimpleQueue()
-        self._hints: deque[str] = deque()
+        self._hints: deque[list[str]] = deque()
         self._idle_waiters: list[Future[None]] = []
         self._stopping = False
         self._summary = Summary(str(vault.folder.root))
@@ -101,13 +101,12 @@ class Worker:
         """Call it on this thread, when there is reason to doubt the store."""
         if (now := time.monotonic()) >= self._check_damage_at:
             self._check_damage_at = now + _DAMAGE_CHECK_SECONDS
-            if self.vault.store.has_room() and (damage := self.vault.store.damage()):
+            if self.vault.store.room() > 0 and (damage := self.vault.store.damage()):
                 raise DamagedStoreError(damage)
 
-    def _hint(self, spelling: str) -> None:
-        self._hints.append(spelling)
-        if len(self._hints) == 1:
-            self._jobs.put(None)
+    def _hint(self, spellings: list[str]) -> None:
+        self._hints.append(spellings)
+        self._jobs.put(None)
 
     def _run(self) -> None:
         try:
@@ -135,7 +134,7 @@ class Worker:
     def _step(self) -> None:
         vault, now = self.vault, time.monotonic()
         while self._hints:
-            vault.hint([self._hints.popleft()])
+            vault.hint(self._hints.popleft())
         if now < self._retry_at:
             return
         try:
@@ -178,7 +177,7 @@ class Worker:
         due = self._retry_at if self.paused else self.vault.due(now)
         wait = min(self._supervise_at if due is None else due, now + _SUPERVISE_SECONDS) - now
         with suppress(Empty):
-            job = self._jobs.get(timeout=0 if self._hints and not self.paused else max(wait, 0))
+            job = self._jobs.get(timeout=max(wait, 0))
             for _ in range(self._jobs.qsize()):
                 self._do(job)
                 job = self._jobs.get_nowait()

@@ -35,7 +35,6 @@ PAGE_TOKEN = web.AppKey("page_token", str)
 STRANGERS = web.AppKey("strangers", dict[web.RequestHandler, None])  # yet to show a token
 READING = [*operations.READING, *dashboard.READING]
 _SOCKET_PROTOCOL = "loremesh"
-_ARGUMENT_CHARS = 8192
 # Any port is fine, so that an SSH tunnel works; a page on another port has another origin.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 _POLICY = (
@@ -179,8 +178,8 @@ async def _operate(request: web.Request) -> web.StreamResponse:
         raise LoremeshError(f"Bad request: {error!s:.200}") from None
     values = msgspec.structs.asdict(arguments)
     for key, value in values.items():
-        if isinstance(value, str) and len(value) > _ARGUMENT_CHARS:
-            raise LoremeshError(f"Bad request: `{key}` is over {_ARGUMENT_CHARS} characters.")
+        if isinstance(value, str) and len(value) > limits.ARGUMENT_CHARS:
+            raise LoremeshError(f"Bad request: `{key}` is over {limits.ARGUMENT_CHARS} characters.")
     result = await operation(node, **values)
     return await _stream(request, result) if isinstance(result, Note) else reply(result)
 

@@ -18,8 +18,6 @@ from protocol.errors import LoremeshError, PeerError
 log = logging.getLogger("mesh")
 A = TypeVar("A")
 _BEAT_SECONDS, _SILENCE_SECONDS = 20, 70
-_OPEN_REQUESTS, _OPEN_WANTS = 64, 3  # each Want may hold a git process
-_BURST, _PER_SECOND = 500, 100  # messages, other than those that sync itself is made of
 # The kernel notices a pulled cable within about seven seconds, at no cost to an idle node.
 _TCP_OPTIONS = {
     "TCP_KEEPIDLE": 3,
@@ -48,7 +46,7 @@ class RefusedError(LoremeshError):
 
 
 Progress = Callable[[wire.Chunk], None]
-SendChunk = Callable[[bytes, int], Awaitable[None]]
+SendChunk = Callable[[bytes, int, int], Awaitable[None]]
 
 
 class Handler(Protocol):
@@ -74,7 +72,7 @@ class Link:
         self._ids = count()
         self._asked: dict[int, tuple[asyncio.Future[wire.Answer], Progress | None]] = {}
         self._answering = 0
-        self._wants = asyncio.Semaphore(_OPEN_WANTS)
+        self._wants = asyncio.Semaphore(limits.OPEN_WANTS)
         self._paid_until = 0.0
         self._is_ending = False
         if tcp := connection.get_extra_info("socket"):
@@ -191,7 +189,7 @@ class Link:
             match message := await self._receive():
                 case _ if self._is_ending or self._closed.done():
                     return
-                case wire.Request() if self._answering >= _OPEN_REQUESTS:
+                case wire.Request() if self._answering >= limits.OPEN_REQUESTS:
                     self.send(wire.Reply(message.id, wire.Refused("it is busy")))
                 case wire.Request():
                     self._answering += 1
@@ -206,7 +204,10 @@ class Link:
     async def _pace(self) -> None:
         """A flood is left waiting in the sender's own buffers."""
         now = time.monotonic()
-        self._paid_until = max(self._paid_until, now - _BURST / _PER_SECOND) + 1 / _PER_SECOND
+        self._paid_until = (
+            max(self._paid_until, now - limits.MESSAGE_BURST / limits.MESSAGE_RATE)
+            + 1 / limits.MESSAGE_RATE
+        )
         await asyncio.sleep(self._paid_until - now)
 
     def _take_reply(self, message: wire.Reply | wire.Chunk) -> None:
@@ -218,12 +219,12 @@ class Link:
         elif on_chunk:
             try:
                 on_chunk(message)
-            except OSError as error:
+            except (LoremeshError, OSError) as error:
                 waiting.set_exception(error)
 
     async def _answer(self, handler: Handler, request: wire.Request) -> None:
-        async def send_chunk(data: bytes, total: int) -> None:
-            await self.deliver(wire.Chunk(request.id, data, total))
+        async def send_chunk(data: bytes, blob_size: int, total: int) -> None:
+            await self.deliver(wire.Chunk(request.id, data, blob_size, total))
 
         try:
             async with self._wants if isinstance(request.question, wire.Want) else nullcontext():

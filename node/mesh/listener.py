@@ -20,8 +20,6 @@ from protocol.errors import LoremeshError, PeerError
 
 log = logging.getLogger("mesh")
 REMOVED = 410
-_JOIN_BYTES, _INTRODUCTION_BYTES = 4 * limits.KIB, min(64 * limits.KIB, limits.STRANGER_BYTES)
-_PER_HOST = 32  # connections that are not links; each holds up to a megabyte of buffers
 
 
 def open_port(listen: str | None, port: int | None, last_port: int | None) -> socket.socket:
@@ -99,7 +97,10 @@ class Listener:
         """At the cost of the machine with the most connections, so that members still get in."""
         hosts = Counter(each.host for each in self._strangers.values())
         for host, count in hosts.most_common(1):
-            if count <= _PER_HOST and len(self._strangers) <= limits.STRANGER_CONNECTIONS:
+            if (
+                count <= limits.STRANGER_CONNECTIONS_PER_HOST
+                and len(self._strangers) <= limits.STRANGER_CONNECTIONS
+            ):
                 return
             oldest = next(key for key, each in self._strangers.items() if each.host == host)
             self._strangers.pop(oldest).task.cancel()
@@ -110,9 +111,9 @@ class Listener:
             case "GET", "/link":
                 return await self._link(request)
             case "POST", "/join":
-                return self._join(await _body(request, _JOIN_BYTES))
+                return self._join(await _body(request, limits.JOIN_BYTES))
             case "POST", "/introduce":
-                return self._introduce(await _body(request, _INTRODUCTION_BYTES))
+                return self._introduce(await _body(request, limits.STRANGER_BYTES))
         return web.Response(status=404)
 
     async def _link(self, request: web.BaseRequest) -> web.StreamResponse:

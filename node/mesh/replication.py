@@ -2,16 +2,16 @@
 
 import asyncio
 import logging
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import IO
 
 from node.mesh.link import Link, LinkClosedError, RefusedError, SendChunk
 from node.mesh.members import Membership
+from node.mesh.transfer import Incoming, outgoing
 from protocol import limits, wire
 from protocol.commits import Commit
 from protocol.errors import LoremeshError, PeerError
@@ -27,6 +27,7 @@ from vault.worker import Worker
 log = logging.getLogger("sync")
 _PULSE_SECONDS, _GATHER_SECONDS, _STALL_SECONDS = 30, 0.005, 60
 _LONGEST_RETRY_SECONDS = 30
+_SMALLEST_CHARGE = 256 * limits.KIB  # so that a flood of tiny pushes fills the backlog too
 
 
 @dataclass
@@ -104,12 +105,12 @@ class Replication:
             behind.set()
 
     def pushed(self, peer: Peer, push: wire.Push) -> None:
-        size = sum(map(len, push.commits + push.blobs)) + limits.KIB
+        size = max(sum(map(len, push.commits + push.blobs)), _SMALLEST_CHARGE)
         if peer.backlog + size > limits.BACKLOG_BYTES:
             self._missed(peer)
         else:
             peer.backlog += size
-            self._tasks.create_task(self._take_push(peer, push, size))
+            self._tasks.create_task(self._take_push(peer, push, size, self._start_taking(push)))
 
     async def answer(self, want: wire.Want, peer: Peer, send: SendChunk) -> wire.Push | wire.Packed:
         def prepare(vault: Vault) -> outbox.Bundle | outbox.PackOrder:
@@ -121,12 +122,12 @@ class Replication:
         order = await self._worker.call(prepare)
         if isinstance(order, outbox.Bundle):
             return wire.Push(order.commits, order.blobs)
-        chunks = self._worker.vault.store.pack(order.tips, order.had)
+        chunks = outgoing(self._worker.vault.store, order)
         try:
-            while chunk := await asyncio.to_thread(next, chunks, b""):
+            while chunk := await asyncio.to_thread(next, chunks, None):
                 if self.peers.get(peer.link.node) is not peer:
                     raise RefusedError("it has stopped syncing with this node")
-                await send(chunk, order.size)
+                await send(*chunk, order.size)
         except StoreError:
             self.doubt_store()
             raise
@@ -136,7 +137,7 @@ class Replication:
         self._worker.post(lambda vault: self._worker.check_store())
 
     def _announce(self, commits: list[Commit]) -> None:
-        """On the vault's thread, as soon as this node's commits are durable."""
+        """On the vault's thread, as soon as this node's commits are recorded."""
         history = self._worker.vault.history
         bundle = outbox.bundle(history, commits) if self.peers else None
         self._loop.call_soon_threadsafe(self._publish, bundle)
@@ -163,16 +164,19 @@ class Replication:
         peer.missed_a_push = True
         peer.behind[False].set()
 
-    async def _take_push(self, peer: Peer, push: wire.Push, size: int) -> None:
-        try:
-            if entries := await self._take(peer, push):
-                self._send(push, self.targets(peer.link.node, entries[-1].node))
-        except LoremeshError:  # a fetch gets what it built on, or shows what is wrong
-            self._missed(peer)
-        finally:
-            peer.backlog -= size
+    async def _take_push(
+        self, peer: Peer, push: wire.Push, size: int, taking: Future[list[Entry]]
+    ) -> None:
+        with peer.link.contained():
+            try:
+                if entries := await self._taken(taking):
+                    self._send(push, self.targets(peer.link.node, entries[-1].node))
+            except LoremeshError:  # a fetch gets what it built on, or shows what is wrong
+                self._missed(peer)
+            finally:
+                peer.backlog -= size
 
-    async def _take(self, peer: Peer, arrival: wire.Push | wire.Packed) -> list[Entry]:
+    def _start_taking(self, arrival: wire.Push | wire.Packed) -> Future[list[Entry]]:
         def take(vault: Vault) -> list[Entry]:
             is_known = self._membership.roster.known.__contains__
             if isinstance(arrival, wire.Packed):
@@ -181,7 +185,10 @@ class Replication:
                 vault.history, outbox.Bundle(arrival.commits, arrival.blobs), is_known
             )
 
-        if entries := await self._worker.call(take):
+        return self._worker.post(take)
+
+    async def _taken(self, taking: Future[list[Entry]]) -> list[Entry]:
+        if entries := await asyncio.wrap_future(taking):
             me = self._membership.identity.id
             self.saw_a_twin |= any(e.node == me and e.time > self._started for e in entries)
             self._worker.post(partial(self._report, entries))
@@ -189,22 +196,25 @@ class Replication:
 
     async def _keep_up(self, peer: Peer, attachments: bool) -> None:
         wait = 0.0
-        while True:
-            await peer.behind[attachments].wait()
-            peer.behind[attachments].clear()
-            try:
-                await self._catch_up(peer, attachments)
-                wait = 0.0
-            except (LoremeshError, OSError) as error:
-                is_passing = isinstance(error, RefusedError | LinkClosedError | IncompleteError)
-                if (wait > 1 or not is_passing) and (
-                    trouble := str(error) or "it stalled"
-                ) != peer.trouble:
-                    log.warning("Cannot sync from %s: %s", self._label(peer), trouble)
-                    peer.trouble = trouble
-                wait = min(wait * 2 + 0.25, _LONGEST_RETRY_SECONDS)
-                await asyncio.sleep(wait)
-                peer.behind[attachments].set()
+        with peer.link.contained():
+            while await peer.behind[attachments].wait():
+                peer.behind[attachments].clear()
+                try:
+                    await self._catch_up(peer, attachments)
+                    wait = 0.0
+                except (LoremeshError, OSError) as error:
+                    may_pass = isinstance(error, RefusedError | LinkClosedError | IncompleteError)
+                    if wait > 1 or not may_pass:
+                        self._complain(peer, str(error) or "it stalled")
+                    wait = min(wait * 2 + 0.25, _LONGEST_RETRY_SECONDS)
+                    await asyncio.sleep(wait)
+                    peer.behind[attachments].set()
+
+    def _complain(self, peer: Peer, trouble: str | None) -> None:
+        if trouble and trouble != peer.trouble:
+            name = self._membership.roster.label(peer.link.node)
+            log.warning("Cannot sync from %s: %s", name, trouble)
+        peer.trouble = trouble
 
     async def _catch_up(self, peer: Peer, attachments: bool) -> None:
         if attachments:
@@ -224,49 +234,40 @@ class Replication:
                 moved = not await self._worker.call(lacks) or await self._fetch(peer, attachments)
             if not moved and await self._worker.call(lacks):
                 raise IncompleteError("it does not send what it says it has")
-        peer.trouble = await self._worker.call(partial(_compare, pulse))
+        if not await self._worker.call(partial(_lacks, pulse.notes + pulse.attachments)):
+            self._complain(peer, await self._worker.call(partial(_compare, pulse)))
 
     async def _fetch(self, peer: Peer, attachments: bool) -> bool:
         landmarks = await self._worker.call(lambda vault: vault.history.graph.landmarks())
-        store = self._worker.vault.store
-        with tempfile.TemporaryFile(dir=store.path) as spool:
+        with closing(Incoming(self._worker.vault.store)) as incoming:
             async with asyncio.timeout(_STALL_SECONDS) as stall:
 
-                def spool_chunk(chunk: wire.Chunk) -> None:
-                    spool.write(chunk.data)
-                    peer.transfer = spool.tell(), max(chunk.total, spool.tell())
+                def take_chunk(chunk: wire.Chunk) -> None:
+                    incoming.take(chunk.data, chunk.blob_size)
+                    peer.transfer = incoming.received, max(chunk.total, incoming.received)
                     stall.reschedule(self._loop.time() + _STALL_SECONDS)
 
                 try:
                     want = wire.Want(landmarks, attachments)
-                    arrival = await peer.link.ask(want, wire.Message, spool_chunk)
+                    arrival = await peer.link.ask(want, wire.Message, take_chunk)
                 finally:
                     peer.transfer = None
             if isinstance(arrival, wire.Packed):
-                await self._unpack(peer, spool)
+                await self._unpack(peer, incoming)
             elif not isinstance(arrival, wire.Push):
                 raise PeerError("it answered another question")
-        if entries := await self._take(peer, arrival):
+        if entries := await self._taken(self._start_taking(arrival)):
             self.tell(self.targets(peer.link.node, None))
         return bool(entries)
 
-    async def _unpack(self, peer: Peer, spool: IO[bytes]) -> None:
-        def chunks() -> Iterator[bytes]:
-            spool.seek(0)
-            yield from iter(partial(spool.read, limits.MIB), b"")
-
+    async def _unpack(self, peer: Peer, incoming: Incoming) -> None:
         await self._worker.call(lambda vault: vault.checkpoints.make())  # it may build on those
         try:
-            await asyncio.to_thread(
-                self._worker.vault.store.add_pack, chunks(), spool.tell(), strict=True
-            )
+            await incoming.finish()
         except StoreError as error:
             peer.link.send(wire.Doubt())
             self.doubt_store()
             raise PeerError(f"its pack was refused: {error}") from None
-
-    def _label(self, peer: Peer) -> str:
-        return self._membership.roster.label(peer.link.node)
 
 
 def _pulse_of(vault: Vault, peers: frozenset[str]) -> wire.Pulse:
@@ -282,8 +283,6 @@ def _lacks(commits: list[str], vault: Vault) -> bool:
 
 
 def _compare(theirs: wire.Pulse, vault: Vault) -> str | None:
-    if _lacks(theirs.notes + theirs.attachments, vault):
-        return None
     if not theirs.is_partial:
         vault.peer_was_heard()
     return tree_mismatch(theirs, _pulse_of(vault, frozenset()))

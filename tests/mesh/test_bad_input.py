@@ -12,7 +12,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from node.mesh import link, tls
+from node.mesh import tls
 from protocol import limits, wire
 from protocol.errors import LoremeshError
 from protocol.membership import Admission, Rename
@@ -177,7 +177,7 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     puppet = await (await cluster.puppet(other)).dial(desk)
     pulse = await puppet.ask(wire.Settle(wait=True))
 
-    await puppet.send(wire.Health(old.signed), wire.Reply(99, pulse), wire.Chunk(99, b"x", 1))
+    await puppet.send(wire.Health(old.signed), wire.Reply(99, pulse), wire.Chunk(99, b"x", 0, 1))
     checking = asyncio.create_task(desk.call("check", member="other"))
     request = await puppet.next(wire.Request)
     await puppet.send(wire.Reply(request.id, wire.Checked(old.report.statement, [])))
@@ -189,7 +189,7 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     changed = wire.Push([raw.replace(b"alive", b"other") for raw in real.commits], real.blobs)
     await puppet.send(real, changed, wire.Push([b"junk"], [b"junk"]))
     request = await puppet.next(wire.Request)
-    pack = wire.Chunk(request.id, b"PACK\0\0\0\2\xff\xff\xff\xff" + bytes(99), -1)
+    pack = wire.Chunk(request.id, b"PACK\0\0\0\2\xff\xff\xff\xff" + bytes(99), 0, -1)
     await puppet.send(pack, wire.Reply(request.id, wire.Packed(["a" * 40])))
     assert await puppet.next(wire.Doubt)
     await until(lambda: "pack was refused" in (desk.mesh.replication.peers[other.id].trouble or ""))
@@ -209,7 +209,7 @@ async def test_a_flood_is_held_back(cluster, monkeypatch):
     before = len(asyncio.all_tasks())
     await puppet.send(*(wire.Request(n, wire.Want([], False)) for n in range(100)))
     assert (await puppet.next(wire.Reply)).answer == wire.Refused("it is busy")
-    assert len(packing) == link._OPEN_WANTS
+    assert len(packing) == limits.OPEN_WANTS
 
     handled, notice = [], desk.mesh.notice
     monkeypatch.setattr(desk.mesh, "notice", lambda *a: (handled.append(a), notice(*a)))

@@ -11,12 +11,13 @@ from itertools import count
 from pathlib import Path
 
 from tests.support.vaults import Replica, meet
-from vault import index, store, swaps, writeout
+from vault import index, loose, store, swaps, writeout
 
 STEPS = [
     (index.Index, "transaction"),
     (store.Store, "add_pack"),
     (store.Store, "set_main"),
+    (loose.LooseWriter, "keep"),
     (swaps.Swaps, "record"),
     (swaps.Swaps, "finish"),
     (swaps.Swaps, "discard"),

@@ -1,14 +1,24 @@
 """Real vaults, stores and folders with no network between them, stepped by a clock of our own."""
 
+import asyncio
 import os
 import time
+from contextlib import closing
 
+from node.mesh.transfer import Incoming, outgoing
 from protocol.signing import Identity
 from tests.support.nodes import read, save, tree
 from vault import outbox, review
 from vault.exchange import take_bundle, take_stored
 from vault.places import Places, start_over
 from vault.vault import Vault
+
+
+async def transfer(source, order, target):
+    with closing(Incoming(target)) as incoming:
+        for chunk in outgoing(source, order):
+            incoming.take(*chunk)
+        await incoming.finish()
 
 
 class Replica:
@@ -95,8 +105,7 @@ class Replica:
                 else:
                     other.vault.checkpoints.make()
                     self.vault.checkpoints.make()
-                    pack = other.vault.store.pack(answer.tips, answer.had)
-                    self.vault.store.add_pack(pack, answer.size, strict=True)
+                    asyncio.run(transfer(other.vault.store, answer, self.vault.store))
                     assert take_stored(history, answer.tips, lambda node: True)
 
     def pull(self, other):

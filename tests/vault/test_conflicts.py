@@ -127,6 +127,21 @@ def test_a_note_renamed_and_edited_in_one_go_is_still_followed(a, b):
     assert agreed(a, b) == ({"m.md": NOTE.replace("one", "ONE") + "more\n"}, [])
 
 
+def test_a_note_saved_under_a_new_inode_and_then_renamed_is_followed(a, b):
+    a.write("m.md", NOTE + "a\n")
+    a.delete("n.md")
+    b.save("n.md", NOTE.replace("one", "ONE"))
+    assert agreed(a, b) == ({"m.md": NOTE.replace("one", "ONE") + "a\n"}, [])
+
+
+def test_a_rename_outlives_a_deletion(a, b):
+    a.rename("n.md", "m.md")
+    b.delete("n.md")
+    assert agreed(a, b) == ({"m.md": NOTE}, [("m.md", "edit-delete")])
+    resolve(b, "m.md")
+    assert agreed(a.append("m.md", "more\n"), b) == ({"m.md": NOTE + "more\n"}, [])
+
+
 def test_a_new_note_on_a_reused_inode_is_no_rename(a, b):
     (a.folder / "n.md").rename(a.folder / "other.md")
     a.save("other.md", "unrelated\n")

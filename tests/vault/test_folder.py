@@ -9,7 +9,7 @@ import pytest
 
 from protocol import limits
 from protocol.errors import LoremeshError
-from tests.support.nodes import save
+from tests.support.nodes import save, wait_for
 from tests.support.vaults import meet
 from vault import review, writeout
 from vault.folder import FolderGoneError
@@ -200,7 +200,7 @@ def test_a_write_into_the_displaced_file_is_kept(a, b):
         late.write("late\n")
     meet(b.wait(5), a)
     assert (a.files, a.conflicts) == ({"n.md": "start\nfrom a\nlate\n"}, [])
-    assert os.listdir(b.wait(5).wait(5).vault.folder.temporary) == []
+    wait_for(lambda: os.listdir(b.wait(5).vault.folder.temporary) == [])
 
 
 def test_a_save_between_the_check_and_the_swap_is_kept(a, b, monkeypatch):

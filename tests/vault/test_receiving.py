@@ -13,7 +13,8 @@ from protocol.errors import PeerError
 from protocol.signing import Identity
 from vault.exchange import take_bundle, take_stored
 from vault.outbox import Bundle
-from vault.store import NewObject, StoreError, _pack
+from vault.pack import write_pack
+from vault.store import StoreError
 from vault.trees import Trees
 
 SENDER = Identity()
@@ -74,20 +75,20 @@ def test_a_pack_cannot_bring_a_symlink_submodule_or_executable(a, mode):
     tree = mode + b" n.md\0" + bytes.fromhex(BLOB)
     commit = commit_of(GOOD, tree=object_id("tree", tree))
     objects = [("blob", DATA), ("tree", tree), ("commit", commit.raw)]
-    a.vault.store.add([NewObject(kind, len(data), [data]) for kind, data in objects])
+    a.vault.store.add(objects)
     with pytest.raises(PeerError, match="tree holds"):
         take_stored(a.vault.history, [commit.id], SENDER.id.__eq__)
     assert (a.settle().files, a.vault.store.main()) == ({}, None)
 
 
 def test_broken_packs_are_refused(a):
-    whole = b"".join(_pack([NewObject("blob", 5000, [os.urandom(5000)])]))
+    whole = b"".join(write_pack([("blob", os.urandom(5000))]))
     raw = commit_of(GOOD).raw
-    no_tree = b"".join(_pack([NewObject("commit", len(raw), [raw])]))
+    no_tree = b"".join(write_pack([("commit", raw)]))
     bomb = whole[:12] + b"\xaf\xff\xff\xff\x7f" + zlib.compress(b"x")
     for pack in (b"", b"junk" * 99, whole[:-30], whole[:99] + b"!" + whole[100:], no_tree, bomb):
         with pytest.raises(StoreError):
-            a.vault.store.add_pack([pack], len(pack), strict=True)
+            a.vault.store.add_pack([pack], strict=True)
     assert list(a.places.store.glob("objects/pack/*")) == []
     with pytest.raises(PeerError, match="incomplete"):
         take_stored(a.vault.history, ["1" * 40], SENDER.id.__eq__)

@@ -1,0 +1,36 @@
+"""File events on macOS and elsewhere, through watchdog."""
+
+import os
+from collections.abc import Callable
+
+from watchdog import events
+from watchdog.observers import Observer
+
+# Opening and reading are left out, as our own reads would echo back.
+_KINDS: list[type[events.FileSystemEvent]] = [
+    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileAttribEvent),
+    *(events.FileMovedEvent, events.FileDeletedEvent),
+    *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
+    events.EventsLostEvent,
+]
+
+
+class Observed(events.FileSystemEventHandler):
+    def __init__(self, root: str, hint: Callable[[list[str]], None]) -> None:
+        """`root` must be a real path, as macOS reports those."""
+        self._root, self._hint = root, hint
+        self._observer = Observer()
+        self._observer.schedule(self, root, recursive=True, event_filter=_KINDS)
+        self._observer.start()
+
+    def is_alive(self) -> bool:
+        return all(thread.is_alive() for thread in (self._observer, *self._observer.emitters))
+
+    def stop(self) -> None:
+        self._observer.stop()
+        self._observer.join()
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        is_lost = isinstance(event, events.EventsLostEvent)
+        paths = [self._root] if is_lost else filter(None, (event.src_path, event.dest_path))
+        self._hint([os.fsdecode(path)[len(self._root) + 1 :] for path in paths])
