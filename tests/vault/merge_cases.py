@@ -8,7 +8,7 @@ def lines(text):
 
 
 def history(*versions):
-    return [(parents, lines(text)) for parents, text in versions]
+    return [(parents, lines(text), *author) for parents, text, *author in versions]
 
 
 def fork(base, *heads):
@@ -103,6 +103,66 @@ LINES = {
     "a save on top of a repeat": (
         history(((), "a|"), ((0,), "b|x|"), ((0,), "b|x|"), ((2,), "c|x|y|"), ((1,), "b|x|z|")),
         "c|x|y|z|",
+        [],
+    ),
+}
+
+
+def restored(base, first, second, *later):
+    return history(((), base), ((0,), first, "a"), ((0,), second, "a"), *later)
+
+
+REPEATS = {
+    "one author's opening": (restored("t|", "t|1|2|3|", "t|1|2|4|"), "t|1|2|3|4|", []),
+    "two authors' like openings": (
+        history(((), "t|"), ((0,), "t|1|2|3|", "a"), ((0,), "t|1|2|4|", "b")),
+        "t|1|2|3|1|2|4|",
+        [],
+    ),
+    "a repeat of lines since changed": (
+        restored("t|", "t|1|2|3|", "t|1|2|4|", ((1,), "t|one|3|", "b")),
+        "t|one|3|4|",
+        [],
+    ),
+    "a repeat of an edit since changed": (
+        restored("t|x|z|", "t|x1|z|3|", "t|x1|z|4|", ((1,), "t|x2|z|3|", "b")),
+        "t|x2|z|3|4|",
+        [],
+    ),
+    "one author's two edits": (restored("t|x|", "t|y|", "t|z|"), "t|z|", OVERLAP),
+    "one author's deletion after the backup": (
+        restored("t|x|y|", "t|y|1|2|", "t|x|y|1|3|"),
+        "t|y|1|2|3|",
+        [],
+    ),
+    "one author's line at two places": (
+        restored("a|b|c|", "a|done|b|c|", "a|b|done|c|"),
+        "a|done|b|done|c|",
+        [],
+    ),
+    "a note created again": (
+        history(((), "t|1|2|", "a"), ((), "t|1|3|", "a")),
+        "t|1|2|3|",
+        [],
+    ),
+    "a peer's line saved again": (
+        history(((), "t|"), ((0,), "t|1|", "b"), ((1,), "t|1|2|", "b"), ((0,), "t|1|3|", "a")),
+        "t|1|2|3|",
+        [],
+    ),
+    "a repeat in CRLF with keys": (
+        restored(
+            *(
+                front(*p).replace("|", "\r|")
+                for p in [("k: 0|", "t|"), ("k: 1|", "t|1|2|"), ("k: 1|", "t|1|3|")]
+            )
+        ),
+        front("k: 1|", "t|1|2|3|").replace("|", "\r|"),
+        [],
+    ),
+    "a repeated line inside another's block": (
+        fork("t|done|u|", "t|done|u|x|done|", "t|done|u|done|"),
+        "t|done|u|x|done|done|",
         [],
     ),
 }
@@ -236,4 +296,4 @@ FRONTMATTER = {
     ),
 }
 
-CASES = LINES | FORMS | CREATIONS | FRONTMATTER
+CASES = LINES | REPEATS | FORMS | CREATIONS | FRONTMATTER

@@ -8,11 +8,11 @@ from vault.merge import Version, merge
 
 
 def run(history, path="note.md"):
-    """Merge a list of (parents, bytes); give the bytes and each clash as (kind, versions)."""
+    """Merge a list of (parents, bytes[, author]); give the bytes and each (kind, versions)."""
     blobs = {}
     versions = [
-        Version(tuple(parents), str(blobs.setdefault(data, len(blobs))), len(data))
-        for parents, data in history
+        Version(tuple(parents), str(blobs.setdefault(data, len(blobs))), len(data), *author)
+        for parents, data, *author in history
     ]
     contents = list(blobs)
     merged = merge(path, versions, lambda blob: contents[int(blob)])
@@ -26,6 +26,7 @@ class Mesh:
 
     def __init__(self, nodes, start, skews=None, merger=run):
         self.parents, self.data, self.seen, self.carried = {}, {}, {}, {}
+        self.authors = {}
         self.skews = skews or [0] * nodes
         self.merger = merger
         self.numbers = count()
@@ -41,6 +42,7 @@ class Mesh:
         number = next(self.numbers)
         save = (max([number + self.skews[node], *(time + 1 for time, _ in parents)]), number)
         self.parents[save], self.data[save], self.carried[save] = parents, change(before), listed
+        self.authors[save] = f"n{node}"
         self.seen[save] = 1 << number
         for parent in parents:
             self.seen[save] |= self.seen[parent]
@@ -67,8 +69,9 @@ class Mesh:
         if heads not in self.merges:
             saves = self.since_cut(heads)
             index = {save: i for i, save in enumerate(saves)}
+            parents = {s: [index[p] for p in self.parents[s] if p in index] for s in saves}
             data, clashes = self.merger(
-                [([index[p] for p in self.parents[s] if p in index], self.data[s]) for s in saves]
+                [(parents[s], self.data[s], self.authors[s]) for s in saves]
             )
             self.merges[heads] = data, carried | {tuple(saves[i] for i in c) for _, c in clashes}
         return self.merges[heads]

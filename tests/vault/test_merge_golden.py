@@ -19,7 +19,7 @@ VECTORS = Path(__file__).parent / "golden" / f"merge-{WIRE_VERSION}.jsonl"
 
 
 def outcome(versions):
-    data, clashes = run([(parents, text.encode("latin-1")) for parents, text in versions])
+    data, clashes = run([(parents, text.encode("latin-1"), *by) for parents, text, *by in versions])
     return {"content": data.decode("latin-1"), "clashes": [[k, list(v)] for k, v in clashes]}
 
 
@@ -52,7 +52,7 @@ def write():
         Writers(seed, actions, merger=keep_last).play(60)
     with VECTORS.open("w") as file:
         for name, history in histories.items():
-            versions = [(parents, data.decode("latin-1")) for parents, data in history]
+            versions = [(parents, data.decode("latin-1"), *by) for parents, data, *by in history]
             vector = {"name": name, "versions": versions, "merged": outcome(versions)}
             print(json.dumps(vector), file=file)
 

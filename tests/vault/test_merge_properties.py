@@ -96,3 +96,87 @@ def test_busy_writers_each_keep_their_own_line_up_to_date():
 
     data, listed = busy(6, 30, b"".join(b"node %d:\n" % n for n in range(6)), beat)
     assert (data, listed) == (b"".join(b"node %d: %d\n" % (n, 24 + n) for n in range(6)), set())
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [b"\n%s\n", b"%s\n\n", b"%s\n- done\n\n"],
+        [b"%s\n", b"\n## Entry\n%s\n", b"%s\n- done\n"],
+        [b"%s\n", b"- done\n%s\n", b"%s\n- done\n", b"```\n%s\n```\n\n"],
+        [b"## Entry\n%s\n- done\n"],
+    ],
+    ids=["endings", "headings", "either end", "one template"],
+)
+def test_appended_blocks_stay_whole_with_their_repeated_lines(shapes):
+    for seed in range(20, 45):
+        rng, mesh, blocks = random.Random(seed), Mesh(3 + seed % 6, b"# Log\n"), []
+
+        def append(data, rng=rng, blocks=blocks):
+            blocks.append(rng.choice(shapes) % (b"line %d" % len(blocks)))
+            return data + blocks[-1]
+
+        mesh.wander(rng, 150, lambda node, mesh=mesh, change=append: mesh.save(node, change))
+        data, listed = mesh.final()
+        in_order = [blocks[int(number)] for number in re.findall(rb"line (\d+)", data)]
+        assert sorted(in_order) == sorted(blocks), seed
+        assert (data, listed) == (b"".join([b"# Log\n", *in_order]), set()), seed
+
+
+def restoring(seed, shape, with_peers_lines):
+    """Nodes append, and are put back from backups that hold saves which are in no version yet."""
+    rng, mesh, blocks, backups = random.Random(seed), Mesh(2 + seed % 4, b"# Log\n"), [], {}
+
+    def new(count):
+        first = len(blocks)
+        blocks.extend(shape % number for number in range(first, first + count))
+        return b"".join(blocks[first:])
+
+    def act(node):
+        if node in backups and rng.random() < 0.4:
+            mesh.heads[node], disk = backups.pop(node)
+            mesh.save(node, lambda _: disk + new(rng.randrange(3)))
+        elif not backups and rng.random() < 0.3:
+            heads = mesh.heads[node]
+            if with_peers_lines:  # the vault is copied later than the store
+                mesh.receive(node, rng.choice(mesh.heads))
+            disk = mesh.state(mesh.heads[node])[0] + new(2)
+            backups[node] = heads, disk
+            mesh.save(node, lambda _: disk + new(rng.randrange(3)))
+        else:
+            mesh.save(node, lambda data: data + new(1))
+
+    mesh.wander(rng, 60, act)
+    return *mesh.state(mesh.newest(mesh.data)), b"".join([b"# Log\n", *blocks])
+
+
+@pytest.mark.parametrize(
+    ("shape", "with_peers_lines"),
+    [
+        (b"line %d\n", False),
+        (b"line %d\n- done\n", False),
+        (b"\n## Entry\nline %d\n", False),
+        (b"line %d\n", True),
+    ],
+)
+def test_what_a_restored_node_saves_again_counts_once(shape, with_peers_lines):
+    for seed in range(60):
+        data, listed, written = restoring(seed, shape, with_peers_lines)
+        assert (sorted(data.splitlines()), listed) == (sorted(written.splitlines()), set()), seed
+
+
+def test_repeated_lines_among_edits_are_kept_or_listed():
+    shapes, counted = [b"%s\n", b"\n## Entry\n%s\n", b"%s\n- done\n"], [b"## Entry", b"- done"]
+    for seed in range(30):
+        rng, mesh, blocks = random.Random(seed), Mesh(3 + seed % 6, b"# Log\n"), []
+
+        def change(data, rng=rng, blocks=blocks):
+            if (found := re.findall(rb"line \d+\.", data)) and rng.random() < 0.15:
+                line = rng.choice(found)
+                return data.replace(line, line[:-1] + b" edited.")
+            blocks.append(rng.choice(shapes) % (b"line %d." % len(blocks)))
+            return data + blocks[-1]
+
+        mesh.wander(rng, 150, lambda node, mesh=mesh, change=change: mesh.save(node, change))
+        data, listed = mesh.final()
+        assert listed or all(data.count(c) >= b"".join(blocks).count(c) for c in counted), seed

@@ -1,14 +1,18 @@
 """Which save wrote a line. Only lines that compete are looked up, so most saves go unread."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain, takewhile
 
 from vault.merge import diff
 from vault.merge.frontmatter import Key
 from vault.merge.history import Fork, History
 from vault.merge.records import Clash
-from vault.merge.text import Text
+from vault.merge.text import Text, is_blank, split_lines
 from vault.merge.work import Unmergeable, Work
+
+_ENDING_BYTES = 4096  # the most that is read of the lines under a line
 
 
 class Authors:
@@ -59,6 +63,44 @@ class Authors:
             for parent in self._history.versions[writer].parents
         )
 
+    def repeated(self, line: bytes) -> bool:
+        """Whether a restored node saved again, at the same place, a line that it had before."""
+        left, right = self._writer(0, line), self._writer(1, line)
+        if left is None or right is None or self._in_bases(line):
+            return False
+        ours, theirs = (self._history.versions[writer] for writer in (left, right))
+        try:
+            a, b = self._lines([left]), self._lines([right])
+            before_a, before_b = self._lines(ours.parents), self._lines(theirs.parents)
+        except Unmergeable:
+            return False
+        old = before_a.keys() & before_b.keys() & a.keys() & b.keys()
+        above = [old.intersection(takewhile(line.__ne__, lines)) for lines in (a, b)]
+        if not all(map(is_blank, above[0] ^ above[1])):
+            return False
+        # A peer's line is a repeat only with all the rest of the save that wrote it.
+        lacking = (a - (b | before_b), b - (a | before_a))
+        return ours.author == theirs.author != "" or any(all(map(is_blank, c)) for c in lacking)
+
+    def _lines(self, versions: Sequence[int]) -> Counter[bytes]:
+        """Each line in order, with the most copies that one of the versions has."""
+        lines: Counter[bytes] = Counter()
+        for version in versions:
+            flat = self._text(version).flat()
+            self._work.spend(self._cost(version) + flat.count(b"\n") // 4)
+            lines |= Counter(split_lines(flat))
+        return lines
+
+    def saved_under(self, line: bytes) -> list[bytes] | None:
+        """What followed the line in the version that brought it in, however far back that is."""
+        holds = partial(self._holds, lambda text: text.count(line) > 0)
+        start = next(filter(holds, sorted(chain(self._fork.bases, *self._fork.heads))), None)
+        if start is None:
+            return None
+        found = self._history.origin(start, holds, self._work)
+        rest = (b"\n" + self._text(found).flat()).partition(b"\n" + line + b"\n")[2]
+        return split_lines(rest[:_ENDING_BYTES])
+
     def writer(self, side: int, line: bytes) -> Sequence[int]:
         """The version that wrote the line or, if that cannot be told, the side's heads."""
         return self._or_heads(side, self._writer(side, line))
@@ -78,6 +120,10 @@ class Authors:
         """List a clash between two writers, and give the side that wins it."""
         self.clashes.append(Clash("overlap", tuple(sorted({*left, *right}))))
         return int(right[-1] > left[-1])
+
+    def doubt(self) -> None:
+        """List the heads, as a line that one of them has may be lost."""
+        self.contest(*self._fork.heads)
 
     def spared(self, line: bytes) -> bool:
         """Whether a head that has already seen the last contest chose to keep this line."""

@@ -12,7 +12,8 @@ from vault.merge.authors import Authors
 from vault.merge.history import Fork, History
 from vault.merge.lines import merge_lines
 from vault.merge.records import Clash, Merged
-from vault.merge.text import Text, combine, is_blank, parse, render, split_lines
+from vault.merge.repeats import Backups, backed_up
+from vault.merge.text import Text, combine, is_blank, join_lines, parse, render, split_lines
 from vault.merge.work import DETAIL_WORK, NESTED_DETAIL_WORK, Unmergeable, Work
 
 _DEPTH = 4  # merges of bases, of their bases, and so on
@@ -34,7 +35,10 @@ class _Job(msgspec.Struct, frozen=True):
 
 
 def merge_text(history: History, read: Callable[[str], bytes]) -> Merged:
-    folder = _Folder(history, read)
+    backups = Backups(history.versions)
+    if backups.twins:
+        history = History(backups.versions)
+    folder = _Folder(history, backups.twins, read)
     try:
         folded = folder.fold(_Job(tuple(history.heads), 0, Work(DETAIL_WORK)))
         sources = [folder.load(head) for head in history.heads]
@@ -42,13 +46,22 @@ def merge_text(history: History, read: Callable[[str], bytes]) -> Merged:
         folder.load.cache_clear()  # or the texts would wait for the cycle collector
     content = render(folded.text, sources)
     same = [h for h, (data, _) in zip(history.heads, sources, strict=True) if data == content]
-    clashes = sorted(c for c in set(folded.clashes) if not history.heads_past(c.versions))
-    return Merged(same[-1] if same else content, tuple(clashes))
+    clashes = {
+        Clash(clash.kind, tuple(sorted({backups.saves[index] for index in clash.versions})))
+        for clash in folded.clashes
+        if not history.heads_past(clash.versions)
+    }
+    return Merged(backups.saves[same[-1]] if same else content, tuple(sorted(clashes)))
 
 
 class _Folder:
-    def __init__(self, history: History, read: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, history: History, twins: dict[int, list[int]], read: Callable[[str], bytes]
+    ) -> None:
         self._history = history
+        self._twins = twins
+        self._making = 0
+        self._backups: dict[int, bytes] = {}
         self._read = read
         self._nested = Work(NESTED_DETAIL_WORK)
         self._merges: dict[tuple[int, ...], Text] = {}
@@ -59,8 +72,25 @@ class _Folder:
         version = self._history.versions[index]
         if version.size > MERGE_BYTES:
             raise Unmergeable
-        data = self._read(version.blob)
+        data = self._backup(index) if index in self._twins else self._read(version.blob)
         return data, parse(data)
+
+    def _backup(self, index: int) -> bytes:
+        if index not in self._backups:
+            twins = [self._text(twin) for twin in self._twins[index]]
+            old = parse(b"")
+            if parents := self._history.versions[index].parents:
+                self._making += 1  # making a backup can call for the one before it, and so on
+                try:
+                    old = self._merge_of(parents, self._making) or self._text(parents[-1])
+                finally:
+                    self._making -= 1
+            flats = [text.flat() for text in (old, *twins)]
+            head, (before, first, second), tail = diff.trim(flats, self._nested)
+            body = head + join_lines(backed_up(before, first, second, self._nested)) + tail
+            form = old if parents else twins[0]
+            self._backups[index] = render(msgspec.structs.replace(form, front={}, body=body), ())
+        return self._backups[index]
 
     def _text(self, index: int) -> Text:
         return self.load(index)[1]

@@ -103,6 +103,17 @@ class History:
                 return path[low]
             start = source
 
+    def origin(self, start: int, holds: Callable[[int], bool], work: Work) -> int:
+        """As `earliest`, among all versions. Most answers are recent, so the search widens."""
+        reach = 16
+        while True:
+            recent = set(range(max(0, start - reach), start))
+            found = self.earliest(start, recent, holds, work)
+            further = next(filter(holds, sorted({*self.versions[found].parents} - recent)), None)
+            if further is None:
+                return found
+            start, reach = further, 8 * reach
+
 
 def _heads(parents: Sequence[tuple[int, ...]]) -> list[int]:
     return sorted(set(range(len(parents))).difference(*parents))

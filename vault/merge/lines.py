@@ -7,7 +7,7 @@ otherwise than the sides did, and that is how a pairwise merge comes to drop and
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from vault.merge import diff, rewrites, seams
+from vault.merge import blocks, diff, rewrites, seams
 from vault.merge.authors import Authors
 from vault.merge.text import is_blank, join_lines
 from vault.merge.weave import Side, weave
@@ -53,7 +53,8 @@ def merge_lines(
     kept = matches[0][0].kept, matches[0][1].kept
     base = rewrites.Base(olds[0], kept, at_end=not tail, alone=len(bases) == 1, exact=not doubt)
     rewrites.settle(sides, shared, base, authors, work)
-    return head + join_lines(weave(sides, shared, authors)) + tail
+    woven = weave(sides, shared, authors)
+    return head + join_lines(blocks.keep_whole(woven, [ours, theirs, *olds], authors, work)) + tail
 
 
 def _in_doubt(olds: Sequence[diff.Lines], ours: diff.Lines, theirs: diff.Lines) -> bool:
@@ -86,9 +87,13 @@ def _share(sides: tuple[Side, Side], matches: Sequence[Matches]) -> dict[int, in
 def _share_inherited(
     sides: tuple[Side, Side], shared: dict[int, int], olds: Sequence[diff.Lines], authors: Authors
 ) -> None:
-    """A line that both sides kept from a version before the bases is one line."""
+    """A line that both kept from before the bases, or that one side repeats, is one line."""
     if new_to_both := set(sides[0].lines).intersection(sides[1].lines).difference(*olds):
         ours, theirs = (diff.unique(side.lines) for side in sides)
         for line, i in ours.items():
-            if line in new_to_both and line in theirs and authors.inherited(line):
+            if (
+                line in new_to_both
+                and line in theirs
+                and (authors.inherited(line) or authors.repeated(line))
+            ):
                 shared[i] = theirs[line]

@@ -12,18 +12,18 @@ from vault.merge.diff import Lines, Match, shared_length
 from vault.merge.text import is_blank
 from vault.merge.weave import Side, shared_order
 
-_START, _END = b"\nstart", b"\nend"  # no line can equal these
+START, END = b"\nstart", b"\nend"  # no line can equal these
 
 Gap = tuple[bytes, bytes]  # two landmarks with no other between them
 
 
-class _Layout:
+class Layout:
     """One text, cut at the landmarks: the distinct lines of a base that both sides still have."""
 
     def __init__(self, lines: Lines, landmarks: set[bytes]) -> None:
         marks = [(line, i) for i, line in enumerate(lines) if line in landmarks]
         self.lines = lines
-        self.at = dict([(_START, -1), *marks, (_END, len(lines))])
+        self.at = dict([(START, -1), *marks, (END, len(lines))])
         self.gaps: dict[Gap, range] = {}
         self.after: dict[bytes, Lines] = {}
         self.before: dict[bytes, Lines] = {}  # nearest line first
@@ -53,8 +53,8 @@ def mend(
         side.dropped.difference_update(loose)
         side.moved.difference_update(loose)
     landmarks = {ours[i] for i in shared}
-    order = set(pairwise([_START, *(ours[i] for i, _ in shared_order(sides, shared)), _END]))
-    left, right, *bases = (_Layout(lines, landmarks) for lines in (ours, theirs, *olds))
+    order = set(pairwise([START, *(ours[i] for i, _ in shared_order(sides, shared)), END]))
+    left, right, *bases = (Layout(lines, landmarks) for lines in (ours, theirs, *olds))
 
     shown = set()
     for gap in left.gaps.keys() & right.gaps.keys():
@@ -90,9 +90,9 @@ def mend(
 
 
 def _share_edges(
-    left: _Layout,
-    right: _Layout,
-    bases: Sequence[_Layout],
+    left: Layout,
+    right: Layout,
+    bases: Sequence[Layout],
     seams: Sequence[Gap],
     repeated: set[bytes],
     shared: dict[int, int],
@@ -110,14 +110,14 @@ def _share_edges(
             taken.add(y)
 
     for upper, _ in seams:
-        share(upper, _agreed([t.after[upper] for t in layouts if upper in t.after]), 1)
+        share(upper, agreed([t.after[upper] for t in layouts if upper in t.after]), 1)
     for upper, lower in seams:
-        trail = _agreed([t.after[upper] for t in layouts if upper in t.after])
-        lead = _agreed([t.before[lower] for t in layouts if lower in t.before])
+        trail = agreed([t.after[upper] for t in layouts if upper in t.after])
+        lead = agreed([t.before[lower] for t in layouts if lower in t.before])
         # Lines that would both end one block and start the next stood there once.
         if not (lead and len(trail) >= len(lead) and trail[::-1][: len(lead)] == lead):
             share(lower, lead, -1)
 
 
-def _agreed(runs: Sequence[Lines]) -> Lines:
+def agreed(runs: Sequence[Lines]) -> Lines:
     return runs[0][: min(shared_length(runs[0], run) for run in runs)]
