@@ -67,10 +67,10 @@ class Cluster(ABC):
         self.start_all()
         return self.arrivals.wait(files, patience) - began
 
-    def deliver(self, files: Files) -> float:
+    def deliver(self, files: Files, *, truncate: bool = False) -> float:
         """Seconds from the start of saving until every peer has the files."""
         began = time.perf_counter()
-        write_files(self.folders[0], files)
+        write_files(self.folders[0], files, truncate=truncate)
         return self.arrivals.wait(files) - began
 
     def edits(self, count: int) -> Files:

@@ -36,13 +36,11 @@ def make_attachments(megabytes: int) -> Files:
     return {f"media/{n}.jpg": chance.randbytes(size * 10**6) for n, size in enumerate(sizes)}
 
 
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Files only grow, so none is truncated first.
-
-    Tuned Syncthing would send the empty file, and the rest only 250 ms later.
-    """
+def write_files(folder: Path, files: Mapping[str, bytes], *, truncate: bool = False) -> None:
+    """Files only grow, so none needs truncating, which delays tuned Syncthing by 250 ms."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC * truncate
     for above in {os.path.dirname(path) for path in files}:
         os.makedirs(f"{folder}/{above}", exist_ok=True)
     for path, data in files.items():
-        with open(os.open(f"{folder}/{path}", os.O_WRONLY | os.O_CREAT, 0o644), "wb") as file:
+        with open(os.open(f"{folder}/{path}", flags, 0o644), "wb") as file:
             file.write(data)

@@ -16,8 +16,13 @@ def first_sync(trial: Trial) -> Figures:
 
 
 def save(trial: Trial) -> Figures:
-    """Save to peer"""
+    """Save to peer, written in place"""
     return trial.saves(trial.steady_pair())
+
+
+def rewrite(trial: Trial) -> Figures:
+    """Save to peer, truncating the file first as `open(path, "w")` does"""
+    return trial.saves(trial.steady_pair(), truncate=True)
 
 
 def back_to_back(trial: Trial) -> Figures:

@@ -32,6 +32,7 @@ def _alone(module: str, title: str) -> Scenario:
 SCENARIOS = {
     "first-sync": _named(rivalry.first_sync, _ALL),
     "save": _named(rivalry.save, _ALL),
+    "rewrite": _named(rivalry.rewrite, _FAST),
     "back-to-back": _named(rivalry.back_to_back, _FAST),
     "idle": _named(rivalry.idle, _ALL),
     "restart": _named(rivalry.restart, _FAST),

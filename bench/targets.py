@@ -25,8 +25,10 @@ class Target(NamedTuple):
 def against_syncthing(results: Results) -> Iterator[Target]:
     scaled = Sizes(results.notes).scaled
     for work, scenario, label, wish, factor in (
-        ("Save to peer, p50", "save", "p50 (ms)", "2x faster", 1 / 2),
-        ("Save to peer, p95", "save", "p95 (ms)", "2x faster", 1 / 2),
+        ("Save in place, p50", "save", "p50 (ms)", "2x faster", 1 / 2),
+        ("Save in place, p95", "save", "p95 (ms)", "2x faster", 1 / 2),
+        ("Truncating save, p50", "rewrite", "p50 (ms)", "2x faster", 1 / 2),
+        ("Truncating save, p95", "rewrite", "p95 (ms)", "2x faster", 1 / 2),
         ("Saves back to back", "back-to-back", "p50 (ms)", "see Growth", math.nan),
         ("Save to all of 5 nodes", "five-nodes", "p50 (ms)", "no slower", 1),
         (f"First sync of {results.notes:,} notes", "first-sync", "time (s)", "2x faster", 1 / 2),

@@ -70,13 +70,13 @@ class Trial:
         self._is_fresh = False
         return pair
 
-    def saves(self, cluster: Cluster, *, spaced: bool = True) -> Figures:
+    def saves(self, cluster: Cluster, *, spaced: bool = True, truncate: bool = False) -> Figures:
         """Spaced saves fall at every point of a tool's timers. Others follow each arrival."""
         times = []
         for _ in range(3 if cluster.is_slow else self.sizes.saves):
             edit = cluster.edits(1)
             if spaced:
                 time.sleep(cluster.chance.uniform(0.3, 1.3))
-            times.append(1000 * cluster.deliver(edit))
+            times.append(1000 * cluster.deliver(edit, truncate=truncate))
         p95 = quantiles(times, n=20, method="inclusive")[-1]
         return {"p50 (ms)": median(times), "p95 (ms)": p95}

@@ -14,7 +14,8 @@ from vault.store import Store
 from vault.survey import Survey
 from vault.swap import has_writer
 
-_BATCH_BYTES = 8 * limits.MIB
+# A burst goes in pieces that peers take while we read on; a whole vault goes in packs.
+_BURST_BYTES, _PACK_BYTES = 512 * limits.KIB, 8 * limits.MIB
 _RETRY_SECONDS = 0.05
 _OPEN_WRITER_SECONDS = 10  # some writers never close their file
 _QUIET_NANOSECONDS = SECOND // 10  # stands in where the system cannot say who is writing
@@ -63,8 +64,9 @@ class Reader:
         samples = self._finished_large(now)
         size = 0
         changed = self._survey.changed
+        most = _BURST_BYTES if len(changed) <= limits.COMMIT_CHANGES else _PACK_BYTES
         for spelling in [spelling for spelling, at in changed.items() if at <= now]:
-            if size > _BATCH_BYTES or len(samples) >= limits.COMMIT_CHANGES:
+            if size > most or len(samples) >= limits.COMMIT_CHANGES:
                 break
             del changed[spelling]
             try:

@@ -131,9 +131,8 @@ def _since_they_parted(heads: list[Edit], past: Past) -> tuple[list[Edit], list[
                 heapq.heappush(waiting, (-parent.rank, parent.id))
     edits = sorted(seen.values(), key=lambda edit: edit.order)
     position = {edit.id: index for index, edit in enumerate(edits)}
-    return edits, [
-        Version(
-            tuple(sorted({position[p.id] for p in parents.get(e.id, ())})), e.blob or "", e.size
-        )
-        for e in edits
-    ]
+    versions = []
+    for edit in edits:
+        built_on = sorted({position[parent.id] for parent in parents.get(edit.id, ())})
+        versions.append(Version(tuple(built_on), edit.blob or "", edit.size, edit.node))
+    return edits, versions

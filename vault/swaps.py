@@ -18,7 +18,7 @@ from vault.intake import Intake
 from vault.sample import ChangingError, store_large, take_sample
 from vault.swap import has_writer
 
-_LOOK_SECONDS = 0.25
+_LOOK_SECONDS, _LOOKS_AT_ONCE = 0.25, 20  # a save must not wait behind a thousand looks
 _KEPT_SECONDS, _KEPT_BLIND_SECONDS = 1.0, 60.0  # longer where open files cannot be detected
 _OPEN_WRITER_SECONDS = 10
 
@@ -38,6 +38,7 @@ class Swaps:
     intake: Intake
     displaced: dict[str, tuple[Swap, float]] = field(default_factory=dict)
     _next_look: float = 0.0
+    _unseen: list[str] = field(default_factory=list)  # in this round of looks
 
     def location(self, name: str) -> str:
         return f"{self.folder.temporary}/{name}"
@@ -53,6 +54,8 @@ class Swaps:
         self.record(kept)
         ended = [(swap.name,) for swap in swaps if not swap.old] + [(s.name,) for s in failed]
         self.index.execute_many("DELETE FROM swaps WHERE name = ?", ended)
+        if kept and not self.displaced:
+            self._next_look = now + _LOOK_SECONDS
         self.displaced.update((swap.name, (swap, now)) for swap in kept)
 
     def recover(self, now: float) -> None:
@@ -77,13 +80,19 @@ class Swaps:
         return self._next_look if self.displaced else None
 
     def look_soon(self) -> None:
-        self._next_look = 0.0
+        self._next_look, self._unseen = 0.0, list(self.displaced)
+
+    @property
+    def is_looking(self) -> bool:
+        return bool(self.displaced and self._unseen)
 
     def look(self, now: float) -> None:
         if not self.displaced or now < self._next_look:
             return
+        self._unseen = self._unseen or list(self.displaced)
+        batch, self._unseen = self._unseen[:_LOOKS_AT_ONCE], self._unseen[_LOOKS_AT_ONCE:]
         ended = []
-        for swap, since in list(self.displaced.values()):
+        for swap, since in filter(None, map(self.displaced.get, batch)):
             with suppress(ChangingError):
                 if self._is_over(swap, now - since):
                     ended.append(swap.name)
@@ -93,6 +102,8 @@ class Swaps:
             for name in ended:
                 del self.displaced[name]
                 self.discard(name)
+        if self._unseen:
+            return
         young = any(now - since < _OPEN_WRITER_SECONDS for _, since in self.displaced.values())
         self._next_look = now + _LOOK_SECONDS * (1 if young or not self.displaced else 8)
 

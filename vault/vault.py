@@ -124,7 +124,12 @@ class Vault:
 
     def busy_until(self, now: float) -> float | None:
         """None once all that was seen is committed or held, and all that can be is written."""
-        if self._hints or self._needs_recovery or self.survey.newly_missing:
+        if (
+            self._hints
+            or self._needs_recovery
+            or self.survey.newly_missing
+            or self.swaps.is_looking
+        ):
             return now
         times = (self.intake.due(now), self.write_out.due(now))
         return min((at for at in times if at is not None), default=None)
