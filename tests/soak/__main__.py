@@ -34,7 +34,6 @@ def main():
         add(option, dest=name, metavar="N", type=kind, default=getattr(Plan, name), help=shown)
     add("--skip", nargs="+", choices=KINDS, default=[], help="faults to leave out")
     add("--without", choices=SAFEGUARDS, help="take a safeguard out, to see the checker fail")
-    add("--tidy-backups", action="store_true", help="back up only once every save is committed")
     add("--keep", action="store_true", help="keep the folders of a run that passes too")
     settings = vars(parser.parse_args())
     skipped, keep = settings.pop("skip"), settings.pop("keep")

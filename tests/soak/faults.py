@@ -10,7 +10,6 @@ import time
 from contextlib import ExitStack, contextmanager
 
 from tests.soak import links
-from tests.support.nodes import wait_for
 
 KINDS = ("partition", "loss", "delay", "kill", "full-disk", "restore", "address")
 _PROGRAMS = {  # with the Debian package of each
@@ -46,10 +45,10 @@ def small_disk(folder, megabytes):
 class Faults:
     """The last node is the one on the small disk."""
 
-    def __init__(self, writers, ledger, scratch, say, tidy_backups):
+    def __init__(self, writers, ledger, scratch, say):
         self.writers, self.ledger, self.scratch, self.say = writers, ledger, scratch, say
         self.nodes = [writer.node for writer in writers]
-        self.struck, self._tidy_backups = [], tidy_backups
+        self.struck = []
         self._down = {node: threading.Lock() for node in self.nodes}
 
     def run(self, kind, seed, seconds, stop):
@@ -119,14 +118,9 @@ class Faults:
         writer = chance.choice(self.writers[:-1])
         node, backup = writer.node, self.scratch / "backup"
         with self._down[node]:
-            if not self._tidy_backups:
-                node.stop()
-                time.sleep(1)  # so that the backup holds saves that are in no commit yet
+            node.stop()
+            time.sleep(1)  # so that the backup holds saves that are in no commit yet
             with writer.pause:
-                if self._tidy_backups:
-                    time.sleep(0.5)  # a late write does not count as pending until it is noticed
-                    wait_for(lambda: not node.status()["vault"]["pending"], "a node to catch up")
-                    node.stop()
                 subprocess.run(["cp", "-a", node.home.path, backup], check=True)
                 in_backup = set(self.ledger.saved)
             node.start()

@@ -31,7 +31,6 @@ class Plan:
     rest_seconds: float = 10
     faults: tuple[str, ...] = KINDS
     without: str | None = None
-    tidy_backups: bool = False
 
 
 @dataclass
@@ -81,7 +80,7 @@ def soak(plan, scratch):
         writers[0].plant(2 * plan.nodes)
         wait_for(lambda: all(tree(n.vault) == tree(nodes[0].vault) for n in nodes), "first sync")
         say(f"{plan.nodes} nodes write for {plan.seconds:g} s, from seed {plan.seed}")
-        faults = Faults(writers, ledger, scratch, say, plan.tidy_backups)
+        faults = Faults(writers, ledger, scratch, say)
         _write_through_faults(plan, writers, faults)
         for node in nodes:
             if node.process.poll() is not None:

@@ -21,7 +21,7 @@ MARKER = b"PRIVATE000x000004"
 def test_four_nodes_lose_and_leak_nothing_through_every_fault(tmp_path):
     if reason := why_no_namespaces() or why_not(KINDS):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    plan = Plan(nodes=4, seconds=10, rate=20, settle_seconds=80, rest_seconds=2, tidy_backups=True)
+    plan = Plan(nodes=4, seconds=10, rate=20, settle_seconds=80, rest_seconds=2)
     result = soak(plan, tmp_path)
     assert not result.problems, f"The homes and logs are in {tmp_path}"
     assert set(result.faults) == set(KINDS)
