@@ -75,11 +75,15 @@ def ask(node, rest):
 
 
 def search_home(home, ending):
-    """Once the node has stopped. It reads every object, reachable or not, of every store."""
+    """Once the node has stopped. A marker counts in any object of any store, reachable or not."""
     for store in home.rglob("store.git"):
         objects = _git(store, "cat-file", "--batch-all-objects", "--batch").stdout
-        ending.lines_in_git.update(lines_in(objects))
         ending.markers_in_git.update(MARKER.findall(objects))
+        # A pack that a full disk kept the node from accepting never became history.
+        reachable = _git(store, "rev-list", "--objects", "--no-object-names", "--all").stdout
+        ending.lines_in_git.update(
+            lines_in(_git(store, "cat-file", "--batch", given=reachable).stdout)
+        )
     for path in home.rglob("*"):
         ending.markers_in_home.update(MARKER.findall(read(path) or b""))
     if (checked := _git(home / "store.git", "fsck", "--strict", check=False)).returncode:
@@ -93,8 +97,9 @@ def read_versions(home, conflicts):
             conflict.versions[commit, path] = shown.stdout
 
 
-def _git(store, *words, check=True):
-    return subprocess.run(["git", f"--git-dir={store}", *words], capture_output=True, check=check)
+def _git(store, *words, check=True, given=b""):
+    command = ["git", f"--git-dir={store}", *words]
+    return subprocess.run(command, input=given, capture_output=True, check=check)
 
 
 def _used(node):
