@@ -1,5 +1,6 @@
 """Edits, and the notes that they add up to."""
 
+import hashlib
 import zlib
 from collections.abc import Sequence
 
@@ -70,7 +71,10 @@ def derive(edit_id: int, commit: str, node: str, change: Change, parents: Sequen
     path = change.path
     accepted = any(conflict.kind == "path" for conflict in change.resolves)
     if accepted or not (before := sources(parents)):
-        origin, moves, placer = commit[:12] + _step(path), "", "" if accepted else node
+        # A node that is put back from a backup may commit a new note again: it is the same note.
+        birth = commit if parents else f"{node} {change.blob}"
+        origin = hashlib.sha256(f"{birth} {path}".encode()).hexdigest()[:20]
+        moves, placer = "", "" if accepted else node
     else:
         last = max(before, key=lambda edit: (edit.path == path, len(edit.moves), edit.order))
         origin, moves, placer = last.origin, last.moves, last.placer

@@ -144,6 +144,14 @@ def test_a_node_restored_from_a_backup_is_just_behind(a, b, tmp_path, with_folde
     assert (a.files, b.files, a.conflicts) == ({"n.md": "one\ntwo\nthree\n"}, a.files, [])
 
 
+def test_a_new_note_committed_before_and_after_a_restore_is_one_note(a, b, tmp_path):
+    a.restart(lambda: (a.write("n.md", "one\n"), shutil.copytree(a.home, tmp_path / "backup")))
+    b.pull(a).rename("n.md", "m.md")
+    a.restart(lambda: (shutil.rmtree(a.home), shutil.copytree(tmp_path / "backup", a.home)))
+    meet(a, b)
+    assert (a.files, b.files, a.conflicts) == ({"m.md": "one\n"}, a.files, [])
+
+
 def test_the_store_repacks_itself(a):
     for number in range(45):
         a.append("n.md", f"line {number}\n").vault.checkpoints.make()
