@@ -1,21 +1,27 @@
 """The settings in config.toml."""
 
 import ipaddress
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
-from node.home import Home
+from node.home import Home, typed_folder
 from protocol.errors import LoremeshError
+from protocol.limits import NODE_NAME_CHARS
 
 DEFAULT_PORT = 7466
 Count = Annotated[int, msgspec.Meta(gt=0)]
 
 
+def _host_name() -> str:
+    return os.uname().nodename.partition(".")[0][:NODE_NAME_CHARS] or "node"
+
+
 class Config(msgspec.Struct, kw_only=True, frozen=True):
-    name: str
+    name: str = msgspec.field(default_factory=_host_name)
     workspace: str = "workspace"  # relative to the home, unless absolute
     vault: str = "vault"
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] | None = None
@@ -37,10 +43,10 @@ class Config(msgspec.Struct, kw_only=True, frozen=True):
             split_address(peer)
 
     def workspace_in(self, home: Home) -> Path:
-        return home.path / Path(self.workspace).expanduser()
+        return home.path / typed_folder(self.workspace)
 
     def vault_in(self, home: Home) -> Path:
-        return home.path / Path(self.vault).expanduser()
+        return home.path / typed_folder(self.vault)
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -8,10 +8,20 @@ from protocol.errors import LoremeshError
 FORMAT = 1  # covers every file in the home
 
 
+def typed_folder(typed: str) -> Path:
+    """An empty name, as from an unset variable, must not mean the current folder."""
+    if not typed.strip():
+        raise LoremeshError("A folder's name is empty. Give a path.")
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:
+        raise LoremeshError(f"{typed} names no user's home. Did you mean ~/{typed[1:]}?") from None
+
+
 class Home:
     def __init__(self, path: Path | str | None = None) -> None:
         chosen = path or os.environ.get("LOREMESH_HOME") or "~/.loremesh"
-        self.path = Path(chosen).expanduser().absolute()
+        self.path = typed_folder(str(chosen)).absolute()
         self.format = self.path / "format"
         self.config = self.path / "config.toml"
         self.key = self.path / "node.key"
@@ -28,9 +38,13 @@ class Home:
 
     def check_format(self) -> None:
         """Called before anything is read or written, so that a newer home stays untouched."""
-        found = self.format.read_text().strip() if self.format.exists() else str(FORMAT)
-        if found != str(FORMAT):
+        found = self.format.read_bytes().strip() if self.format.exists() else b"%d" % FORMAT
+        if not found.isdigit():
             raise LoremeshError(
-                f"{self.path} has format {found}, from a newer Loremesh; this one reads format "
-                f"{FORMAT}. Nothing was changed. Upgrade Loremesh to use it."
+                f"{self.format} is damaged. Delete it, unless a newer Loremesh has used this home."
+            )
+        if found != b"%d" % FORMAT:
+            raise LoremeshError(
+                f"{self.path} has format {found.decode()}, from a newer Loremesh; this one reads "
+                f"format {FORMAT}. Nothing was changed. Upgrade Loremesh to use it."
             )

@@ -1,19 +1,18 @@
 """Makes a home ready to run: settings, identity, workspace and vault. Safe to repeat."""
 
 import fcntl
-import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
+from node.cli.output import explain
 from node.config import Config, load_config, save_config
 from node.home import FORMAT, Home
-from node.memory.adopt import adopt
+from node.memory.adopt import adopt, find_openclaw_workspace
 from node.mesh import tls
 from node.mesh.members import load_roster, save_roster
-from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.membership import Roster, check_name
 from protocol.signing import Identity
@@ -44,8 +43,7 @@ def places_of(home: Home, config: Config) -> Places:
 
 def settle_config(home: Home, given: Mapping[str, object]) -> Config:
     """The saved settings with those given on top. Writes nothing."""
-    host = socket.gethostname().partition(".")[0][: limits.NODE_NAME_CHARS] or "node"
-    saved = load_config(home) if home.config.exists() else Config(name=host)
+    saved = load_config(home) if home.config.exists() else Config()
     try:
         config = msgspec.convert({**msgspec.structs.asdict(saved), **given}, Config)
     except msgspec.ValidationError as error:
@@ -60,7 +58,6 @@ def set_up(home: Home, config: Config, seed: int | None) -> list[str]:
     home.path.chmod(0o700)
     if not home.format.exists():
         write_file(home.format, b"%d\n" % FORMAT)
-    keep_config(home, config)
     if not home.key.exists():
         start_anew(home, config.name)
     elif not home.roster.exists():
@@ -70,9 +67,22 @@ def set_up(home: Home, config: Config, seed: int | None) -> list[str]:
         start_anew(home, config.name)
     elif len(roster.members) > 1 and not home.store.exists():
         start_over(places_of(home, config), "heal")
-    added = adopt(home, config, seed=seed)
-    bind(places_of(home, config))
+    with _using("workspace", config.workspace_in(home), home.memory / "adopted.json"):
+        added = adopt(home, config, seed=seed)
+    with _using("vault", config.vault_in(home), home.store / "folder.json"):
+        bind(places_of(home, config))
+    keep_config(home, config)  # last, so that a folder that cannot be used is not remembered
     return added
+
+
+@contextmanager
+def _using(what: str, folder: Path, record: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LoremeshError(f"Cannot set up the {what} {folder}. {explain(error)}") from None
+    except msgspec.DecodeError:
+        raise LoremeshError(f"{record} is damaged. Delete it, and it is made again.") from None
 
 
 def keep_config(home: Home, config: Config) -> None:
@@ -97,12 +107,15 @@ def _check_places(home: Home, config: Config) -> None:
             raise LoremeshError(
                 f"The {what} {folder} contains the node's home, with its key. Choose another."
             )
-    if _is_within(workspace, vault):
-        raise LoremeshError(
-            f"The vault {vault} is or contains the workspace {workspace}, so private memory "
-            "would sync. Choose a vault beside the workspace, or in a subfolder of it."
-        )
-    private = [workspace / name for name in ("memory", ".learnings", ".tmp")]
+    # OpenClaw's is private too, whether or not this node has adopted it.
+    workspaces = list(filter(None, [workspace, find_openclaw_workspace()]))
+    for folder in workspaces:
+        if _is_within(folder, vault):
+            raise LoremeshError(
+                f"The vault {vault} is or contains the workspace {folder}, so private memory "
+                "would sync. Choose a vault beside the workspace, or in a subfolder of it."
+            )
+    private = [top / name for top in workspaces for name in ("memory", ".learnings", ".tmp")]
     for folder in (*private, home.memory, home.store):
         if _is_within(vault, folder) or _is_within(folder, vault):
             raise LoremeshError(f"The vault {vault} overlaps {folder}, which is private.")

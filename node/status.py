@@ -7,9 +7,11 @@ from typing import Any
 
 import msgspec
 
+from node.config import load_config
 from node.daemon import Node
 from node.mesh.mesh import Mesh
 from node.mirror import MirrorState
+from protocol.errors import LoremeshError
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW
 from protocol.versions import SPEC_VERSION, spell
 from vault.summary import Summary
@@ -73,6 +75,7 @@ async def status(node: Node) -> Status:
     peers = sorted((_peer(node, mesh, other) for other in others), key=lambda peer: peer.label)
     attention = [
         *_about_this_node(node, mesh, own),
+        *_about_settings(node),
         *_about_peers(mesh, peers),
         *_about_vault(vault),
         *_about_mirror(node.mirror.state),
@@ -140,6 +143,14 @@ def _about_this_node(node: Node, mesh: Mesh, own: Own) -> Iterator[str]:
     for reason in filter(None, [refused, *mesh.invitations.incompatible_joiners()]):
         yield f"A join was refused as incompatible: {reason}"
     yield from filter(None, [node.discovery.trouble])
+
+
+def _about_settings(node: Node) -> Iterator[str]:
+    try:
+        if load_config(node.home) != node.config:
+            yield "The settings in config.toml have changed. Restart the node to use them."
+    except (LoremeshError, OSError) as error:
+        yield f"The settings in config.toml cannot be read, so a restart would fail. {error}"
 
 
 def _about_peers(mesh: Mesh, peers: list[Peer]) -> Iterator[str]:

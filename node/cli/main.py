@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from node.cli.output import say, warn
+from node.cli.output import explain, say, warn
 from node.home import Home
 from protocol.errors import LoremeshError
 
@@ -30,6 +30,9 @@ class Parser(argparse.ArgumentParser):
         unset = argparse.SUPPRESS
         self.add_argument("--home", metavar="DIR", default=unset, help="default: ~/.loremesh")
         self.add_argument("--json", action="store_true", default=unset, help="print one object")
+
+    def print_help(self, file: object = None) -> None:
+        say(self.format_help().rstrip())
 
     def error(self, message: str) -> NoReturn:
         # argparse would exit with 2, which here means a score below 50.
@@ -55,6 +58,8 @@ def dispatch(words: Sequence[str] | None) -> int:
     top.add_argument("--version", action="store_true", help="show the version")
     top.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     args = top.parse_args(words, argparse.Namespace(home=None, json=False))
+    if args.words[:1] == ["help"]:
+        return dispatch([*args.words[1:2], "--help"])
     if args.version:
         from importlib.metadata import version
 
@@ -79,15 +84,22 @@ def dispatch(words: Sequence[str] | None) -> int:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if words is None and sys.getfilesystemencoding() != "utf-8":
+        # Names in the vault are UTF-8 on every member, and Python fixes its encoding at start.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by whatever started this
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return dispatch(words)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except (LoremeshError, OSError) as error:
+    except LoremeshError as error:
         warn(str(error), "red")
-        return COULD_NOT
+    except OSError as error:
+        warn(explain(error), "red")
+    except UnicodeEncodeError as error:
+        warn(f"A name holds {error.object[error.start : error.end]}, which is not UTF-8.", "red")
     except KeyboardInterrupt:
         return 130
+    return COULD_NOT

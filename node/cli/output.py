@@ -4,7 +4,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, TextIO
 
 import msgspec
@@ -24,7 +25,24 @@ def say(text: str = "", colour: Colour | None = None, stream: TextIO | None = No
     text = defuse(text)
     if colour and stream.isatty() and not os.environ.get("NO_COLOR"):
         text = f"\x1b[{_CODES[colour]}m{text}\x1b[0m"
-    print(text, file=stream, flush=True)
+    with _writing(stream):
+        print(text, file=stream)
+
+
+@contextmanager
+def _writing(stream: TextIO) -> Iterator[None]:
+    """A reader that has gone, as `head` does, changes neither the work nor the exit code."""
+    try:
+        yield
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise
+
+
+def explain(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
 
 
 def warn(text: str, colour: Colour | None = "yellow") -> None:
@@ -32,8 +50,12 @@ def warn(text: str, colour: Colour | None = "yellow") -> None:
 
 
 def say_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
-    sys.stdout.flush()
+    say_bytes(msgspec.json.encode(value) + b"\n")
+
+
+def say_bytes(data: bytes) -> None:
+    with _writing(sys.stdout):
+        sys.stdout.buffer.write(data)
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

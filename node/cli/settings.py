@@ -1,12 +1,12 @@
 """The options that `init` and `up` share."""
 
+import shlex
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from pathlib import Path
 
 from node.cli.output import warn
 from node.config import DEFAULT_PORT, Config
-from node.home import Home
+from node.home import Home, typed_folder
 from node.memory.adopt import find_openclaw_workspace
 from node.setup import settle_config
 
@@ -25,7 +25,7 @@ def add_settings(parser: ArgumentParser) -> None:
 
 
 def _folder(typed: str) -> str:
-    return str(Path(typed).expanduser().absolute())
+    return str(typed_folder(typed).absolute())
 
 
 def chosen_config(home: Home, args: Namespace) -> Config:
@@ -33,11 +33,16 @@ def chosen_config(home: Home, args: Namespace) -> Config:
     is_new = not home.config.exists()
     if is_new and not args.workspace and (found := find_openclaw_workspace()):
         warn(f"There is an OpenClaw workspace in {found}.", None)
-        if not sys.stdin.isatty() or args.json:
-            warn(f"It is left alone. To adopt it: loremesh init --workspace {found}", None)
-        elif input("Adopt it? Missing files are added and none is changed. [y/N] ").lower() in (
-            "y",
-            "yes",
-        ):
+        if not args.json and _agrees("Adopt it? Missing files are added and none is changed."):
             given["workspace"] = str(found)
+        else:
+            command = f"loremesh init --workspace {shlex.quote(str(found))}"
+            warn(f"It is left alone. To adopt it: {command}", None)
     return settle_config(home, {key: value for key, value in given.items() if value is not None})
+
+
+def _agrees(question: str) -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

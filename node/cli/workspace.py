@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from node.config import load_config
-from node.home import Home
+from node.home import Home, typed_folder
 from protocol.errors import LoremeshError
 
 
@@ -15,7 +15,7 @@ def add_workspace_option(parser: argparse.ArgumentParser) -> None:
 def chosen_workspace(home: Home, args: argparse.Namespace) -> Path:
     if args.workspace is None:
         return load_config(home).workspace_in(home)
-    path = Path(args.workspace).expanduser()
+    path = typed_folder(args.workspace)
     if not path.is_dir():
         raise LoremeshError(f"{path} is not a folder. Give --workspace the agent's own folder.")
     return path.resolve()

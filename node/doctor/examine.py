@@ -21,6 +21,7 @@ _MORE_WATCHES = (
 )
 # What `status` calls attention to, by a phrase of each line: the check, and the fix that it lacks.
 _TOPICS = {
+    "The settings in config.toml": ("settings", None),
     "inotify limit": ("watch", _MORE_WATCHES),
     "cannot be watched": ("watch", None),
     "'s clock is ": ("clock", None),

@@ -1,6 +1,9 @@
 """Setting a node up, and how the commands fail."""
 
 import json
+import os
+import pty
+import signal
 import socket
 import subprocess
 from datetime import datetime, timedelta
@@ -10,7 +13,7 @@ import pytest
 from node.cli.main import COMMANDS, main
 from node.when import read_moment
 from protocol.errors import LoremeshError
-from tests.support.nodes import LOREMESH, NodeProcess, tree
+from tests.support.nodes import LOREMESH, NodeProcess, save, tree, wait_for
 
 
 @pytest.fixture
@@ -50,6 +53,79 @@ def test_a_vault_that_would_leak_is_refused(cli, tmp_path, vault):
     assert not (tmp_path / "home").exists()
 
 
+@pytest.mark.parametrize("vault", ["claw", "claw/workspace", "claw/workspace/memory"])
+def test_an_openclaw_workspace_is_private_before_it_is_adopted(cli, tmp_path, monkeypatch, vault):
+    save(tmp_path / "claw/workspace/USER.md", "private")
+    monkeypatch.setenv("OPENCLAW_WORKSPACE_DIR", str(tmp_path / "claw/workspace"))
+    assert "private" in cli("init", "--vault", tmp_path / vault, code=3)
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(("typed", "adopted"), [(b" Y\n", True), (b"\n", False), (b"\x04", False)])
+def test_a_terminal_is_offered_the_openclaw_workspace(tmp_path, monkeypatch, typed, adopted):
+    save(tmp_path / "claw/USER.md", "private")
+    monkeypatch.setenv("OPENCLAW_WORKSPACE_DIR", str(tmp_path / "claw"))
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed)
+    command = [LOREMESH, "--home", tmp_path / "home", "init", "--dry-run"]
+    printed = subprocess.check_output(command, stdin=terminal, stderr=terminal, text=True)
+    assert b"[y/N]" in os.read(keyboard, 4096)
+    os.close(keyboard), os.close(terminal)
+    assert (f"Workspace  {tmp_path / 'claw'}" in printed) == adopted
+
+
+@pytest.mark.parametrize("option", ["--vault", "--workspace"])
+def test_a_folder_that_cannot_be_used_is_named_and_not_remembered(cli, tmp_path, option):
+    before = cli("init", "--json")
+    (tmp_path / "file").touch()
+    assert f"set up the {option[2:]}" in cli("init", option, tmp_path / "file/below", code=3)
+    assert "empty" in cli("init", option, "", code=3)
+    assert "~/Lore?" in cli("init", option, "~Lore", code=3)
+    assert json.loads(cli("init", "--json")) == json.loads(before) | {"added": []}
+
+
+@pytest.mark.parametrize("name", ["format", "memory/adopted.json", "store.git/folder.json"])
+def test_a_damaged_record_is_named_and_the_advice_works(cli, tmp_path, name):
+    cli("init")
+    (damaged := tmp_path / "home" / name).write_bytes(b"\xff{")
+    assert f"{damaged} is damaged. Delete it" in cli("init", code=3)
+    damaged.unlink()
+    cli("init")
+
+
+@pytest.mark.parametrize(
+    ("words", "code"), [("check --workspace .", 2), ("--help", 0), ("stauts", 3)]
+)
+def test_closed_streams_do_not_change_the_exit_code(tmp_path, words, code):
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = f"'{LOREMESH}' --home home {words}"
+    for command in (line, f"{line} <&- >&- 2>&-"):
+        done = subprocess.run(command, shell=True, cwd=tmp_path, stdout=writer, stderr=writer)
+        assert done.returncode == code
+    os.close(writer)
+
+
+def test_bash_completes_commands_and_folders(cli, tmp_path):
+    (tmp_path / "Lore").mkdir()
+    script = cli("completion", "bash")
+    for words, expected in (("stat", "status"), ("up --vault Lo", "Lore")):
+        press_tab = f"COMP_WORDS=(loremesh {words}); COMP_CWORD={len(words.split())}"
+        command = ["bash", "-c", f"{script}\n{press_tab}; _shtab_loremesh; echo $COMPREPLY"]
+        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == expected
+
+
+def test_a_running_node_tells_what_has_not_taken_effect(tmp_path):
+    with NodeProcess(tmp_path, "desk") as desk:
+        save(desk.vault / "SOUL.md", "private")
+        assert "not synced: 1" in desk.run("sync").stderr
+        assert "not UTF-8" in desk.run("log", "\udcff", code=3).stderr
+        assert "restart the node" in desk.run("init", "--workspace", tmp_path / "w").stdout
+        assert "Restart the node" in desk.status()["attention"][0]
+        desk.home.config.write_text("prot = 1")
+        assert "Did you mean 'port'?" in desk.status()["attention"][0]
+
+
 def test_a_vault_may_sit_in_the_workspace(cli, tmp_path):
     cli("init", "--workspace", tmp_path / "w", "--vault", tmp_path / "w/lore")
     assert json.loads(cli("check", "--json"))["score"] == 100
@@ -69,6 +145,20 @@ def test_a_mistake_in_the_config_is_named(cli, tmp_path, line, message):
     cli("init")
     (tmp_path / "home/config.toml").write_text(f'\ufeffname = "desk"\r\n{line}\r\n')
     assert message in cli("init", code=3)
+
+
+def test_a_config_written_by_hand_needs_no_name(cli, tmp_path):
+    save(tmp_path / "home/config.toml", "mdns = false\n")
+    assert socket.gethostname().startswith(json.loads(cli("init", "--json"))["name"])
+
+
+def test_names_are_utf8_in_any_locale(tmp_path, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    with NodeProcess(tmp_path, "desk", "--vault", tmp_path / "Café") as desk:
+        save(tmp_path / "Café/ёж.md", "привет")
+        desk.sync()
+        assert desk.run("show", "ёж.md").stdout == "привет"
 
 
 def test_a_home_from_a_newer_release_is_left_untouched(cli, tmp_path):
@@ -103,6 +193,7 @@ def test_a_report_on_this_node_verifies_without_a_running_node(cli, tmp_path):
 def test_help_has_every_command_and_each_has_an_example(cli, capfd):
     overview, completion = cli("--help"), cli("completion", "bash")
     subprocess.run(["bash", "-n"], input=completion, text=True, check=True)
+    assert cli("help") == overview
     assert cli("--version").startswith("loremesh 0.")
     for command in COMMANDS:
         assert f"\n  {command} " in overview
@@ -120,6 +211,13 @@ def test_one_process_per_home_and_a_taken_port(tmp_path):
         refusal = other.run("up", *other.options, "--port", taken.getsockname()[1], code=3)
         assert "is taken" in refusal.stderr
     assert "not running" in desk.run("status", code=3).stderr
+
+
+def test_the_demo_cleans_up_when_its_terminal_closes(tmp_path):
+    with subprocess.Popen([LOREMESH, "demo"], env=os.environ | {"TMPDIR": str(tmp_path)}) as demo:
+        wait_for(lambda: list(tmp_path.glob("*/desk/node.key")))
+        demo.send_signal(signal.SIGHUP)
+    assert (demo.returncode, list(tmp_path.glob("loremesh-demo-*"))) == (0, [])
 
 
 def test_the_demo():

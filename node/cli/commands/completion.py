@@ -9,7 +9,10 @@ from argparse import ArgumentParser, Namespace
 import shtab
 
 from node.cli.main import COMMANDS, Parser, describe, summary
+from node.cli.output import say
 from node.home import Home
+
+_COMPLETED = {"DIR": shtab.DIRECTORY, "FILE": shtab.FILE, "PATH": shtab.FILE}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,5 +24,9 @@ def run(home: Home, args: Namespace) -> int:
     commands = parser.add_subparsers()
     for name in COMMANDS:
         describe(commands.add_parser(name, help=summary(name)), name)
-    print(shtab.complete(parser, args.shell))
+    for each in (parser, *commands.choices.values()):
+        for action in each._actions:
+            if kind := _COMPLETED.get(str(action.metavar)):
+                action.complete = kind  # type: ignore[attr-defined]
+    say(shtab.complete(parser, args.shell))
     return 0

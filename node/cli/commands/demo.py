@@ -31,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(home: Home, args: Namespace) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _stop)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="loremesh-demo-")))
         homes = desk, *others = [Home(root / name) for name in _NAMES]
@@ -59,6 +60,11 @@ def run(home: Home, args: Namespace) -> int:
                 say(f"  {each.path / 'vault'}")
             signal.pause()
     return 0
+
+
+def _stop(number: int, frame: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a closing terminal sends its signal more than once
+    raise KeyboardInterrupt
 
 
 def _start(home: Home, stack: ExitStack) -> None:

@@ -8,7 +8,7 @@ It adds what the workspace lacks and changes no byte of what is there. Safe to r
 
 from argparse import ArgumentParser, Namespace
 
-from node.cli.output import conclude, warn
+from node.cli.output import conclude
 from node.cli.settings import add_settings, chosen_config
 from node.config import load_config
 from node.home import Home
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(home: Home, args: Namespace) -> int:
-    config = chosen_config(home, args)
+    config, next_step = chosen_config(home, args), "Next: loremesh up"
     if args.dry_run:
         added = adopt(home, config, seed=args.seed, dry_run=True)
     else:
@@ -31,10 +31,11 @@ def run(home: Home, args: Namespace) -> int:
             with sole_use(home):
                 added = set_up(home, config, args.seed)
         except AlreadyRunningError:
-            if config != load_config(home):
-                warn("The node is running. Restart it to use the new settings.")
-            keep_config(home, config)
             added = adopt(home, config, seed=args.seed)
+            next_step = "The node is running."
+            if config != load_config(home):
+                next_step = "Next: restart the node, which still runs on its old settings."
+            keep_config(home, config)
     workspace, vault = str(config.workspace_in(home)), str(config.vault_in(home))
     node = load_identity(home).id if home.key.exists() else None
     result = {
@@ -48,5 +49,5 @@ def run(home: Home, args: Namespace) -> int:
     if added:
         lines += ["Would add to the workspace:" if args.dry_run else "Added to the workspace:"]
         lines += [f"  {path}" for path in added]
-    lines += ["Nothing was written." if args.dry_run else "Next: loremesh up"]
+    lines += ["Nothing was written." if args.dry_run else next_step]
     return conclude(args.json, result, "\n".join(lines))

@@ -2,6 +2,8 @@
 
 A running node does this every 30 minutes. The results go to .tmp/maintenance-results.
 Exit code: 0 healthy, 1 warnings or a score of 50 to 99, 2 a score below 50.
+
+  loremesh maintain --force --verbose
 """
 
 import argparse

@@ -1,6 +1,8 @@
 """Serve the agent's tools over MCP on standard input and output.
 
 The agent starts this itself; `loremesh connect` tells it how. The node need not be running.
+
+  loremesh mcp --profile coding
 """
 
 import argparse

@@ -2,6 +2,8 @@
 
 It reads the transcript that a hook names on stdin or named earlier, or Claude Code's newest for
 this workspace, and writes .tmp/session-recap.md. No model is used.
+
+  loremesh recap
 """
 
 import argparse

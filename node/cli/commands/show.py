@@ -4,12 +4,11 @@ loremesh show plans/launch.md --at "yesterday 14:00"
 loremesh show logo.png --at 3f9c2ab > old-logo.png
 """
 
-import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 
 from node.api.client import request
-from node.cli.output import conclude
+from node.cli.output import conclude, say_bytes
 from node.home import Home
 from protocol.errors import LoremeshError
 
@@ -22,7 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(home: Home, args: Namespace) -> int:
     with request(home, "show", path=args.path, at=args.at) as response:
         if not args.json and not sys.stdout.isatty():
-            shutil.copyfileobj(response, sys.stdout.buffer)
+            while chunk := response.read(1 << 20):
+                say_bytes(chunk)
             if response.length:
                 raise LoremeshError("The node stopped before the whole file was written.")
             return 0

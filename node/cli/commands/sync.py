@@ -8,7 +8,7 @@ Saves sync by themselves; this is for scripts, and for closing a laptop with a c
 from argparse import ArgumentParser, Namespace
 
 from node.api.client import call
-from node.cli.output import conclude
+from node.cli.output import conclude, warn
 from node.cli.progress import showing_progress
 from node.home import Home
 
@@ -20,6 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(home: Home, args: Namespace) -> int:
     with showing_progress(home):
         result = call(home, "sync", timeout=args.timeout)
+    if held := call(home, "held")["held"]:
+        warn(f"Files held back, and so not synced: {len(held)}. See: loremesh held")
     peers, absent = ", ".join(result["peers"]), ", ".join(result["not_connected"])
-    text = f"In sync with {peers}." if peers else "All saves are committed. No peer is connected."
+    text = f"In sync with {peers}." if peers else "Saved on this node only."
     return conclude(args.json, result, text + (absent and f" Not connected: {absent}."))
