@@ -52,7 +52,8 @@ def run(home: Home, config: Config, code: str | None, at: str | None) -> None:
 
 async def _until_signalled(home: Home, config: Config, code: str | None, at: str | None) -> None:
     stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # nohup
+    for number in (signal.SIGINT, signal.SIGTERM, *hangup):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     node = Node(home, config)
     async with serve_api(node), asyncio.TaskGroup() as tasks:

@@ -53,7 +53,19 @@ def settle_config(home: Home, given: Mapping[str, object]) -> Config:
     return config
 
 
-def set_up(home: Home, config: Config, seed: int | None) -> list[str]:
+def workspace_has_gone(home: Home, config: Config) -> bool:
+    """As when its disk is not mounted. One inside the home cannot be on its way."""
+    workspace = config.workspace_in(home)
+    return (
+        home.key.exists()
+        and home.config.exists()
+        and load_config(home).workspace_in(home) == workspace
+        and not _is_within(workspace, home.path)
+        and not (workspace.is_dir() and any(workspace.iterdir()))
+    )
+
+
+def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = True) -> list[str]:
     """Call it within `sole_use`. Returns what it added to the workspace."""
     home.path.chmod(0o700)
     if not home.format.exists():
@@ -68,7 +80,7 @@ def set_up(home: Home, config: Config, seed: int | None) -> list[str]:
     elif len(roster.members) > 1 and not home.store.exists():
         start_over(places_of(home, config), "heal")
     with _using("workspace", config.workspace_in(home), home.memory / "adopted.json"):
-        added = adopt(home, config, seed=seed)
+        added = adopt(home, config, seed=seed) if adopting else []
     with _using("vault", config.vault_in(home), home.store / "folder.json"):
         bind(places_of(home, config))
     keep_config(home, config)  # last, so that a folder that cannot be used is not remembered

@@ -126,6 +126,19 @@ def test_a_running_node_tells_what_has_not_taken_effect(tmp_path):
         assert "Did you mean 'port'?" in desk.status()["attention"][0]
 
 
+def test_a_workspace_on_an_absent_disk_is_waited_for_and_not_made_anew(tmp_path):
+    desk = NodeProcess(tmp_path, "desk", "--workspace", tmp_path / "disk/w")
+    desk.run("init", *desk.options)
+    (tmp_path / "disk").rename(tmp_path / "away")
+    with desk:
+        assert desk.status()["node"]["state"] == "quarantined"
+        assert not (tmp_path / "disk").exists()
+        (tmp_path / "away").rename(tmp_path / "disk")
+        wait_for(lambda: desk.status()["node"]["state"] == "ok")
+        desk.stop(signal.SIGHUP)
+    assert "mount that" in desk.output.read_text()
+
+
 def test_a_vault_may_sit_in_the_workspace(cli, tmp_path):
     cli("init", "--workspace", tmp_path / "w", "--vault", tmp_path / "w/lore")
     assert json.loads(cli("check", "--json"))["score"] == 100

@@ -11,7 +11,7 @@ from node import running
 from node.cli.output import warn
 from node.cli.settings import add_settings, chosen_config
 from node.home import Home
-from node.setup import set_up, sole_use
+from node.setup import set_up, sole_use, workspace_has_gone
 from protocol.invitation import read_code
 
 
@@ -26,7 +26,12 @@ def run(home: Home, args: Namespace) -> int:
         read_code(args.join)
     config = chosen_config(home, args)
     with sole_use(home):
-        if added := set_up(home, config, args.seed):
+        if gone := workspace_has_gone(home, config):
+            warn(
+                f"The workspace {config.workspace_in(home)} is missing or empty. If it is on "
+                "another disk, mount that. To start it anew: loremesh init"
+            )
+        if added := set_up(home, config, args.seed, adopting=not gone):
             warn(f"Added {len(added)} files to the workspace {config.workspace_in(home)}", None)
         warn(f"Syncing {config.vault_in(home)}", None)
         running.run(home, config, args.join, args.at)
