@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container
 
+from vault.copies import Copies
 from vault.files import Hold
 from vault.sample import Sample
 from vault.screening import credentials, private_name
@@ -13,11 +14,15 @@ def privacy_hold(
     *,
     name_is_shared: bool,
     private_blobs: Container[str],
+    copies: Copies,
     shared_before: Callable[[], bytes],
 ) -> Hold | None:
     """What the mesh already has, be it the name or the credential, is not held again."""
     if sample.blob in private_blobs:
+        copies.add(sample.blob, sample.data or b"")
         reason = "It is a copy of, or a link to, a private file of the workspace."
+    elif copies and sample.data and copies.are_in(sample.data, shared_before()):
+        reason = "It holds much of a private file of the workspace that was copied into the vault."
     elif private_name(path) and not name_is_shared:
         reason = "It bears the name of a private memory file."
     elif sample.credentials and sample.credentials - credentials(shared_before()):

@@ -1,17 +1,22 @@
 """Files that were in the folder before this history knew of it: after a join, or a repair."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from vault.edits import Note
-from vault.files import Files
+import msgspec
+
+from protocol.paths import folders_of, normal, path_fault
+from vault.edits import Edit, Note
+from vault.files import Files, Hold
 from vault.heads import Heads, decode_edit
-from vault.index import Index
+from vault.index import Index, listed
+from vault.sample import IN_MEMORY, Sample
 
 # join: the mesh's version stays. rebuild: the index was lost. heal: the store was lost.
 Mode = Literal["join", "rebuild", "heal"]
+_VERSIONS_COMPARED = 50
 
 
 class Adoption:
@@ -19,25 +24,55 @@ class Adoption:
         self._index, self._heads = index, heads
         self.mode: Mode | None = index.fact("adopting")
         self.awaits_peer = bool(index.fact("awaits_peer"))
+        # Once the rest is adopted, the mode applies only to these held files and folders.
+        self._left: set[str] = set(msgspec.json.decode(index.fact("left_to_adopt") or "[]"))
 
-    def set(self, mode: Mode | None, *, awaits_peer: bool = False) -> None:
+    def begin(self, mode: Mode | None) -> None:
         self._index.set_fact("adopting", mode)
-        self._index.set_fact("awaits_peer", awaits_peer)
-        self.mode, self.awaits_peer = mode, awaits_peer
+        self._index.set_fact("awaits_peer", False)
+        self._index.set_fact("left_to_adopt", None)
+        self.mode, self.awaits_peer, self._left = mode, False, set()
+
+    def end_but_for(self, holds: Mapping[str, Hold]) -> None:
+        """Everything was read. A held file is adopted when its hold ends, however late that is."""
+        if self._left and self._left <= holds.keys():
+            return
+        held = (normal(s) for s, hold in holds.items() if hold.kind in ("private", "unreadable"))
+        paths = (path for path in held if not path_fault(path))
+        if not (left := set(filter(self.mode_of, paths))):
+            self.begin(None)
+        elif left != self._left:
+            self._index.set_fact("left_to_adopt", listed(left))
+            self._left = left
+
+    def mode_of(self, path: str) -> Mode | None:
+        is_over = self._left and self._left.isdisjoint([path, *folders_of(path)])
+        return None if is_over else self.mode
 
     def old_version(self, path: str, blob: str) -> Note | None:
         """A file that equals a past version, even a deleted one, is only out of date."""
-        if not (edit := self._heads.version(path, blob)):
-            return None
-        return Note(path, blob, edit.size, edit.saved, (edit.id,), edit.conflicts)
+        edit = self._heads.version(path, blob)
+        return _as_base(edit) if edit else None
 
-    def base(self, note: Note) -> Note | None:
+    def base(self, note: Note, sample: Sample) -> Note | None:
         """What a file that is in no commit came from, if that is known."""
-        if self.mode == "rebuild":
-            return note
-        if self.mode == "heal" and (found := self._surviving_parents(note.path)):
+        mode = self.mode_of(note.path)
+        if mode == "rebuild":
+            return self._likeliest_version(note, sample)
+        if mode == "heal" and (found := self._surviving_parents(note.path)):
             return Note(note.path, heads=found)
         return None
+
+    def _likeliest_version(self, note: Note, sample: Sample) -> Note:
+        """The newest may never have reached the disk, and building on it would undo it."""
+        versions = [note, *map(_as_base, self._heads.latest(note.path, _VERSIONS_COMPARED))]
+        small = [version for version in versions if version.blob and version.size <= IN_MEMORY]
+        if not (sample.data and note in small):
+            return note
+        lines = set(sample.data.splitlines())
+        return min(
+            small, key=lambda v: len(lines ^ set(self._heads.read(v.blob or "").splitlines()))
+        )
 
     def _surviving_parents(self, path: str) -> tuple[int, ...]:
         earlier = Path(self._index.fact("earlier_index") or "")
@@ -59,3 +94,7 @@ class Adoption:
                 else:
                     waiting += edit.parents
         return tuple(found)
+
+
+def _as_base(edit: Edit) -> Note:
+    return Note(edit.path, edit.blob, edit.size, edit.saved, (edit.id,), edit.conflicts)

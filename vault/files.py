@@ -111,6 +111,9 @@ class Holds:
         rows = self._index.execute("SELECT spelling, data FROM holds")
         self.all = {os.fsdecode(key): msgspec.msgpack.decode(data, type=Hold) for key, data in rows}
 
+    def kind(self, spelling: str) -> HoldKind | None:
+        return hold.kind if (hold := self.all.get(spelling)) else None
+
     def of_kind(self, kind: HoldKind) -> list[str]:
         return [spelling for spelling, hold in self.all.items() if hold.kind == kind]
 

@@ -50,7 +50,7 @@ class Folder:
         self._marker = root / OWN / "id"
         self._open: dict[str, int] = {}
         self._listings: dict[str, set[str]] = {}
-        self._ignores_case = False
+        self._ignores_case, self._device = False, 0
 
     def mark(self) -> None:
         self.temporary.mkdir(parents=True, exist_ok=True)
@@ -74,6 +74,7 @@ class Folder:
         self._ignores_case = os.path.exists(f"{self.root}/{OWN}/ID")
         self._open[""] = os.open(self.root, _DIRECTORY)
         try:
+            self._device = os.fstat(self._open[""]).st_dev
             yield
         finally:
             self._forget_folders()
@@ -153,11 +154,16 @@ class Folder:
                 with suppress(FileExistsError):
                     os.mkdir(name, dir_fd=outer)
             try:
-                self._open[spelling] = os.open(name, _DIRECTORY | os.O_NOFOLLOW, dir_fd=outer)
+                inner = os.open(name, _DIRECTORY | os.O_NOFOLLOW, dir_fd=outer)
             except NotADirectoryError:
                 if stat.S_ISLNK(os.stat(name, dir_fd=outer, follow_symlinks=False).st_mode):
                     raise OSError(errno.ELOOP, "A folder above it is a symlink") from None
                 raise
+            # No file can be swapped into a mount, and unmounting it would look like a deletion.
+            if os.fstat(inner).st_dev != self._device:
+                os.close(inner)
+                raise OSError(errno.EXDEV, "It is on another file system than the vault")
+            self._open[spelling] = inner
         return self._open[spelling]
 
     def _forget_folders(self) -> None:

@@ -17,13 +17,15 @@ class MassGuard:
         self._recent: dict[str, float] = {}
         self._gone: set[str] = set()
 
-    def is_mass(self, paths: Collection[str], files: int, now: float) -> bool:
+    def is_mass(self, paths: Collection[str], files: int, held: set[str], now: float) -> bool:
+        """`files` includes those `held` in an earlier mass change, which are as good as gone."""
         self._recent = {p: at for p, at in self._recent.items() if now - at < _WINDOW_SECONDS}
         self._recent.update(dict.fromkeys(paths, now))
         self._gone = (self._gone & self._recent.keys()) - set(paths)
         count, total = len(self._recent), files + len(self._gone)
-        return (count > _MASS_FILES and count > total * _MASS_SHARE) or (
-            count >= total >= _SMALLEST_VAULT
+        left = total - len(held - self._recent.keys())
+        return (count > _MASS_FILES and count > left * _MASS_SHARE) or (
+            count >= left and total >= _SMALLEST_VAULT
         )
 
     def deleted(self, paths: Collection[str]) -> None:

@@ -55,6 +55,17 @@ class Heads:
         query = "SELECT data FROM edits WHERE blob = ? AND path = ? ORDER BY id DESC LIMIT 1"
         return self._first(query, blob, path)
 
+    def once_held(self, path: str, blob: str) -> bool:
+        """Whether an edit gave this path these bytes, or a merge made them."""
+        query = """SELECT 1 FROM edits WHERE blob = ?1 AND path = ?2
+            UNION ALL SELECT 1 FROM merged WHERE blob = ?1"""
+        return bool(self._index.value(query, blob, path))
+
+    def latest(self, path: str, count: int) -> list[Edit]:
+        """The last edits to arrive for this path, newest first."""
+        query = "SELECT data FROM edits WHERE path = ? ORDER BY seq DESC LIMIT ?"
+        return list(map(decode_edit, self._index.column(query, path, count)))
+
     def with_blob(self, blob: str) -> Edit | None:
         return self._first("SELECT data FROM edits WHERE blob = ? LIMIT 1", blob)
 
@@ -79,6 +90,7 @@ class Heads:
     def keep_merged(self, data: bytes) -> str:
         blob = object_id("blob", data)
         self._objects.add("blob", {blob: data})
+        self._index.execute("INSERT OR IGNORE INTO merged VALUES (?)", [blob])
         return blob
 
     def is_resolved(self, conflict: Conflict) -> bool:

@@ -28,6 +28,7 @@ CREATE INDEX IF NOT EXISTS heads_by_fold ON heads (fold);
 CREATE INDEX IF NOT EXISTS heads_by_path ON heads (live_path);
 CREATE INDEX IF NOT EXISTS heads_by_place ON heads (place_fold) WHERE place_fold IS NOT NULL;
 CREATE TABLE IF NOT EXISTS resolved (version BLOB, conflict BLOB, UNIQUE (version, conflict));
+CREATE TABLE IF NOT EXISTS merged (blob TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE IF NOT EXISTS notes (
     path TEXT PRIMARY KEY, blob TEXT, conflicts INTEGER, revision INTEGER, due INTEGER, data BLOB
@@ -41,6 +42,7 @@ CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, blob TEXT, data BLOB) W
 CREATE INDEX IF NOT EXISTS files_by_blob ON files (blob);
 CREATE TABLE IF NOT EXISTS swaps (name TEXT PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS holds (spelling BLOB PRIMARY KEY, data BLOB);
+CREATE TABLE IF NOT EXISTS copies (blob TEXT PRIMARY KEY, seen REAL, lines BLOB);
 """
 EACH = "(SELECT value FROM json_each(?))"  # pair with `listed`
 encode = msgspec.msgpack.Encoder().encode

@@ -17,6 +17,7 @@ from vault.index import under
 from vault.settle import settle
 
 Moment = str | float  # the start of a commit's id, or seconds since 1970
+BEFORE = "~"  # after a commit's id: what its node had just before it
 _SAME_NOTES = (
     """origin IN (SELECT origin FROM edits WHERE path = ?1 OR (path > ?2 AND path < ?3))"""
 )
@@ -101,11 +102,12 @@ def notes_at(history: History, path: str, moment: Moment) -> dict[str, Note]:
 def _commits_by(history: History, moment: Moment) -> set[int]:
     if not isinstance(moment, str):
         return {entry.seq for entry in history.graph.all() if entry.time <= moment * SECOND}
-    commit = find_commit(history, moment)
+    commit = find_commit(history, moment.removesuffix(BEFORE))
     # Attachments are on a branch of their own, so only their time can place them.
     others = [e for e in history.graph.all() if e.heavy and e.time <= commit.time]
     ancestors = history.graph.missing([commit], [])
-    return {entry.seq for entry in ancestors + ([] if commit.heavy else others)}
+    happened = {entry.seq for entry in ancestors + ([] if commit.heavy else others)}
+    return happened - {commit.seq} if moment.endswith(BEFORE) else happened
 
 
 def find_commit(history: History, prefix: str) -> Entry:
@@ -121,8 +123,10 @@ def version_at(history: History, path: str, moment: Moment | None) -> Note | Non
     if moment is None:
         note = history.heads.note(path)
         return note if note.blob else None
-    if isinstance(moment, str) and (
-        edit := history.heads.find((find_commit(history, moment).id, path))
+    if (
+        isinstance(moment, str)
+        and not moment.endswith(BEFORE)
+        and (edit := history.heads.find((find_commit(history, moment).id, path)))
     ):
         return Note(path, edit.blob, edit.size) if edit.blob else None
     return notes_at(history, path, moment).get(path)

@@ -1,5 +1,6 @@
 """Turns changed files into samples, waiting for writers and keeping large files out of the way."""
 
+import errno
 import os
 import stat
 import time
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from protocol import limits
 from protocol.commits import SECOND
+from protocol.paths import normal
 from vault.folder import Folder, Stamp
 from vault.sample import IN_MEMORY, ChangingError, Sample, store_large, take_sample
 from vault.store import Store
@@ -17,6 +19,7 @@ from vault.swap import has_writer
 # A burst goes in pieces that peers take while we read on; a whole vault goes in packs.
 _BURST_BYTES, _PACK_BYTES = 512 * limits.KIB, 8 * limits.MIB
 _RETRY_SECONDS = 0.05
+_SAVE_SECONDS = 1  # a file that is open for longer is not just being saved
 _OPEN_WRITER_SECONDS = 10  # some writers never close their file
 _QUIET_NANOSECONDS = SECOND // 10  # stands in where the system cannot say who is writing
 _LARGE_AT_ONCE = 3
@@ -36,6 +39,8 @@ class Reader:
         self._threads = ThreadPoolExecutor(2, "large")
         self.large: dict[str, _Large] = {}
         self._handed: dict[str, int] = {}
+        self._queued: set[str] = set()  # large files that wait for a thread
+        self._too_large: dict[str, Stamp] = {}  # for the room that is left
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
@@ -45,9 +50,14 @@ class Reader:
         ]:
             os.close(descriptor)
 
-    def due(self, now: float) -> float | None:
-        times = [now + 0.01] if self.large else []
-        return min([*times, *self._survey.changed.values()], default=None)
+    def due(self, now: float, *, with_open_files: bool = True) -> float | None:
+        """A program may write to a file for hours, as one that records does."""
+        times = [
+            at
+            for spelling, at in self._survey.changed.items()
+            if with_open_files or now - self._open_since.get(spelling, now) < _SAVE_SECONDS
+        ]
+        return min([*times, now + 0.01] if self.large else times, default=None)
 
     def unfinished_inodes(self) -> set[int]:
         return {inode for spelling, inode in self._inodes.items() if self._has(spelling)}
@@ -83,6 +93,8 @@ class Reader:
 
     def store(self, spelling: str, sample: Sample) -> None:
         """Store a large file that `read` just gave. It gives the file again when that is done."""
+        if not self._has_room(spelling, sample.stamp):
+            return
         descriptor = self._handed.pop(spelling)
 
         def work() -> Sample:
@@ -90,6 +102,14 @@ class Reader:
             return sample
 
         self.large[spelling] = _Large(descriptor, self._threads.submit(work), True)
+
+    def _has_room(self, spelling: str, stamp: Stamp) -> bool:
+        """If not, the file is held: to try would fill the disk, and stop the notes too."""
+        if stamp.size <= self._store.room():
+            return True
+        self._too_large[spelling] = stamp
+        self._survey.cannot_read(spelling, OSError(errno.ENOSPC, "The store's disk is too full"))
+        return False
 
     def _finished_large(self, now: float) -> list[tuple[str, Sample, bool]]:
         samples = []
@@ -101,7 +121,8 @@ class Reader:
                 status = self._folder.status(spelling)
                 if not status or Stamp.of(status) != sample.stamp:
                     raise ChangingError
-                samples.append((spelling, sample, large.is_storing))
+                if not self._survey.ignore.file(normal(spelling)):  # it may be by now
+                    samples.append((spelling, sample, large.is_storing))
             except ChangingError:
                 self._survey.changed[spelling] = now + _RETRY_SECONDS
             except OSError as error:
@@ -113,6 +134,10 @@ class Reader:
     def _sample(self, spelling: str, now: float) -> Sample | None:
         if spelling in self.large or spelling in self._handed:
             raise ChangingError
+        is_full = len(self.large) + len(self._handed) >= _LARGE_AT_ONCE
+        if is_full and spelling in self._queued:
+            raise ChangingError
+        self._queued.discard(spelling)
         descriptor = self._folder.open(spelling)
         try:
             status = os.fstat(descriptor)
@@ -124,7 +149,10 @@ class Reader:
             self._require_finished(spelling, descriptor, stamp, now)
             if stamp.size <= IN_MEMORY:
                 return take_sample(descriptor, stamp)
-            if len(self.large) + len(self._handed) >= _LARGE_AT_ONCE:
+            if self._too_large.pop(spelling, None) == stamp and not self._has_room(spelling, stamp):
+                return None  # so that it is not hashed again for each try
+            if is_full:
+                self._queued.add(spelling)
                 raise ChangingError
             own = os.dup(descriptor)
             self.large[spelling] = _Large(own, self._threads.submit(take_sample, own, stamp), False)

@@ -1,7 +1,6 @@
 """What a person does to a vault: resolve conflicts, restore, and release held files."""
 
 from collections.abc import Callable
-from difflib import SequenceMatcher, unified_diff
 
 import msgspec
 
@@ -9,6 +8,7 @@ from protocol import limits
 from protocol.commits import SECOND
 from protocol.errors import LoremeshError
 from protocol.paths import normal
+from vault.comparison import Comparison
 from vault.edits import Edit, Note
 from vault.files import File
 from vault.history import History
@@ -24,6 +24,7 @@ class Contender(msgspec.Struct):
     time: float
     path: str
     deleted: bool
+    stands: bool  # the file is this very version now
     text: str | None = None  # left out of a long list, and for what is not short text
     diff: str | None = None  # from this version to the note as it stands
 
@@ -40,21 +41,19 @@ def conflicts(history: History, path: str | None, detailed: int) -> list[Listed]
     for note in history.heads.in_conflict():
         for conflict in note.conflicts if path in (None, note.path) else ():
             edits = [edit for ref in conflict.versions if (edit := history.heads.find(ref))]
-            versions = [
-                _contender(history, e, note if len(found) < detailed else None) for e in edits
-            ]
+            versions = [_contender(history, e, note, len(found) < detailed) for e in edits]
             found.append(Listed(note.path, conflict.kind, versions))
     return found
 
 
-def _contender(history: History, edit: Edit, note: Note | None) -> Contender:
-    contender = Contender(edit.node, edit.commit, edit.saved / SECOND, edit.path, not edit.blob)
-    if note and (text := _text(history, edit, _COMPARED_BYTES)) is not None:
+def _contender(history: History, edit: Edit, note: Note, with_text: bool) -> Contender:
+    saved, stands = edit.saved / SECOND, (edit.path, edit.blob) == (note.path, note.blob)
+    contender = Contender(edit.node, edit.commit, saved, edit.path, not edit.blob, stands)
+    if with_text and (text := _text(history, edit, _COMPARED_BYTES)) is not None:
         contender.text = text.decode(errors="replace")
         if (current := _text(history, note, _COMPARED_BYTES)) is not None:
-            now = current.decode(errors="replace").splitlines()
-            lines = unified_diff(contender.text.splitlines(), now, n=2, lineterm="")
-            contender.diff = "\n".join(list(lines)[2:])
+            lines = Comparison(text.splitlines(), current.splitlines()).unified()
+            contender.diff = b"\n".join(lines).decode(errors="replace")
     return contender
 
 
@@ -94,7 +93,7 @@ def _all_texts(history: History, note: Note, versions: list[Edit]) -> bytes:
     ending = b"\r\n" if kept and kept[0].endswith(b"\r\n") else b"\n"
     for other in others:
         ours, theirs = ([line.rstrip(b"\r\n") for line in lines] for lines in (kept, other))
-        for tag, _, end, start, stop in reversed(SequenceMatcher(None, ours, theirs).get_opcodes()):
+        for tag, _, end, start, stop in reversed(Comparison(ours, theirs).get_opcodes()):
             if tag in ("replace", "insert"):
                 kept[end:end] = [line + ending for line in theirs[start:stop]]
     return b"".join(line if line.endswith(b"\n") else line + ending for line in kept)
@@ -115,11 +114,21 @@ def restore(vault: Vault, path: str, moment: Moment | None) -> list[str]:
         note, wanted = current.get(name, Note(name)), then.get(name, Note(name))
         if note.blob != wanted.blob:
             changes.append(vault.author.change(note, wanted.blob, wanted.size))
-    with vault.index.transaction():
+    _refuse_if_held(vault, {path, *(change.path for change in changes)})
+    with vault.changing_holds():
         undone = _undo_mass_changes(vault, path)
         if changes:
             vault.author.commit([[change] for change in changes], {})
     return sorted({*undone, *(change.path for change in changes)})
+
+
+def _refuse_if_held(vault: Vault, paths: set[str]) -> None:
+    """Its bytes are in no commit, so nothing may be written over them."""
+    for path in paths.intersection(map(normal, vault.holds.of_kind("private"))):
+        raise LoremeshError(
+            f"{path} is held, and history lacks what it holds now, so nothing was restored. "
+            "Move it out of the vault, or see: loremesh held"
+        )
 
 
 def _undo_mass_changes(vault: Vault, top: str) -> list[str]:
@@ -136,7 +145,7 @@ def _undo_mass_changes(vault: Vault, top: str) -> list[str]:
                 vault.files.put([File(spelling, hold.stamp, held)])
             vault.holds.lift(spelling)
             undone.append(path)
-    vault.intake.mass.reset()
+    vault.doubts.mass.reset()
     return undone
 
 
@@ -148,7 +157,7 @@ def release(vault: Vault, path: str | None) -> list[str]:
         raise LoremeshError(
             f"{path or 'No deletion'} is {'not ' * bool(path)}held. See: loremesh held"
         )
-    with vault.index.transaction():
+    with vault.changing_holds():
         for spelling in chosen:
             if (hold := holds[spelling]).kind in ("unsyncable", "unreadable", "unwritable"):
                 raise LoremeshError(f"{path} cannot be released. {hold.reason}")
@@ -157,7 +166,7 @@ def release(vault: Vault, path: str | None) -> list[str]:
             if vault.survey.slowed.pop(spelling, None) is None:  # its hold says that it has waited
                 vault.holds.lift(spelling)
     if not path:
-        vault.intake.mass.reset()
+        vault.doubts.mass.reset()
     vault.hint(chosen)
     vault.swaps.look_soon()
     return chosen

@@ -3,8 +3,8 @@
 import re
 
 _PRIVATE_NAME = re.compile(
-    r"(?:^|/)(?:SOUL\.md|MEMORY\.md"
-    r"|memory/(?:\d{4}-\d\d-\d\d[^/]*|active-tasks|predictions)\.md)\Z"
+    r"(?:^|/)(?:SOUL|MEMORY"  # in capitals only: Memory.md is an ordinary note
+    r"|(?i:memory/(?:\d{4}-\d\d-\d\d[^/]*|active-tasks|predictions)))(?i:\.md)\Z"
 )
 # Each starts with plain text, which lets the search skip through a note quickly.
 _CREDENTIALS = [

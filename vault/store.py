@@ -231,6 +231,10 @@ class Store:
 
     def repack(self) -> None:
         """Merges small packs, and drops no object: one may be about to get its ref."""
+        packs = self.path.glob("objects/pack/pack-*.pack")
+        copied = [pack for pack in packs if not pack.with_suffix(".keep").exists()]
+        if sum(f.stat().st_size for f in [*copied, *self.path.glob("objects/??/*")]) > self.room():
+            return  # to try would fill the disk after each save
         self._write_pack("repack", "--geometric=2", "-d", "-f", "-n", "--quiet")
         for pack in self.path.glob("objects/pack/pack-*.pack"):
             if pack.stat().st_size > _KEPT_PACK_BYTES:

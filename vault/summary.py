@@ -19,7 +19,7 @@ class Summary(msgspec.Struct, frozen=True):
 
 
 def summarise(vault: Vault) -> Summary:
-    reading = len(vault.survey.changed) + len(vault.reader.large) + len(vault.intake.doubts)
+    reading = len(vault.survey.changed) + len(vault.reader.large) + len(vault.doubts.waiting)
     return Summary(
         path=str(vault.folder.root),
         files=vault.index.value("SELECT count(*) FROM notes WHERE blob NOT NULL"),

@@ -4,6 +4,7 @@ A writer that opened a file just before we replaced it goes on writing into the 
 that is kept for a while and looked at again.
 """
 
+import errno
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from vault.folder import OWN, Folder, Stamp
 from vault.index import Index, encode
 from vault.intake import Intake
 from vault.sample import ChangingError, store_large, take_sample
-from vault.swap import has_writer
+from vault.swap import has_writer, move_new
 
 _LOOK_SECONDS, _LOOKS_AT_ONCE = 0.25, 20  # a save must not wait behind a thousand looks
 _KEPT_SECONDS, _KEPT_BLIND_SECONDS = 1.0, 60.0  # longer where open files cannot be detected
@@ -64,6 +65,8 @@ class Swaps:
         rows = self.index.column("SELECT data FROM swaps")
         swaps = [msgspec.msgpack.decode(row, type=Swap) for row in rows]
         self.displaced = {swap.name: (swap, now) for swap in swaps if swap.done}
+        for swap in swaps:
+            self._mend_exchange(swap)
         happened = {swap.name: self._took_place(swap) for swap in swaps if not swap.done}
         with self.index.transaction():
             made = [swap for swap in swaps if happened.get(swap.name)]
@@ -107,6 +110,16 @@ class Swaps:
         young = any(now - since < _OPEN_WRITER_SECONDS for _, since in self.displaced.values())
         self._next_look = now + _LOOK_SECONDS * (1 if young or not self.displaced else 8)
 
+    def _mend_exchange(self, swap: Swap) -> None:
+        """Where an exchange takes three renames, finish or undo one that was cut short."""
+        if swap.old and os.path.lexists(aside := self.location(f"{swap.name}~")):
+            if not os.path.lexists(self.location(swap.name)):
+                os.rename(aside, self.location(swap.name))
+                return
+            with suppress(OSError):  # it stays where it is, and is never discarded
+                folder, name = self.folder.parent(swap.old.spelling)
+                move_new(aside, name, folder)
+
     def _took_place(self, swap: Swap) -> bool:
         try:
             inode = os.lstat(self.location(swap.name)).st_ino
@@ -121,7 +134,9 @@ class Swaps:
             descriptor = os.open(
                 self.location(swap.name), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
             )
-        except OSError:
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ELOOP, errno.EACCES):
+                raise  # such as too many open files, which says nothing about this one
             self.intake.holds.lift(spelling)
             return True
         try:

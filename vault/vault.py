@@ -5,7 +5,8 @@ A step reads what changed and commits it, and only then writes out what peers se
 
 import sqlite3
 import time
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from protocol.commits import Commit
@@ -13,6 +14,8 @@ from protocol.signing import Identity
 from vault.adoption import Adoption
 from vault.author import Author
 from vault.checkpoint import Checkpoints
+from vault.copies import Copies
+from vault.doubts import Doubts
 from vault.files import Files, Holds
 from vault.history import History
 from vault.index import Index, is_corruption, remove_index
@@ -44,7 +47,9 @@ class Vault:
         self.survey = Survey(index, self.folder, self.files, self.holds)
         self.reader = Reader(self.folder, self.survey, self.store)
         disk = (self.folder, self.files, self.holds, self.survey)
-        self.intake = Intake(history, self.author, *disk, self.reader, self.adoption, private_blobs)
+        self.doubts = Doubts(*disk)
+        guards = (self.adoption, self.doubts, Copies(index), private_blobs)
+        self.intake = Intake(history, self.author, *disk, self.reader, *guards)
         self.swaps = Swaps(index, self.folder, self.files, self.intake)
         self.write_out = WriteOut(history, *disk, self.swaps, self.intake.echoes)
         self.checkpoints = Checkpoints(history)
@@ -60,10 +65,10 @@ class Vault:
             main = self.store.main()
             if main and is_new:
                 history.accept(history.stored_commits([main], own=True), lambda node: True, None)
-                self.adoption.set("rebuild")
+                self.adoption.begin("rebuild")
             if (request := self.store.path / "adopt").exists() and history.graph.last_seq():
                 self.files.forget_all()
-                self.adoption.set("join")
+                self.adoption.begin("join")
             for tip in history.graph.tips():
                 history.objects.read_many([tip.id, tip.tree])
         for tip in history.graph.tips()[:1]:
@@ -83,8 +88,21 @@ class Vault:
     def peer_was_heard(self) -> None:
         """We have all that a peer has, so the files found here can be compared with it."""
         if self.adoption.awaits_peer:
-            self.adoption.set(self.adoption.mode)
+            self.adoption.begin(self.adoption.mode)
             self.hint([""])
+
+    @contextmanager
+    def changing_holds(self) -> Iterator[None]:
+        """A transaction outside a step. If it fails, what is in memory must go back as well."""
+        try:
+            with self.index.transaction():
+                yield
+        except BaseException:
+            self.intake.released.clear()
+            self.holds.reload()
+            self._needs_recovery = True
+            raise
+        self.hint(self.holds.of_kind("unsyncable"))  # some wait for a held deletion
 
     def step(self, now: float, announce: Callable[[list[Commit]], None]) -> None:
         try:
@@ -101,7 +119,7 @@ class Vault:
             raise
         adoption = self.adoption
         if adoption.mode and not adoption.awaits_peer and self.intake.due(now) is None:
-            adoption.set(None)
+            adoption.end_but_for(self.holds.all)
         self.keep_store_current(now)
 
     def announce(self, announce: Callable[[list[Commit]], None]) -> None:
@@ -122,7 +140,7 @@ class Vault:
         times = [self.busy_until(now), self.swaps.due(), self.checkpoints.due(now), *later]
         return min((at for at in times if at is not None), default=None)
 
-    def busy_until(self, now: float) -> float | None:
+    def busy_until(self, now: float, *, with_open_files: bool = True) -> float | None:
         """None once all that was seen is committed or held, and all that can be is written."""
         if (
             self._hints
@@ -131,7 +149,11 @@ class Vault:
             or self.swaps.is_looking
         ):
             return now
-        times = (self.intake.due(now), self.write_out.due(now))
+        times = (
+            self.doubts.due(now),
+            self.reader.due(now, with_open_files=with_open_files),
+            self.write_out.due(now),
+        )
         return min((at for at in times if at is not None), default=None)
 
     def _survey(self, now: float) -> None:

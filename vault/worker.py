@@ -45,7 +45,7 @@ class Worker:
         self.watch = Watch(vault.folder.root, self._hint)
         self._jobs: SimpleQueue[tuple[Callable[[Vault], Any], Future[Any]] | None] = SimpleQueue()
         self._hints: deque[list[str]] = deque()
-        self._idle_waiters: list[Future[None]] = []
+        self._idle_waiters: dict[Future[None], bool] = {}  # and if it waits for open files
         self._stopping = False
         self._summary = Summary(str(vault.folder.root))
         self._supervise_at = self._retry_at = self._rescan_at = self._check_damage_at = 0.0
@@ -83,12 +83,12 @@ class Worker:
             self._jobs.put((job, outcome))
         return outcome
 
-    async def idle(self, *, rescan: bool = False) -> None:
+    async def idle(self, *, rescan: bool = False, with_open_files: bool = True) -> None:
         """Wait until all that was seen is committed and all that came is written."""
         waiter: Future[None] = Future()
 
         def wait(vault: Vault) -> None:
-            self._idle_waiters.append(waiter)
+            self._idle_waiters[waiter] = with_open_files
             if rescan:
                 vault.hint([""])
                 vault.swaps.look_soon()
@@ -149,9 +149,11 @@ class Worker:
             if self.paused:
                 log.info("Sync has resumed")
             self.paused = None
-        if self._idle_waiters and (self.paused or vault.busy_until(time.monotonic()) is None):
-            while self._idle_waiters:
-                _settle(self._idle_waiters.pop(), self.paused and LoremeshError(self.paused))
+        for waiter, with_open_files in list(self._idle_waiters.items()):
+            busy = vault.busy_until(time.monotonic(), with_open_files=with_open_files)
+            if self.paused or busy is None or waiter.cancelled():
+                del self._idle_waiters[waiter]
+                _settle(waiter, LoremeshError(self.paused) if self.paused else None)
 
     def _supervise(self, now: float) -> None:
         self._supervise_at = now + _SUPERVISE_SECONDS
@@ -160,8 +162,7 @@ class Worker:
             self.vault.hint([""])
             cost = self.vault.files.count() * 10e-6
             self._rescan_at = now + max(_RESCAN_SECONDS, cost / _RESCAN_COST_SHARE)
-        for spelling in self.vault.holds.of_kind("unwritable")[:100]:
-            self.vault.survey.retry_write(spelling)
+        self.vault.write_out.retry()
         self.vault.hint(self.vault.holds.of_kind("unreadable")[:100])
 
     def _pause(self, error: Exception) -> None:
@@ -210,9 +211,9 @@ class Worker:
             _settle(outcome, LoremeshError("The node stopped before it could finish."))
 
 
-def _settle(outcome: Future[Any], error: Exception | str | None) -> None:
+def _settle(outcome: Future[Any], error: Exception | None) -> None:
     if outcome.set_running_or_notify_cancel():
-        if isinstance(error, Exception):
+        if error:
             outcome.set_exception(error)
         else:
             outcome.set_result(None)

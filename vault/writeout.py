@@ -2,16 +2,18 @@
 
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
 from protocol import limits
+from protocol.paths import normal
 from vault.durable import flush, flush_file_system
 from vault.edits import Note
 from vault.files import File, Files, Hold, Holds
@@ -24,8 +26,18 @@ from vault.swap import exchange, move_new
 from vault.swaps import Swap, Swaps
 
 _BATCH_FILES, _BATCH_BYTES = 1000, 16 * limits.MIB
-_FLUSHED_ONE_BY_ONE = 8
+_FLUSHED_ONE_BY_ONE, _RETRIED_AT_ONCE = 8, 100
 _DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EIO)  # these pause sync; others skip a path
+_NO_ROOM = Hold("unwritable", "It cannot be written: The disk is too full.")
+
+
+class _Target(NamedTuple):
+    """A note whose file can be replaced now."""
+
+    note: Note
+    old: File | None
+    spelling: str
+    mode: int | None  # None for a new file
 
 
 @dataclass
@@ -50,6 +62,13 @@ class WriteOut:
 
     def due(self, now: float) -> float | None:
         return now if self.files.due(1) else now + 0.01 if self.extracting else None
+
+    def retry(self) -> None:
+        """A large file that was unpacked in vain waits for the next rescan instead."""
+        for spelling in self.holds.of_kind("unwritable")[:_RETRIED_AT_ONCE]:
+            is_small = self.history.heads.note(normal(spelling)).size <= IN_MEMORY
+            if is_small or self.holds.all[spelling] == _NO_ROOM:
+                self.survey.retry_write(spelling)
 
     def step(self, now: float) -> None:
         for path, (_, name, work) in list(self.extracting.items()):
@@ -83,8 +102,7 @@ class WriteOut:
             self.swaps.discard(swap.name)
         self.echoes.written([swap.new.note.path for swap in made if swap.old and swap.new], now)
 
-    def _plan(self, notes: list[Note]) -> list[tuple[Note, File | None, str, int | None]]:
-        """The notes whose files can be replaced now, with each file's spelling and mode."""
+    def _plan(self, notes: list[Note]) -> list[_Target]:
         plan, relabelled, absent, blocked = [], [], [], []
         size = 0
         for note in notes:
@@ -96,24 +114,24 @@ class WriteOut:
                 relabelled.append(msgspec.structs.replace(old, note=note))
             elif not old and not note.blob:
                 absent.append(note.path)
-            elif (mode := self._mode_if_free(note, old, spelling)) is False:
-                blocked.append(note.path)
-                continue
-            else:
-                plan.append((note, old, spelling, mode))
+            elif target := self._target(note, old, spelling):
+                plan.append(target)
                 size += note.size if note.size <= IN_MEMORY else 0
                 continue
-            if (hold := self.holds.all.get(spelling)) and hold.kind == "unwritable":
+            else:
+                blocked.append(note.path)
+                continue
+            if self.holds.kind(spelling) == "unwritable":
                 self.holds.lift(spelling)
         self.files.put(relabelled)
         self.files.forget(absent)
         self.files.block(blocked)
         return plan
 
-    def _mode_if_free(self, note: Note, old: File | None, spelling: str) -> int | None:
-        """False if the file holds bytes that are in no commit: those are committed first."""
+    def _target(self, note: Note, old: File | None, spelling: str) -> _Target | None:
+        """None if it must wait. Bytes that are in no commit are committed first."""
         if self.survey.ignore.file(note.path):
-            return False
+            return None
         try:
             status = self.folder.status(spelling)
             if status and stat.S_ISDIR(status.st_mode) and not old:
@@ -122,13 +140,22 @@ class WriteOut:
                     raise IsADirectoryError(errno.EISDIR, "A folder has its name")
         except OSError as error:
             self._cannot_write(spelling, error)
-            return False
+            return None
         if (status and Stamp.of(status)) != (old and old.stamp):
             self.survey.look([spelling])
-            return False
-        return stat.S_IMODE(status.st_mode) if status else None
+            return None
+        if self._lacks_room(note):
+            self.holds.put(spelling, _NO_ROOM)
+            return None
+        # Not setuid or setgid: the bytes are a peer's.
+        return _Target(note, old, spelling, status.st_mode & 0o777 if status else None)
 
-    def _prepare(self, plan: list[tuple[Note, File | None, str, int | None]]) -> list[Swap]:
+    def _lacks_room(self, note: Note) -> bool:
+        """To try a large file would fill the disk, and stop the notes too."""
+        is_to_unpack = note.size > IN_MEMORY and note.path not in self.extracting
+        return is_to_unpack and note.size > shutil.disk_usage(self.folder.root).free
+
+    def _prepare(self, plan: list[_Target]) -> list[Swap]:
         small = [note.blob for note, *_ in plan if note.blob and note.size <= IN_MEMORY]
         blobs = self.history.objects.read_many(small)
         is_bulk = len(small) > _FLUSHED_ONE_BY_ONE

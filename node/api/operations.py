@@ -133,9 +133,9 @@ async def resolve(node: Node, path: str, keep: str | None = None) -> Json:
             chosen = [version for version in versions if version.node == author]
         return chosen[-1]
 
-    await parts.worker.idle()
+    await parts.worker.idle(with_open_files=False)
     await parts.worker.call(lambda vault: review.resolve(vault, path, pick if keep else None))
-    await parts.worker.idle()
+    await parts.worker.idle(with_open_files=False)
     return {"resolved": path}
 
 
@@ -149,7 +149,7 @@ async def log(node: Node, path: str = "", limit: Count = 50) -> Json:
 
 async def show(node: Node, path: str, at: str | None = None) -> Note:
     """The server streams the note's bytes."""
-    path, moment = _path(node, path), read_moment(at) if at else None
+    path, moment = _path(node, path), _moment(at)
     worker = (await node.parts()).worker
     if note := await worker.call(lambda vault: past.version_at(vault.history, path, moment)):
         return note
@@ -157,13 +157,14 @@ async def show(node: Node, path: str, at: str | None = None) -> Note:
 
 
 async def restore(node: Node, path: str = "", at: str | None = None) -> Json:
-    path, moment = _path(node, path), read_moment(at) if at else None
+    path, moment = _path(node, path), _moment(at)
     worker = (await node.parts()).worker
-    await worker.idle(rescan=True)  # what is saved now must be in history before it is replaced
+    # What is saved now must be in history before it is replaced.
+    await worker.idle(rescan=True, with_open_files=False)
     restored = await worker.call(lambda vault: review.restore(vault, path, moment))
     if not restored and moment is None:
         raise LoremeshError("No deletion is held. Say which version to bring back, with --at.")
-    await worker.idle()
+    await worker.idle(with_open_files=False)
     return {"restored": restored}
 
 
@@ -176,9 +177,9 @@ async def release(node: Node, path: str | None = None, deletions: bool = False) 
     if bool(path) == deletions:
         raise LoremeshError("Give a path or --deletions. See: loremesh held")
     worker, chosen = (await node.parts()).worker, path and _path(node, path)
-    await worker.idle(rescan=True)
+    await worker.idle(rescan=True, with_open_files=False)
     released = await worker.call(lambda vault: review.release(vault, chosen))
-    await worker.idle()
+    await worker.idle(with_open_files=False)
     return {"released": list(map(_shown, released))}
 
 
@@ -244,6 +245,17 @@ def _path(node: Node, typed: str) -> str:
     if path.is_absolute() or ".." in path.parts:
         raise LoremeshError(f"{typed} is outside the vault, {vault}.")
     return normal("/".join(path.parts))
+
+
+def _moment(typed: str | None) -> past.Moment | None:
+    if not typed:
+        return None
+    moment = read_moment(plain := typed.rstrip().removesuffix("~").removesuffix("^"))
+    if plain == typed.rstrip():
+        return moment
+    if not isinstance(moment, str):
+        raise LoremeshError(f"{plain} is no commit, so {typed} has no meaning. See: loremesh log")
+    return moment + past.BEFORE
 
 
 def _shown(spelling: str) -> str:

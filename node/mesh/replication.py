@@ -235,7 +235,25 @@ class Replication:
             if not moved and await self._worker.call(lacks):
                 raise IncompleteError("it does not send what it says it has")
         if not await self._worker.call(partial(_lacks, pulse.notes + pulse.attachments)):
-            self._complain(peer, await self._worker.call(partial(_compare, pulse)))
+            if not pulse.is_partial or self._must_go_first():
+                await self._stop_waiting()
+            self._complain(peer, tree_mismatch(pulse, await self.pulse()))
+
+    def _must_go_first(self) -> bool:
+        """If every member waits for a peer's history, none has more, and the lowest id starts."""
+        peers = (self.peers.get(node) for node in self._membership.others)
+        return all(
+            peer
+            and peer.pulse
+            and peer.pulse.is_partial
+            and self._membership.identity.id < peer.link.node
+            for peer in peers
+        )
+
+    async def _stop_waiting(self) -> None:
+        if self._worker.vault.adoption.awaits_peer:
+            await self._worker.call(Vault.peer_was_heard)
+            self.tell(list(self.peers))  # some may be waiting for this node in turn
 
     async def _fetch(self, peer: Peer, attachments: bool) -> bool:
         landmarks = await self._worker.call(lambda vault: vault.history.graph.landmarks())
@@ -282,17 +300,9 @@ def _lacks(commits: list[str], vault: Vault) -> bool:
     return not all(map(vault.history.graph.find, commits))
 
 
-def _compare(theirs: wire.Pulse, vault: Vault) -> str | None:
-    if not theirs.is_partial:
-        vault.peer_was_heard()
-    return tree_mismatch(theirs, _pulse_of(vault, frozenset()))
-
-
 def tree_mismatch(theirs: wire.Pulse, ours: wire.Pulse) -> str | None:
-    if (theirs.notes, theirs.attachments) == (
-        ours.notes,
-        ours.attachments,
-    ) and theirs.tree != ours.tree:
+    same_edits = (theirs.notes, theirs.attachments) == (ours.notes, ours.attachments)
+    if same_edits and theirs.tree != ours.tree:
         return (
             "it has the same edits as this node but another tree. Run the same Loremesh release "
             "on both; if they do, stop each, delete its index.db and start it"

@@ -34,9 +34,10 @@ class Incoming:
         self.received = 0
 
     def take(self, data: bytes, blob_size: int) -> None:
-        self.received += len(data)
-        if self.received > self._room:
+        coming = blob_size if blob_size and not self._blob else len(data)
+        if self.received + coming > self._room:
             raise LoremeshError("the disk is full")
+        self.received += len(data)
         if not blob_size:
             self._pack.write(data)
             return

@@ -122,3 +122,17 @@ def test_a_vanished_folder_pauses_until_it_is_back_or_rebound(mesh, cli):
     wait_for(lambda: read(pi.vault / "meanwhile.md"))
     save(pi.vault / "watched.md", "again\n")
     wait_for(lambda: read(desk.vault / "watched.md"))
+
+
+def test_a_restore_is_undone_while_a_recording_goes_on(mesh, cli):
+    desk, _ = mesh
+    for text in ("one\n", "two\n"):
+        save(desk.vault / "undo.md", text)
+        desk.sync()
+    last = desk.call("log", path="undo.md")["commits"][0]["commit"][:8]
+    with open(desk.vault / "recording.wav", "wb", buffering=0) as recording:
+        recording.write(bytes(3_000_000))
+        cli(desk, "restore", "undo.md", "--at", f"{last}~")
+        assert read(desk.vault / "undo.md") == b"one\n"
+        assert "not in the vault's history" in cli(desk, "log", "recording.wav", code=3)
+    assert "no commit" in cli(desk, "show", "undo.md", "--at", "2h~", code=3)

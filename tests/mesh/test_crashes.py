@@ -2,11 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, tree, wait_for
+from tests.support.vaults import Replica, meet
+from vault.places import Places, start_over
 
 
 def test_kill_9_at_each_step_of_commit_receive_and_write_out(tmp_path):
@@ -68,3 +71,28 @@ def test_a_damaged_store_heals_from_a_peer(tmp_path, stack, damage):
     assert pi.call("conflicts")["conflicts"] == []
     pi.stop()
     pi.git("fsck", "--strict")
+
+
+def test_nodes_that_all_lost_their_history_do_not_wait_for_each_other(tmp_path, stack):
+    nodes = start_mesh(stack, [NodeProcess(tmp_path, name) for name in ("desk", "pi")])
+    for node in nodes:
+        node.stop()
+        save(node.vault / f"{node.name}.md", "words\n")
+        start_over(Places(node.vault, node.home.store, node.home.index), "heal")
+    all_connected(*(node.start() for node in nodes))
+    nodes[0].sync()
+    assert [set(tree(node.vault)) for node in nodes] == [{"desk.md", "pi.md"}] * 2
+
+
+def test_a_mount_inside_the_vault_is_listed_and_unmounting_deletes_nothing(small_disk, stack):
+    a, b = (stack.enter_context(closing(Replica(small_disk.parent, name))) for name in "ab")
+    meet(a.save("usb/old.md", "old\n"), b)
+    save(small_disk / "there.md", "on the other disk\n")
+    subprocess.run(["mount", "--bind", small_disk, a.folder / "usb"], check=True)
+    try:
+        meet(a.settle(), b.save("usb/new.md", "new\n"))
+        assert "another file system" in a.vault.holds.all["usb"].reason
+    finally:
+        subprocess.run(["umount", a.folder / "usb"], check=True)
+    meet(a.settle(), b)
+    assert (a.held, a.files, set(b.files)) == ({}, b.files, {"usb/old.md", "usb/new.md"})

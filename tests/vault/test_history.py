@@ -1,3 +1,4 @@
+import random
 import shutil
 import subprocess
 import time
@@ -8,6 +9,7 @@ from protocol.errors import LoremeshError
 from tests.support.nodes import tree, wait_for
 from tests.support.vaults import meet
 from vault import past, review
+from vault.comparison import Comparison
 from vault.index import remove_index
 from vault.places import start_over
 from vault.store import StoreError
@@ -161,6 +163,13 @@ def test_the_store_repacks_itself(a):
     git(a, "fsck")
 
 
+def test_a_repack_waits_for_room(a, monkeypatch):
+    a.save("big.bin", "\0" * 3_000_000).vault.checkpoints.make()
+    monkeypatch.setattr(a.vault.store, "room", lambda: 2_000_000)
+    a.vault.store.repack()
+    assert len(list(a.places.store.glob("objects/??/*"))) == 1
+
+
 def test_a_restart_reads_no_unchanged_note(a, b, monkeypatch):
     for number in range(20):
         a.write(f"{number}.md", "text\n")
@@ -168,3 +177,26 @@ def test_a_restart_reads_no_unchanged_note(a, b, monkeypatch):
     wait_for(lambda: all(file.certain for file in a.wait(3).vault.files.under("")))
     monkeypatch.setattr("vault.reader.take_sample", None)
     assert len(a.restart().files) == len(b.restart().files) == 20
+
+
+def test_the_merged_text_that_a_resolution_replaced_can_be_had_back(a, b):
+    meet(a.save("n.md", "start\nmiddle\nend\n"), b)
+    meet(a.save("n.md", "lost\nmiddle\nend\nmore\n"), b.save("n.md", "won\nmiddle\nend\n"))
+    merged = a.files
+    review.resolve(a.vault, "n.md", lambda versions: versions[0])
+    assert a.settle().files != merged
+    assert restore(a, "n.md", head(a) + past.BEFORE) == merged
+
+
+def test_a_conflict_says_which_version_stands(a, b):
+    meet(a.save("logo.png", "\0a"), b.save("logo.png", "\0b"))
+    assert [version.stands for version in a.listed[0].versions] == [False, True]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_comparison_accounts_for_every_line(seed):
+    choose = random.Random(seed).choices
+    old, new = ([b"%d" % n for n in choose(range(3 + seed * 2), k=30)] for _ in range(2))
+    opcodes = Comparison(old, new).get_opcodes()
+    assert [line for _, i, j, _, _ in opcodes for line in old[i:j]] == old
+    assert [x for t, i, j, k, m in opcodes for x in (old[i:j] if t == "equal" else new[k:m])] == new

@@ -16,6 +16,7 @@ KEY = f"-----BEGIN OPENSSH PRIVATE {'KEY'}-----\n{RANDOM}\n"
     [
         *("SOUL.md", "backup/MEMORY.md", "memory/2026-03-01.md", "a/memory/2026-03-01-notes.md"),
         *("memory/active-tasks.md", "agent/memory/predictions.md"),
+        *("SOUL.MD", "Memory/2026-03-01.md", "MEMORY/Active-Tasks.md"),
     ],
 )
 def test_a_private_name_is_held(a, b, path):
