@@ -26,7 +26,7 @@ from node.setup import keep_config, places_of, start_anew
 from node.steward import Steward
 from protocol.errors import LoremeshError
 from protocol.evidence import Evidence
-from protocol.invitation import inviter_hint, read_code
+from protocol.invitation import read_code
 from protocol.signing import Identity
 from vault.index import remove_index
 from vault.past import Logged
@@ -108,9 +108,7 @@ class Node:
 
     def _has_joined_with(self, code: str) -> bool:
         """So that a service can be started with the same `--join` each time."""
-        members, me = load_roster(self.home).members, tls.load_identity(self.home).id
-        hints = tuple(inviter_hint(node) for node in members if node != me)
-        return me in members and read_code(code).startswith(hints)
+        return self.book.stored.joined_with == read_code(code)
 
     async def _pair(self, code: str, at: str | None) -> Callable[[], None]:
         """Get admitted. Returns the step that makes it so on this disk."""
@@ -118,7 +116,10 @@ class Node:
         if identity.id not in roster.members:
             identity = Identity()  # a removed key never comes back
         elif len(roster.members) > 1:
-            raise LoremeshError("This node is in a mesh already. To join another: loremesh leave")
+            raise LoremeshError(
+                "This node is in a mesh already, or was removed from it while offline. "
+                "With the node running: loremesh leave, then loremesh join CODE"
+            )
         version = (await self.steward.observe()).spec_version
         discovery = self.discovery if self.config.mdns and not at else None
         joiner = Joiner(identity, self.config.name, version, code)
@@ -136,6 +137,7 @@ class Node:
             tls.save_identity(self.home, identity)
             save_roster(self.home, roster)
             self.book.reached(inviter, address)
+            self.book.stored.joined_with = read_code(code)
             self.book.save()
             log.info("Joined the mesh through %s", roster.label(inviter))
 

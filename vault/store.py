@@ -85,7 +85,14 @@ class Store:
         for pattern in _LEFTOVERS:
             for leftover in self.path.glob(pattern):
                 leftover.unlink()
-        self.run("init", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
+        init = ("init", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
+        try:
+            self.run(*init)
+            self.run("rev-parse")
+        except StoreError:  # these two hold nothing that `init` cannot write again
+            for name in ("HEAD", "config"):
+                (self.path / name).unlink(missing_ok=True)
+            self.run(*init)
         self.run("config", "gpg.ssh.allowedSignersFile", str(self.path / "allowed_signers"))
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterable
 
 from protocol import limits
+from protocol.errors import LoremeshError
 from protocol.paths import is_dot_path, normal, path_fault
 from vault.files import File, Files, Hold, Holds
 from vault.folder import Folder, Stamp
@@ -29,7 +30,10 @@ class Survey:
         stamp = Stamp.of(source.stat()) if source.exists() else None
         if stamp == self._ignore_stamp:
             return False
-        text = source.read_text("utf-8-sig", "replace") if stamp and source.is_file() else ""
+        try:
+            text = source.read_text("utf-8-sig") if stamp and source.is_file() else ""
+        except UnicodeDecodeError:  # a pattern that is misread would let its files go out
+            raise LoremeshError(f"Sync is paused until {IGNORE_FILE} is saved as UTF-8.") from None
         if changed := text != self.ignore.text:
             ignore = Ignore(text)
             ignored = [f for f in self._files.under("") if self.ignore.file(f.note.path)]

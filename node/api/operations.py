@@ -163,7 +163,7 @@ async def restore(node: Node, path: str = "", at: str | None = None) -> Json:
     await worker.idle(rescan=True, with_open_files=False)
     restored = await worker.call(lambda vault: review.restore(vault, path, moment))
     if not restored and moment is None:
-        raise LoremeshError("No deletion is held. Say which version to bring back, with --at.")
+        raise LoremeshError("Say which version to bring back, such as --at 10m. See: loremesh log")
     await worker.idle(with_open_files=False)
     return {"restored": restored}
 

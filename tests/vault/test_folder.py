@@ -38,6 +38,14 @@ def test_ignoring_a_note_deletes_it_nowhere(a, b):
     assert "drafts/x.md" in b.files
 
 
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_an_ignore_file_that_cannot_be_read_lets_nothing_out(a, encoding):
+    a.write(".loremeshignore", "Café.md\n".encode(encoding))
+    with pytest.raises(LoremeshError, match="UTF-8"):
+        a.save("Café.md", "local\n")
+    assert a.save(".loremeshignore", "Café.md\n").commits == 0
+
+
 def test_a_folder_that_vanishes_pauses_and_resumes(a, b):
     fill(a, 3)
     meet(a, b)

@@ -113,6 +113,12 @@ def test_stale_locks_are_cleared_at_start(a):
     assert git(a, "show", "main:n.md") == "one\ntwo\n"
 
 
+@pytest.mark.parametrize("name", ["HEAD", "config"])
+def test_a_damaged_setting_of_the_store_is_written_again(a, name):
+    a.save("n.md", "one\n").restart(lambda: (a.places.store / name).write_bytes(b"\0[junk"))
+    assert git(a, "show", "main:n.md") == "one\n"
+
+
 def test_a_damaged_store_heals_from_a_peer_with_its_local_edits(a, b):
     meet(a.save("n.md", "one\ntwo\nthree\n").save("stale.md", "v1\n"), b)
     a.save("n.md", "ONE\ntwo\nthree\n").save("new.md", "never sent\n")

@@ -105,8 +105,7 @@ const differing = (text, versions) =>
   );
 
 function side(path, version, versions, current, keep) {
-  const { node, commit, text, deleted } = version;
-  const stands = !deleted && text === current.text;
+  const { node, commit, text, deleted, stands } = version;
   const body = deleted
     ? absent("It was deleted here.")
     : text === null

@@ -5,6 +5,7 @@ loremesh conflicts plans/launch.md
 """
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from node.api.client import call
 from node.cli.output import conclude, local_time, say
@@ -30,18 +31,17 @@ def run(home: Home, args: Namespace) -> int:
     for conflict in result["conflicts"]:
         say(f"{conflict['path']}: {conflict['kind']} ({_KINDS[conflict['kind']]})", "bold")
         for version in conflict["versions"]:
-            when = local_time(version["time"])
-            elsewhere = version["path"] != conflict["path"]
-            did = (
-                "deleted it" if version["deleted"] else f"as {version['path']}" if elsewhere else ""
-            )
-            say(f"  {version['node']}  {when}  {version['commit'][:10]}  {did}".rstrip())
-            for line in [] if version["deleted"] else (version["diff"] or "").splitlines():
-                say(
-                    f"    {line}",
-                    "red" if line[:1] == "-" else "green" if line[:1] == "+" else "dim",
-                )
+            _say_version(version, conflict["path"])
         say()
     say("Lines with - are in that version only; lines with + are in the note now.", "dim")
     say("Settle one: loremesh resolve PATH [--keep NODE|both]")
     return 0
+
+
+def _say_version(version: dict[str, Any], path: str) -> None:
+    remarks = ["deleted it"] * version["deleted"] + ["in the vault now"] * version["stands"]
+    remarks += [f"as {version['path']}"] * (version["path"] != path)
+    who = (version["node"], local_time(version["time"]), version["commit"][:10])
+    say("  " + "  ".join([*who, *remarks]))
+    for line in [] if version["deleted"] else (version["diff"] or "").splitlines():
+        say(f"    {line}", "red" if line[:1] == "-" else "green" if line[:1] == "+" else "dim")

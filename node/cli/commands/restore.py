@@ -18,7 +18,7 @@ from node.home import Home
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", nargs="?", default="")
-    parser.add_argument("--at", metavar="WHEN", help="a commit, or a time such as 2h or 14:00")
+    parser.add_argument("--at", metavar="WHEN", help="COMMIT, COMMIT~ (just before), 2h, 14:00")
 
 
 def run(home: Home, args: Namespace) -> int:

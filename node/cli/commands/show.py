@@ -15,7 +15,7 @@ from protocol.errors import LoremeshError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH")
-    parser.add_argument("--at", metavar="WHEN", help="a commit, or a time such as 2h or 14:00")
+    parser.add_argument("--at", metavar="WHEN", help="COMMIT, COMMIT~ (just before), 2h, 14:00")
 
 
 def run(home: Home, args: Namespace) -> int:
