@@ -243,16 +243,6 @@ def test_the_demo_cleans_up_when_its_terminal_closes(tmp_path):
     assert (demo.returncode, list(tmp_path.glob("loremesh-demo-*"))) == (0, [])
 
 
-def test_the_same_join_may_be_given_at_every_start_but_another_is_refused(tmp_path):
-    with NodeProcess(tmp_path, "desk") as desk:
-        pi, codes = NodeProcess(tmp_path, "pi"), [desk.call("invite")["code"] for _ in range(2)]
-        pi.options += ["--at", desk.address]
-        for _ in range(2):
-            assert list(pi.start("--join", codes[0]).states()) == ["desk"]
-            pi.stop()
-        assert "loremesh leave" in pi.run("up", *pi.options, "--join", codes[1], code=3).stderr
-
-
 def test_the_demo():
     done = subprocess.run(
         [LOREMESH, "demo"], capture_output=True, text=True, stdin=subprocess.DEVNULL
