@@ -37,7 +37,7 @@ def make_attachments(megabytes: int) -> Files:
 
 
 def write_files(folder: Path, files: Mapping[str, bytes], *, truncate: bool = False) -> None:
-    """Files only grow, so none needs truncating, which delays tuned Syncthing by 250 ms."""
+    """Files only grow, so none needs truncating."""
     flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC * truncate
     for above in {os.path.dirname(path) for path in files}:
         os.makedirs(f"{folder}/{above}", exist_ok=True)

@@ -3,15 +3,18 @@
 import asyncio
 import os
 import resource
+import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, pairwise
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import WSMsgType
 
+from node.mesh import replication
 from node.mesh.link import Link
 from node.mesh.replication import Replication
 from protocol import wire
@@ -109,3 +112,11 @@ async def test_a_save_takes_about_one_message_a_node(tmp_path, monkeypatch, size
     monkeypatch.setattr("node.mesh.replication._PULSE_SECONDS", 3600)  # those are not per save
     messages, _ = await cost_of_a_save(tmp_path, size, shape, saves=5)
     assert size - 1 <= sum(messages.values()) <= 2 * size
+
+
+if __name__ == "__main__":
+    replication._PULSE_SECONDS = 3600
+    for nodes in (25, 50, 100):
+        with tempfile.TemporaryDirectory() as scratch:
+            sent, cpu = asyncio.run(cost_of_a_save(Path(scratch), nodes, everyone, saves=20))
+        print(f"{nodes} nodes: {sum(sent.values()):.0f} messages and {cpu:.0f} ms of CPU a save")
