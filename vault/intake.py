@@ -126,6 +126,7 @@ class Intake:
         if any(self.holds.kind(gone.spelling) == "mass" for gone in in_the_way):
             self.holds.put(spelling, Hold("unsyncable", _BEHIND_A_HOLD))
         elif in_the_way or not self._is_as_read(spelling, sample):
+            self.reader.was_read(spelling)  # or a deletion with its inode would wait for it in turn
             self.survey.changed[spelling] = now + _RETRY_SECONDS
         elif not is_released and not source and self._is_doubtful(sample, file):
             self.doubts.add(spelling, sample, earlier_doubt.since if earlier_doubt else now, now)

@@ -62,6 +62,9 @@ class Reader:
     def unfinished_inodes(self) -> set[int]:
         return {inode for spelling, inode in self._inodes.items() if self._has(spelling)}
 
+    def was_read(self, spelling: str) -> None:
+        self._inodes.pop(spelling, None)
+
     def _has(self, spelling: str) -> bool:
         return spelling in self._survey.changed or spelling in self.large
 

@@ -187,6 +187,15 @@ def test_one_node_may_turn_a_file_into_a_folder_and_back(a, b):
     assert agreed(a, b) == ({"n.md": "a file again\n"}, [])
 
 
+@pytest.mark.parametrize("size", [10, 3_000_000])
+def test_a_file_may_take_the_name_of_the_folder_that_it_was_in(a, b, size):
+    a.save("x/inner", text := "a" * size)
+    (a.folder / "x/inner").rename(a.folder / ".aside")
+    (a.folder / "x").rmdir()
+    a.rename(".aside", "x")
+    assert agreed(a, b) == ({"n.md": NOTE, "x": text}, [])
+
+
 def test_names_equal_but_for_case_both_stay(a, b):
     a.save("Idea.md", "upper\n")
     b.save("idea.md", "lower\n")
