@@ -166,12 +166,24 @@ def _abort(transport: asyncio.Transport | None) -> None:
             transport.abort()
 
 
+async def _readable(port: socket.socket) -> None:
+    """`sock_accept` fails noisily, and drops a connection, if cancelled just as one comes."""
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(port, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(port)
+
+
 async def _accept(port: socket.socket) -> tuple[socket.socket, str]:
     while True:
         try:
-            connection, address = await asyncio.get_running_loop().sock_accept(port)
+            await _readable(port)
+            connection, address = port.accept()
+            connection.setblocking(False)
             return connection, address[0]
-        except ConnectionAbortedError:
+        except (BlockingIOError, ConnectionAbortedError):
             await asyncio.sleep(0)
         except OSError as error:  # out of descriptors or memory, for now
             log.warning("A connection could not be accepted: %s", error)
