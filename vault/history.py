@@ -98,17 +98,19 @@ class History:
 
     def stored_commits(self, tips: Sequence[str], *, own: bool = False) -> Iterator[Commit]:
         """The commits in the store that lead to `tips` and are not in the index, parents first."""
-        waiting: list[tuple[str, bytes | None]] = [(tip, None) for tip in tips]
+        waiting = [(tip, False) for tip in tips]  # and whether its parents have been visited
         visited = set()
         order = []
         while waiting:
-            commit, raw = waiting.pop()
-            if raw is not None:
-                order += [] if own and is_snapshot(raw) else [commit]
+            commit, is_next = waiting.pop()
+            if is_next:
+                order.append(commit)
             elif commit not in visited and not self.graph.find(commit):
                 visited.add(commit)
                 raw = self.objects.read(commit)
-                waiting += [(commit, raw[:1024]), *((p, None) for p in read_links(raw)[1])]
+                if not (own and is_snapshot(raw)):
+                    waiting.append((commit, True))
+                waiting += ((parent, False) for parent in read_links(raw)[1])
         return (read_commit(self.objects.read(commit)) for commit in order)
 
     def _is_heavy(self, change: Change) -> bool:

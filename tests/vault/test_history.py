@@ -101,6 +101,14 @@ def test_losing_the_index_only_costs_a_rebuild(a, b, loss):
     assert (a.listed, b.files["moved.md"], a.files) == (listed, "x\nedited while off\n", b.files)
 
 
+def test_the_index_is_rebuilt_across_a_merge_of_many_nodes(a, replica):
+    for number in range(24):
+        a.receive(replica(f"n{number}").save(f"{number}.md", f"{number}\n"))
+    before = a.settle().save("last.md", "on top of them all\n").files
+    a.restart(lambda: remove_index(a.places.index))
+    assert (a.files, a.commits) == (before, 24 + 2)
+
+
 def test_a_save_survives_a_stop_before_it_reached_git(a, b):
     a.save("d/n.md", "one\n").restart(clean=False).append("d/n.md", "two\n")
     assert git(a, "show", "main~1:d/n.md") == "one\n"
