@@ -72,8 +72,12 @@ _REST = re.compile(
 _decode_record = msgspec.json.Decoder(Record).decode
 
 
+def object_header(kind: str, size: int) -> bytes:
+    return b"%b %d\0" % (kind.encode(), size)
+
+
 def object_id(kind: str, data: bytes) -> str:
-    digest = hashlib.sha1(b"%b %d\0" % (kind.encode(), len(data)))
+    digest = hashlib.sha1(object_header(kind, len(data)))
     digest.update(data)
     return digest.hexdigest()
 

@@ -45,3 +45,8 @@ def folders_of(path: str) -> list[str]:
     """The folders above a path, outermost first."""
     names = path.split("/")
     return ["/".join(names[:depth]) for depth in range(1, len(names))]
+
+
+def is_within(path: str, top: str) -> bool:
+    """Whether a path is `top` or lies below it; "" is the whole vault."""
+    return not top or f"{path}/".startswith(f"{top}/")

@@ -48,9 +48,7 @@ class Checkpoints:
     def due(self, now: float) -> float | None:
         if self._running or self._repacking:
             return now + (0.02 if self._running else 0.5)
-        if not self._first:
-            return None
-        return min(self._last + _QUIET_SECONDS, self._first + _LONGEST_SECONDS)
+        return self._deadline() if self._first else None
 
     def step(self, now: float) -> None:
         """The git processes run on another thread, so that a save never waits for them."""
@@ -60,7 +58,7 @@ class Checkpoints:
             repacking, self._repacking = self._repacking, None
             repacking.result()
             self._objects.store.close()  # it holds the old packs open
-        waited = now >= min(self._last + _QUIET_SECONDS, self._first + _LONGEST_SECONDS)
+        waited = now >= self._deadline()
         if self._first and not self._running and (waited or self._is_large()):
             self._start()
 
@@ -71,6 +69,9 @@ class Checkpoints:
         if self._objects.staged or self._stored_seq != self._history.graph.last_seq():
             self._start()
             self._finish()
+
+    def _deadline(self) -> float:
+        return min(self._last + _QUIET_SECONDS, self._first + _LONGEST_SECONDS)
 
     def _is_large(self) -> bool:
         return self._objects.staged_bytes > _STAGED_BYTES

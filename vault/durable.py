@@ -1,10 +1,11 @@
 """Writes that survive a crash: whole or not at all."""
 
-import ctypes
 import fcntl
 import os
 import sys
 from pathlib import Path
+
+from vault.libc import checked, libc
 
 
 def flush(descriptor: int) -> None:
@@ -31,8 +32,7 @@ def flush_file_system(path: Path) -> None:
         return
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        checked(libc.syncfs(descriptor))
     finally:
         os.close(descriptor)
 

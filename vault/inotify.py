@@ -4,7 +4,6 @@ watchdog pairs up moves in time that grows with the square of a burst, which mor
 first sync, and spends a watch on every folder of a vault's own .git. Hints need neither.
 """
 
-import ctypes
 import errno
 import os
 import select
@@ -13,25 +12,20 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from vault.libc import checked, libc
+
 _MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED_FROM, _MOVED_TO = 0x2, 0x4, 0x8, 0x40, 0x80
 _CREATE, _DELETE, _DELETE_SELF, _MOVE_SELF = 0x100, 0x200, 0x400, 0x800
 _OVERFLOW, _IGNORED, _ONLY_FOLDER, _NO_FOLLOW, _IS_FOLDER = 0x4000, 0x8000, 2**24, 2**25, 2**30
 _WRITES = _MODIFY | _ATTRIB | _CLOSE_WRITE | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
 _EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name
-_libc = ctypes.CDLL(None, use_errno=True)
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return result
 
 
 class Inotify:
     def __init__(self, root: str, hint: Callable[[list[str]], None]) -> None:
         self._root, self._hint = root, hint
         self._folders: dict[int, str] = {}  # watch -> spelling, with its closing slash
-        self._events = _checked(_libc.inotify_init1(os.O_CLOEXEC))
+        self._events = checked(libc.inotify_init1(os.O_CLOEXEC))
         try:
             self._watch("")
             self._stop = os.pipe()
@@ -79,7 +73,7 @@ class Inotify:
     def _follow(self, folder: str, mask: int) -> None:
         if mask & _MOVED_FROM:
             for watch in [w for w, known in self._folders.items() if known.startswith(folder)]:
-                _libc.inotify_rm_watch(self._events, watch)
+                libc.inotify_rm_watch(self._events, watch)
                 del self._folders[watch]
         elif mask & (_CREATE | _MOVED_TO | _ATTRIB):
             self._watch(folder)
@@ -92,7 +86,7 @@ class Inotify:
             path = os.fsencode(f"{self._root}/{folder}"[:-1])
             mask = _WRITES | _ONLY_FOLDER | (_NO_FOLLOW if folder else _DELETE_SELF | _MOVE_SELF)
             try:
-                self._folders[_checked(_libc.inotify_add_watch(self._events, path, mask))] = folder
+                self._folders[checked(libc.inotify_add_watch(self._events, path, mask))] = folder
                 with os.scandir(path) as entries:
                     names = [e.name for e in entries if e.is_dir(follow_symlinks=False)]
                 waiting += (f"{folder}{os.fsdecode(n)}/" for n in names if not n.startswith(b"."))

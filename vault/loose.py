@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from protocol import limits
+from protocol.commits import object_header
 from vault.durable import flush, flush_path
 
 LOOSE_BYTES = 256 * limits.KIB  # a blob of this size or more
@@ -26,7 +27,7 @@ class LooseWriter:
         self._objects, self.left = objects, size
         self._temporary = objects / f"tmp_obj_{os.urandom(6).hex()}"
         self._file = self._temporary.open("xb")
-        header = b"blob %d\0" % size
+        header = object_header("blob", size)
         self._digest, self._stream = hashlib.sha1(header), zlib.compressobj(0)
         self._file.write(self._stream.compress(header))
 

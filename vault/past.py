@@ -8,7 +8,7 @@ import msgspec
 
 from protocol.commits import SECOND
 from protocol.errors import LoremeshError
-from protocol.paths import folders_of
+from protocol.paths import folders_of, is_within
 from vault.edits import Edit, Note
 from vault.graph import Entry
 from vault.heads import decode_edit
@@ -90,7 +90,7 @@ def notes_at(history: History, path: str, moment: Moment) -> dict[str, Note]:
         notes = [
             n for n in settle(list(heads.values()), folders.__contains__, history.heads) if n.blob
         ]
-    inside = {n.path: n for n in notes if not path or f"{n.path}/".startswith(f"{path}/")}
+    inside = {n.path: n for n in notes if is_within(n.path, path)}
     if not inside:
         origins = {head.origin for head in history.heads.edits(history.heads.note(path).heads)}
         for note in notes:

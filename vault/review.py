@@ -7,7 +7,7 @@ import msgspec
 from protocol import limits
 from protocol.commits import SECOND
 from protocol.errors import LoremeshError
-from protocol.paths import normal
+from protocol.paths import is_within, normal
 from vault.comparison import Comparison
 from vault.edits import Edit, Note
 from vault.files import File
@@ -136,7 +136,7 @@ def _undo_mass_changes(vault: Vault, top: str) -> list[str]:
     undone = []
     for spelling in vault.holds.of_kind("mass"):
         path, hold = normal(spelling), vault.holds.all[spelling]
-        if not top or f"{path}/".startswith(f"{top}/"):
+        if is_within(path, top):
             if not hold.stamp:
                 vault.files.forget([path])
                 vault.survey.missing.pop(path, None)

@@ -9,7 +9,7 @@ from contextlib import closing
 import msgspec
 
 from protocol import limits
-from protocol.commits import SECOND
+from protocol.commits import SECOND, object_header
 from vault.folder import Stamp
 from vault.screening import credentials
 from vault.store import Store
@@ -38,7 +38,7 @@ def is_certain(stamp: Stamp) -> bool:
 
 def take_sample(descriptor: int, stamp: Stamp) -> Sample:
     certain = is_certain(stamp)
-    digest = hashlib.sha1(b"blob %d\0" % stamp.size)
+    digest = hashlib.sha1(object_header("blob", stamp.size))
     kept, found, tail, is_text = [], set(), b"", None
     for chunk in _chunks(descriptor, stamp):
         digest.update(chunk)

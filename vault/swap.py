@@ -7,12 +7,13 @@ import os
 import signal
 import sys
 
-_libc = ctypes.CDLL(None, use_errno=True)
+from vault.libc import libc
+
 _EXCHANGE = 2
 if sys.platform == "darwin":
-    _rename, _NO_REPLACE, _CWD = _libc.renameatx_np, 4, -2
+    _rename, _NO_REPLACE, _CWD = libc.renameatx_np, 4, -2
 else:
-    _rename, _NO_REPLACE, _CWD = _libc.renameat2, 1, -100
+    _rename, _NO_REPLACE, _CWD = libc.renameat2, 1, -100
 
 
 def _rename_with(flag: int, source: str, target: str, folder: int | None) -> bool:
