@@ -11,6 +11,7 @@ from node.cli.output import explain
 from node.config import Config, load_config, save_config
 from node.home import FORMAT, Home
 from node.memory.adopt import adopt, find_openclaw_workspace
+from node.memory.connect.refresh import refresh_connections
 from node.mesh import tls
 from node.mesh.members import load_roster, save_roster
 from protocol.errors import LoremeshError
@@ -84,6 +85,7 @@ def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = Tru
     with _using("vault", config.vault_in(home), home.store / "folder.json"):
         bind(places_of(home, config))
     keep_config(home, config)  # last, so that a folder that cannot be used is not remembered
+    refresh_connections(home, config)
     return added
 
 

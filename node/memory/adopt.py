@@ -3,10 +3,7 @@
 import logging
 import os
 import re
-import shlex
-import sys
 import time
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -14,7 +11,7 @@ import msgspec
 
 from node.config import Config
 from node.home import Home
-from node.memory import layout
+from node.memory import launchers, layout
 from node.memory.maintain import maintain
 from node.memory.personality import personality_files
 from node.memory.presence import find_state
@@ -32,13 +29,6 @@ ACTOR = "adoption"
 TEMPLATES = Path(__file__).parent / "templates"
 _COPIED = (layout.PRINCIPLES, layout.AGENTS, layout.MEMORY, layout.TASKS, layout.LESSONS)
 _NOT_CONTENT = {".git", ".DS_Store", "lost+found"}
-# What each launcher runs; the hook's entry point skips the CLI, which is too slow for it.
-_LAUNCHES = {
-    "checkpoint": ('node.memory.checkpoint "$home" "$workspace"', "checkpoint", "exit 0"),
-    "maintenance": ('node --home "$home" maintain --workspace "$workspace" "$@"', "maintain", ""),
-    "recap": ('node --home "$home" recap --workspace "$workspace" "$@"', "recap", "exit 0"),
-}
-_SETTINGS = re.compile(rb"^(?:python|home)=.*\n", re.MULTILINE)
 
 
 def find_openclaw_workspace() -> Path | None:
@@ -53,10 +43,12 @@ def adopt(
     workspace = config.workspace_in(home)
     if os.path.lexists(workspace) and not workspace.is_dir():
         raise LoremeshError(f"The workspace {workspace} is not a folder.")
+    if not dry_run:
+        launchers.upgrade_hook(home, workspace)
     new = not workspace.exists() or _NOT_CONTENT.issuperset(os.listdir(workspace))
     if not new and _identity(workspace) in _adopted(home):
         if not dry_run:
-            _repoint_launchers(home, workspace)
+            launchers.repoint(home, workspace)
         return []
     files = personality_files(config.name, seed) | _required(home, workspace, config.name)
     files |= {layout.SPEC: _template(layout.SPEC), ".tmp/.gitignore": b"*\n"}
@@ -98,7 +90,7 @@ def _required(home: Home, workspace: Path, node_name: str) -> dict[str, bytes]:
     """By name; a folder's name ends in a slash."""
     now = datetime.fromtimestamp(time.time()).astimezone()
     files = {name: _template(name) for name in _COPIED}
-    files |= {name: _launcher(home, role) for role, name in layout.SCRIPTS.items()}
+    files |= {name: launchers.launcher(home, role) for role, name in layout.SCRIPTS.items()}
     files[daily_path(now.date())] = f"{daily_header(now.date())}\n".encode()
     files[f"{layout.ARCHIVE}/"] = b""
     if not find_state(workspace):
@@ -107,20 +99,6 @@ def _required(home: Home, workspace: Path, node_name: str) -> dict[str, bytes]:
         stamp = now.isoformat(timespec="seconds").encode()
         files[name] = _template("companion-state.md").replace(b"{now}", stamp)
     return files
-
-
-def _launcher(home: Home, role: str) -> bytes:
-    launch, command, ending = _LAUNCHES[role]
-    python, path = shlex.quote(sys.executable), shlex.quote(str(home.path))
-    text = _template("launcher.sh").decode()
-    for key, value in {
-        "launch": launch,
-        "command": command,
-        "python": python,
-        "home": path,
-    }.items():
-        text = text.replace(f"@{key}@", value)
-    return os.fsencode(text + (f"{ending}\n" if ending else ""))
 
 
 def _absent(workspace: Path, files: dict[str, bytes]) -> dict[str, bytes]:
@@ -146,16 +124,3 @@ def _add(home: Home, workspace: Path, files: dict[str, bytes]) -> list[str]:
         else:
             added += [name] * made
     return added
-
-
-def _repoint_launchers(home: Home, workspace: Path) -> None:
-    """Keep our own launchers, unless edited, working after Loremesh or its home has moved."""
-    for role, name in layout.SCRIPTS.items():
-        wanted = _launcher(home, role)
-
-        def repointed(old: bytes | None, wanted: bytes = wanted) -> bytes | None:
-            return wanted if old and _SETTINGS.sub(b"", old) == _SETTINGS.sub(b"", wanted) else old
-
-        with suppress(OSError, RefusedError):
-            if repointed(old := read_plain(workspace / name)) != old:
-                Writer(home, workspace).edit(name, repointed, actor=ACTOR)

@@ -154,7 +154,3 @@ def run_hook(home: Home, workspace: Path) -> int:
     except Exception as error:
         print(f"auto-checkpoint: {error}", file=sys.stderr)
     return 0
-
-
-if __name__ == "__main__":
-    run_hook(Home(sys.argv[1]), Path(sys.argv[2]))

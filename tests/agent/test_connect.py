@@ -56,6 +56,38 @@ def test_claude_code_settings_are_merged_repeated_and_undone(cli, workspace):
     assert "not connected" in cli("connect", "claude-code", "--undo")
 
 
+@pytest.mark.parametrize(
+    ("agent", "variable"),
+    [("claude-code", "CLAUDE_CONFIG_DIR"), ("openclaw", "OPENCLAW_STATE_DIR")],
+)
+def test_an_upgrade_brings_a_connected_agent_up_to_date(
+    cli, workspace, monkeypatch, agent, variable
+):
+    monkeypatch.setenv("OPENCLAW_WORKSPACE_DIR", str(workspace))
+    with monkeypatch.context() as earlier:
+        earlier.setenv(variable, str(Path.home() / "chosen"))
+        cli("connect", agent, "--profile", "coding")
+        wanted = files()
+        cli("connect", agent, "--undo")
+        earlier.setattr("sys.executable", "/earlier/python")
+        cli("connect", agent, "--profile", "coding")
+    assert files() != wanted
+    cli("init")
+    assert {path: sorted(data.replace(b",", b"").split()) for path, data in files().items()} == {
+        path: sorted(data.replace(b",", b"").split()) for path, data in wanted.items()
+    }
+
+
+def test_an_upgrade_leaves_an_agent_that_its_owner_disconnected(cli, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("sys.executable", "/earlier/python")
+        cli("connect", "claude-code")
+    saved(".claude.json", "{}")
+    before = files()
+    cli("init")
+    assert files() == before
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_openclaw_keeps_its_comments(cli, workspace, vault, ending):
     text = COMMENTED.replace("WORKSPACE", str(workspace)).replace("\n", ending)

@@ -106,9 +106,25 @@ def test_hooks_exit_0_whatever_happens_and_leave_a_foreign_state_alone(live):
     assert not (live.path / STATE).exists()
 
 
+@pytest.mark.parametrize("owners_line", ["", "touch edited\n"])
+@pytest.mark.parametrize("first", ["up", "a hook"])
+def test_a_format_1_launcher_works_after_the_upgrade(live, first, owners_line):
+    script = live.path / "bin/auto-checkpoint"
+    current = script.read_text().replace("exit 0", f"{owners_line}exit 0")
+    assert '-EP -m node.hook "$home" "$workspace"' in current  # workspaces hold this name for ever
+    script.write_text(current.replace("node.hook", "node.memory.checkpoint"))
+    if first == "up":
+        live.adopt()
+    else:
+        run(live.path / "bin/session-recap")
+    assert script.read_text() == current
+    subprocess.run([script], input=b"{}", cwd=live.path, check=True)
+    assert "status: active" in live.read(STATE)
+
+
 def test_the_checkpoint_and_scoring_import_nothing_heavy():
     code = (
-        "import sys, node.memory.checkpoint; assert not {'msgspec', 'logging'} & set(sys.modules);"
+        "import sys, node.hook; assert not {'msgspec', 'logging'} & set(sys.modules);"
         "import protocol.scoring; assert 'protocol.formats.dates' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(home: Home, args: argparse.Namespace) -> int:
-    config = load_config(home)
-    setup = Setup([], []) if args.undo else AGENTS[args.agent](home, config, args.profile)
+    config, agent = load_config(home), AGENTS[args.agent]
+    setup = Setup([], []) if args.undo else agent.setup(home, config, args.profile, agent.locate())
     changes = apply(home, args.agent, setup.additions, dry_run=args.dry_run)
     if args.json:
         files = [{"file": change.file, "diff": _diff(change)} for change in changes]

@@ -12,6 +12,7 @@ from node.cli.output import say, say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.home import Home
 from node.memory.checkpoint import own_transcript, read_hook
+from node.memory.launchers import upgrade_hook
 from node.memory.recap import write_recap
 
 
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(home: Home, args: argparse.Namespace) -> int:
     workspace = chosen_workspace(home, args)
+    upgrade_hook(home, workspace)  # hooks run this too, so it is done even if no node is started
     text = write_recap(workspace, own_transcript(read_hook(), workspace))
     if args.json:
         say_json({"recap": text})

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,10 +30,24 @@ class Setup(NamedTuple):
     notes: list[str]  # what the owner has to know or do
 
 
-def claude_code(home: Home, config: Config, profile: str) -> Setup:
+class Location(NamedTuple):
+    folder: Path  # the agent's own
+    servers: Path  # the file that lists its MCP servers
+
+
+class Agent(NamedTuple):
+    locate: Callable[[], Location]
+    setup: Callable[[Home, Config, str, Location], Setup]
+
+
+def _locate_claude_code() -> Location:
     chosen = os.environ.get("CLAUDE_CONFIG_DIR")
     folder = Path(chosen or "~/.claude").expanduser().absolute()
-    servers = (folder if chosen else Path.home()) / ".claude.json"
+    return Location(folder, (folder if chosen else Path.home()) / ".claude.json")
+
+
+def _claude_code(home: Home, config: Config, profile: str, location: Location) -> Setup:
+    folder, servers = location
     workspace = config.workspace_in(home)
     checkpoint, recap = (
         f"{shlex.quote(str(workspace / SCRIPTS[role]))} >/dev/null"
@@ -56,10 +71,14 @@ def claude_code(home: Home, config: Config, profile: str) -> Setup:
     return Setup(additions, [])
 
 
-def openclaw(home: Home, config: Config, profile: str) -> Setup:
+def _locate_openclaw() -> Location:
     state = _openclaw_state()
     file = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or state / "openclaw.json")
-    file = file.expanduser().absolute()
+    return Location(state, file.expanduser().absolute())
+
+
+def _openclaw(home: Home, config: Config, profile: str, location: Location) -> Setup:
+    state, file = location
     workspace = config.workspace_in(home).resolve()
     settings = settings_in(file)
     node = {
@@ -107,7 +126,10 @@ def openclaw(home: Home, config: Config, profile: str) -> Setup:
     return Setup(additions, notes)
 
 
-AGENTS = {"openclaw": openclaw, "claude-code": claude_code}
+AGENTS = {
+    "openclaw": Agent(_locate_openclaw, _openclaw),
+    "claude-code": Agent(_locate_claude_code, _claude_code),
+}
 
 
 def _loremesh(home: Home, *words: str) -> list[str]:

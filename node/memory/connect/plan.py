@@ -39,8 +39,7 @@ class FileChange(msgspec.Struct):
 
 def apply(home: Home, agent: str, wanted: Sequence[Addition], *, dry_run: bool) -> list[FileChange]:
     """Add what is wanted and remove what we added earlier that no longer is."""
-    record = home.memory / f"connected-{agent}.json"
-    earlier = msgspec.json.decode(read_plain(record) or b"[]", type=list[Added])
+    record, earlier = _record(home, agent), recorded(home, agent)
     files = dict.fromkeys(a.file for a in (*wanted, *(added.addition for added in earlier)))
     changes, ours = [], []
     for file in files:  # all are planned before any is written, so a bad one stops everything
@@ -66,6 +65,23 @@ def apply(home: Home, agent: str, wanted: Sequence[Addition], *, dry_run: bool) 
                 _remove_if_empty(path.parent)
         write_file(record, msgspec.json.encode(ours))
     return changes
+
+
+def recorded(home: Home, agent: str) -> list[Added]:
+    """What this node has added to an agent's settings."""
+    try:
+        return msgspec.json.decode(read_plain(_record(home, agent)) or b"[]", type=list[Added])
+    except msgspec.DecodeError:
+        raise LoremeshError(f"{_record(home, agent)} is damaged. Delete it.") from None
+
+
+def is_present(addition: Addition) -> bool:
+    text = _text(addition.file, read_plain(Path(addition.file).resolve()))
+    return _with(text, addition, known=True)[0] == text
+
+
+def _record(home: Home, agent: str) -> Path:
+    return home.memory / f"connected-{agent}.json"
 
 
 def settings_in(file: Path) -> Any:
