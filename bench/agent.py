@@ -18,7 +18,7 @@ from mcp import Client, StdioServerParameters
 
 from node.config import Config, save_config
 from node.home import Home
-from node.memory.adopt import adopt
+from node.memory.adopt.adopt import adopt
 
 ROUNDS = 15
 SIZES = {"small": 20, "10,000 notes": 10_000}

@@ -12,7 +12,7 @@ from bench.notes import Files, make_notes
 from bench.trial import Figures, Trial
 from node.config import load_config
 from node.home import Home
-from node.mesh.tls import load_identity
+from node.mesh.trust.tls import load_identity
 from node.setup import places_of
 from protocol.commits import object_id
 from tests.support.nodes import all_connected

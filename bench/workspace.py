@@ -16,11 +16,11 @@ from statistics import median
 
 from node.config import Config, save_config
 from node.home import Home
-from node.memory.adopt import adopt
-from node.memory.observe import observe
-from node.memory.recap import write_recap
+from node.memory.adopt.adopt import adopt
+from node.memory.check.observe import observe
 from node.memory.tools.toolbox import Toolbox
-from node.memory.upkeep import Upkeep
+from node.memory.upkeep.recap import write_recap
+from node.memory.upkeep.schedule import Upkeep
 from protocol.formats.daily import daily_header
 
 DAYS, TASKS = 3653, 5000

@@ -76,7 +76,7 @@ def load_config(home: Home) -> Config:
 
 
 def save_config(home: Home, config: Config) -> None:
-    from vault.durable import write_file
+    from vault.system.durable import write_file
 
     settings = {k: v for k, v in msgspec.structs.asdict(config).items() if v not in (None, {})}
     write_file(home.config, msgspec.toml.encode(settings))

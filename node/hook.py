@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from node.home import Home
-from node.memory.checkpoint import run_hook
+from node.memory.upkeep.checkpoint import run_hook
 
 if __name__ == "__main__":
     run_hook(Home(sys.argv[1]), Path(sys.argv[2]))

@@ -7,18 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from node.cli.output import explain
 from node.config import Config, load_config, save_config
 from node.home import FORMAT, Home
-from node.memory.adopt import adopt, find_openclaw_workspace
+from node.memory.adopt.adopt import adopt, find_openclaw_workspace
 from node.memory.connect.refresh import refresh_connections
-from node.mesh import tls
-from node.mesh.members import load_roster, save_roster
-from protocol.errors import LoremeshError
+from node.mesh.trust import tls
+from node.mesh.trust.members import load_roster, save_roster
+from protocol.errors import LoremeshError, explain
 from protocol.membership import Roster, check_name
 from protocol.signing import Identity
-from vault.durable import write_file
-from vault.places import Places, bind, start_over
+from vault.binding import Places, bind, start_over
+from vault.system.durable import write_file
 
 
 class AlreadyRunningError(LoremeshError):

@@ -7,3 +7,7 @@ class LoremeshError(Exception):
 
 class PeerError(LoremeshError):
     """Another node sent something that breaks the protocol."""
+
+
+def explain(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}." if error.filename else str(error)

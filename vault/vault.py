@@ -11,22 +11,22 @@ from pathlib import Path
 
 from protocol.commits import Commit
 from protocol.signing import Identity
-from vault.adoption import Adoption
-from vault.author import Author
-from vault.checkpoint import Checkpoints
-from vault.copies import Copies
-from vault.doubts import Doubts
-from vault.files import Files, Holds
-from vault.history import History
-from vault.index import Index, is_corruption, remove_index
-from vault.intake import Intake
-from vault.objects import Objects
-from vault.places import Places, bind
-from vault.reader import Reader
-from vault.store import Store
-from vault.survey import Survey
-from vault.swaps import Swaps
-from vault.writeout import WriteOut
+from vault.apply.journal import Swaps
+from vault.apply.write import WriteOut
+from vault.binding import Places, bind
+from vault.capture.commit import Intake
+from vault.capture.destructive import Doubts
+from vault.capture.preexisting import Adoption
+from vault.capture.private_copies import Copies
+from vault.capture.reader import Reader
+from vault.folder.records import Files, Holds
+from vault.folder.scan import Survey
+from vault.history.author import Author
+from vault.history.commits import History
+from vault.history.export import Checkpoints
+from vault.store.git import Store
+from vault.store.index import Index, is_corruption, remove_index
+from vault.store.staging import Objects
 
 
 class Vault:

@@ -16,11 +16,11 @@ from msgspec.structs import replace
 
 from protocol.commits import Commit
 from protocol.errors import LoremeshError
-from vault.index import is_corruption
-from vault.store import StoreError
-from vault.summary import Summary, summarise
+from vault.folder.watch import Watch
+from vault.review.summary import Summary, summarise
+from vault.store.git import StoreError
+from vault.store.index import is_corruption
 from vault.vault import Vault
-from vault.watch import Watch
 
 log = logging.getLogger("vault")
 T = TypeVar("T")

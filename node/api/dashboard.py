@@ -7,7 +7,7 @@ import msgspec
 from aiohttp import web
 
 from node.api.operations import Count, Json, Operation
-from node.daemon import Node
+from node.daemon.node import Node
 from protocol.paths import normal
 from protocol.rules import RULES
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Finding

@@ -11,8 +11,8 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from node.memory.tools.registry import Tool, tools_in
 from node.memory.tools.toolbox import Toolbox, arguments_of
+from node.memory.workspace.tool_table import Tool, tools_in
 from protocol.errors import LoremeshError
 
 INSTRUCTIONS = (

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from node.status import Row, Status
+from node.daemon.status import Row, Status
 
 _PEER_STATES = ("connected", "offline", "quarantined", "incompatible")
 

@@ -8,20 +8,21 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from node.api.client import find_endpoint
-from node.daemon import Node
-from node.mesh.agreement import agree
-from node.mesh.members import find_member
-from node.mirror import MirrorState
-from node.report_view import summary_of
-from node.status import status
-from node.when import read_moment
+from node.api.report_view import summary_of
+from node.api.when import read_moment
+from node.client import find_endpoint
+from node.daemon.mirror import MirrorState
+from node.daemon.node import Node
+from node.daemon.status import status
+from node.mesh.trust.members import find_member
+from node.mesh.wait_for_sync import agree
 from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.membership import check_name
 from protocol.paths import normal
-from vault import past, review
-from vault.edits import Edit, Note
+from vault.history import log as past
+from vault.history.edits import Edit, Note
+from vault.review import actions as review
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 Json = dict[str, Any]

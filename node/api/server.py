@@ -19,14 +19,14 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from node.api import dashboard, operations
-from node.api.client import Endpoint
-from node.daemon import Node
-from node.status import status
+from node.client import Endpoint
+from node.daemon.node import Node
+from node.daemon.status import status
 from protocol import limits
 from protocol.errors import LoremeshError
-from vault.durable import write_file
-from vault.edits import Note
-from vault.sample import IN_MEMORY
+from vault.capture.content import IN_MEMORY
+from vault.history.edits import Note
+from vault.system.durable import write_file
 
 NODE = web.AppKey("node", Node)
 ENDPOINT = web.AppKey("endpoint", Endpoint)

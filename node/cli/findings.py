@@ -10,7 +10,7 @@ from protocol.rules.rule import Severity
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Outcome, Verdict
 
 if TYPE_CHECKING:
-    from node.memory.observe import LocalFinding
+    from node.memory.check.observe import LocalFinding
 
 SHOWN_PER_RULE = 10
 COLOURS: dict[Severity, Colour] = {

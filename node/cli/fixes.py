@@ -7,13 +7,13 @@ from pathlib import Path
 
 from node.cli.output import say, warn
 from node.home import Home
-from node.memory.adopt import add_missing
-from node.memory.headings import Fix, heading_fixes
-from node.memory.maintain import last_maintenance, maintain
-from node.memory.reading import read_or_empty
-from node.memory.refusal import RefusedError
-from node.memory.repair import Repairer
-from node.memory.writer import Writer
+from node.memory.adopt.adopt import add_missing
+from node.memory.upkeep.headings import Fix, heading_fixes
+from node.memory.upkeep.maintain import last_maintenance, maintain
+from node.memory.upkeep.repair import Repairer
+from node.memory.workspace.reading import read_or_empty
+from node.memory.workspace.refusal import RefusedError
+from node.memory.write.writer import Writer
 from protocol.formats.text import legible_lines
 from protocol.repairs import Repair
 

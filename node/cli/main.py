@@ -9,9 +9,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from node.cli.output import explain, say, warn
+from node.cli.output import say, warn
 from node.home import Home
-from protocol.errors import LoremeshError
+from protocol.errors import LoremeshError, explain
 
 COULD_NOT = 3
 COMMANDS = {p.stem: p for p in sorted((Path(__file__).parent / "commands").glob("[a-z]*.py"))}

@@ -41,10 +41,6 @@ def _writing(stream: TextIO) -> Iterator[None]:
             raise
 
 
-def explain(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
-
-
 def warn(text: str, colour: Colour | None = "yellow") -> None:
     say(text, colour, sys.stderr)
 

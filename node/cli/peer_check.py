@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from node.api.client import call
 from node.cli.findings import say_verdict
 from node.cli.main import COULD_NOT
 from node.cli.output import say, say_json, warn
+from node.client import call
 from node.config import load_config
 from node.home import Home
 from protocol.errors import LoremeshError
@@ -58,7 +58,7 @@ def _try(home: Home, member: str, fix: bool) -> Any:
 
 
 def save_own_report(home: Home, evidence: Evidence, path: Path | str) -> None:
-    from node.mesh.tls import load_identity
+    from node.mesh.trust.tls import load_identity
     from protocol.reports import state, write_report
 
     name, identity, nonce = load_config(home).name, load_identity(home), os.urandom(16).hex()

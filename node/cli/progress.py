@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from node.api.client import call
+from node.client import call
 from node.home import Home
 from protocol.errors import LoremeshError
 from protocol.limits import MIB

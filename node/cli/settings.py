@@ -7,7 +7,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from node.cli.output import warn
 from node.config import DEFAULT_PORT, Config
 from node.home import Home, typed_folder
-from node.memory.adopt import find_openclaw_workspace
+from node.memory.adopt.adopt import find_openclaw_workspace
 from node.setup import settle_config
 
 

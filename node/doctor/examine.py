@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import msgspec
 
-from node.api.client import NotRunningError, call, find_endpoint
+from node.client import NotRunningError, call, find_endpoint
 from node.config import Config
+from node.daemon.status import Status
 from node.doctor import machine
 from node.doctor.network import check_network
 from node.doctor.result import Result
 from node.home import Home
 from node.setup import AlreadyRunningError, sole_use
-from node.status import Status
 from protocol.errors import LoremeshError
-from vault.store import Store
+from vault.store.git import Store
 
 _MORE_WATCHES = (
     "Run: sudo sysctl fs.inotify.max_user_watches=1048576 fs.inotify.max_user_instances=1024 "

@@ -11,13 +11,13 @@ from pathlib import Path
 from node.config import Config
 from node.doctor.result import Result
 from node.home import Home
-from node.mesh.addresses import AddressBook
-from node.mesh.listener import open_port
-from node.mesh.members import load_roster
-from node.mesh.tls import load_identity
+from node.mesh.transport.addresses import AddressBook
+from node.mesh.transport.listener import open_port
+from node.mesh.trust.members import load_roster
+from node.mesh.trust.tls import load_identity
 from protocol.errors import LoremeshError
 from protocol.limits import MIB
-from vault.store import Store
+from vault.store.git import Store
 
 LOW_DISK_BYTES = 500 * MIB
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import ifaddr
 
 from node.config import Config
+from node.daemon.status import Peer
 from node.doctor.result import Result
-from node.mesh.discovery import Discovery
-from node.status import Peer
+from node.mesh.transport.discovery import Discovery
 
 _GROUP = ("224.0.0.251", 5353)
 _ECHO_SECONDS, _LISTEN_SECONDS = 0.5, 3

@@ -9,15 +9,15 @@ from contextlib import suppress
 from typing import Literal
 
 from node.config import Config
-from node.mesh.addresses import AddressBook, is_loopback, join_address
-from node.mesh.dialer import Dialer
-from node.mesh.discovery import Discovery
-from node.mesh.health import CHECK_SECONDS, Health
-from node.mesh.link import Link, RefusedError, SendChunk
-from node.mesh.listener import Listener
-from node.mesh.members import Membership
-from node.mesh.pairing import Invitations
-from node.mesh.replication import Replication
+from node.mesh.health.exchange import CHECK_SECONDS, Health
+from node.mesh.sync.replication import Replication
+from node.mesh.transport.addresses import AddressBook, is_loopback, join_address
+from node.mesh.transport.dialer import Dialer
+from node.mesh.transport.discovery import Discovery
+from node.mesh.transport.link import Link, RefusedError, SendChunk
+from node.mesh.transport.listener import Listener
+from node.mesh.transport.pairing import Invitations
+from node.mesh.trust.members import Membership
 from protocol import wire
 from protocol.errors import LoremeshError
 from protocol.reports import Opened

@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 
 from node.config import Config, save_config
 from node.home import Home
-from node.memory.adopt import adopt
+from node.memory.adopt.adopt import adopt
 
 
 def new_node(path, **settings):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from node.memory.tools.budget import Part, compose
-from node.memory.tools.registry import BLOCK_END, BLOCK_START, tools_block
 from node.memory.tools.toolbox import Toolbox
+from node.memory.workspace.tool_table import BLOCK_END, BLOCK_START, tools_block
 from tests.agent.client import new_node
 
 TODAY = date.today()

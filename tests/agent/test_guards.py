@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from node.memory.observe import observe
-from node.memory.refusal import RefusedError
+from node.memory.check.observe import observe
 from node.memory.tools.toolbox import Toolbox
-from node.memory.writer import Writer
+from node.memory.workspace.refusal import RefusedError
+from node.memory.write.writer import Writer
 from protocol.limits import MIB
 from protocol.scoring import judge
 from tests.agent.client import new_node

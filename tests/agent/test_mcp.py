@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from node.memory.tools.registry import TOOLS
+from node.memory.workspace.tool_table import TOOLS
 from tests.agent.client import new_node, serving
 
 

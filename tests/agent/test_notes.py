@@ -4,9 +4,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from node.memory.maintain import maintain
-from node.memory.recurring import Recurring, recurring_facts
-from node.memory.refusal import RefusedError
+from node.memory.upkeep.maintain import maintain
+from node.memory.upkeep.recurring import Recurring, recurring_facts
+from node.memory.workspace.refusal import RefusedError
 
 TODAY = date.today()
 

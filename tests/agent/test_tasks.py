@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
-from node.memory.refusal import RefusedError
 from node.memory.tools.toolbox import Toolbox
+from node.memory.workspace.refusal import RefusedError
 
 TODAY = f"T-{date.today():%Y%m%d}"
 KEPT = """\

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import aiohttp
 import pytest
 
-from node.api.client import find_endpoint
+from node.client import find_endpoint
 from tests.agent.client import serving
 from tests.support.nodes import NodeProcess, start_mesh, wait_for
 

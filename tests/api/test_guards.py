@@ -15,7 +15,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from node.api import operations, server
-from node.api.client import find_endpoint
+from node.client import find_endpoint
 from protocol import limits
 from tests.support.nodes import NodeProcess, save
 

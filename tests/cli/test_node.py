@@ -10,8 +10,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from node.api.when import read_moment
 from node.cli.main import COMMANDS, main
-from node.when import read_moment
 from protocol.errors import LoremeshError
 from tests.support.nodes import LOREMESH, NodeProcess, save, tree, wait_for
 

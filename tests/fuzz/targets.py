@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from node import when
-from node.mesh import tls
+from node.api import when
+from node.mesh.trust import tls
 from protocol import commits, invitation, paths, reports, sshsig, wire
 from protocol.errors import LoremeshError
 from protocol.formats import (

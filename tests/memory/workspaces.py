@@ -9,10 +9,10 @@ import pytest
 
 from node.config import Config, save_config
 from node.home import Home
-from node.memory.adopt import adopt
-from node.memory.observe import local_findings, observe, survey_workspace
-from node.memory.repair import Repairer
-from node.memory.writer import Writer
+from node.memory.adopt.adopt import adopt
+from node.memory.check.observe import local_findings, observe, survey_workspace
+from node.memory.upkeep.repair import Repairer
+from node.memory.write.writer import Writer
 from protocol.repairs import Repair
 from protocol.scoring import judge
 

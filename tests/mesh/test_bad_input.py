@@ -12,7 +12,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from node.mesh import tls
+from node.mesh.trust import tls
 from protocol import limits, wire
 from protocol.errors import LoremeshError
 from protocol.membership import Admission, Rename

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from node.api import client
+from node import client
 from node.cli.main import main
 from node.doctor import network
 from tests.support.nodes import LOREMESH, NodeProcess, all_connected, save, start_mesh, wait_for

@@ -12,9 +12,9 @@ import pytest
 
 from protocol.commits import object_id, write_snapshot
 from protocol.errors import LoremeshError
-from vault import mirror
-from vault.mirror import Remote, shown
-from vault.store import Store
+from vault.exchange import git_remote as mirror
+from vault.exchange.git_remote import Remote, shown
+from vault.store.git import Store
 
 NODE = f"node <{'a' * 32}@loremesh>"
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from node.cli.commands import service as command
+from node.cli.service import service_for
 from node.home import Home
-from node.service import service_for
 from tests.support.nodes import NodeProcess, save
 
 AWKWARD = 'my "lore" 100%h $HOME \\n <é> ;'

@@ -7,7 +7,7 @@ from typing import get_args
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from node.mesh import tls
+from node.mesh.trust import tls
 from protocol import invitation, wire
 from protocol.commits import object_id, read_commit
 from protocol.membership import Roster

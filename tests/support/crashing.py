@@ -11,7 +11,10 @@ from itertools import count
 from pathlib import Path
 
 from tests.support.vaults import Replica, meet
-from vault import index, loose, store, swaps, writeout
+from vault.apply import journal as swaps
+from vault.apply import write as writeout
+from vault.store import git as store
+from vault.store import index, loose
 
 STEPS = [
     (index.Index, "transaction"),

@@ -9,13 +9,13 @@ import aiohttp
 import pytest
 
 from node.api import operations
-from node.daemon import Node
+from node.cli.foreground import _is_our_fault
+from node.daemon.node import Node
+from node.daemon.status import status
 from node.home import Home
-from node.mesh import tls
-from node.mesh.members import Membership
-from node.running import _is_our_fault
+from node.mesh.trust import tls
+from node.mesh.trust.members import Membership
 from node.setup import set_up, settle_config
-from node.status import status
 from protocol import wire
 from protocol.versions import SPEC_VERSION, WIRE_VERSION
 from tests.support.nodes import read, save

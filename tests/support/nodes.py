@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from node.api.client import NotRunningError, call
+from node.client import NotRunningError, call
 from node.home import Home
 
 LOREMESH = os.environ.get("LOREMESH_UNDER_TEST") or str(Path(sys.executable).with_name("loremesh"))

@@ -5,12 +5,13 @@ import os
 import time
 from contextlib import closing
 
-from node.mesh.transfer import Incoming, outgoing
+from node.mesh.sync.transfer import Incoming, outgoing
 from protocol.signing import Identity
 from tests.support.nodes import read, save, tree
-from vault import outbox, review
-from vault.exchange import take_bundle, take_stored
-from vault.places import Places, start_over
+from vault.binding import Places, start_over
+from vault.exchange import send as outbox
+from vault.exchange.receive import take_bundle, take_stored
+from vault.review import actions as review
 from vault.vault import Vault
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from tests.support.vaults import Replica, meet
-from vault import past
+from vault.history import log as past
 
 nodes = picks = st.integers(0, 59)
 names = st.sampled_from(["a.md", "b.md", "A.md", "d/a.md", "d/c.md", "d", "e.bin"])

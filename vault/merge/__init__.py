@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from vault.merge.ancestry import History
 from vault.merge.fold import merge_text
-from vault.merge.history import History
 from vault.merge.records import Clash, Merged, Version
 from vault.merge.whole import is_structured, merge_whole
 from vault.merge.work import Unmergeable

@@ -8,11 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse
 
-from vault.merge.authors import Authors
 from vault.merge.diff import Lines
 from vault.merge.seams import END, Gap, Layout, agreed
 from vault.merge.text import is_blank
 from vault.merge.work import Work
+from vault.merge.writers import Authors
 
 Runs = dict[Gap, Lines]  # the repeated lines of one text, by their gap
 

@@ -8,13 +8,13 @@ import msgspec
 
 from protocol.limits import MERGE_BYTES, MIB
 from vault.merge import diff, frontmatter
-from vault.merge.authors import Authors
-from vault.merge.history import Fork, History
+from vault.merge.ancestry import Fork, History
 from vault.merge.lines import merge_lines
 from vault.merge.records import Clash, Merged
 from vault.merge.repeats import Backups, backed_up
 from vault.merge.text import Text, combine, is_blank, join_lines, parse, render, split_lines
 from vault.merge.work import DETAIL_WORK, NESTED_DETAIL_WORK, Unmergeable, Work
+from vault.merge.writers import Authors
 
 _DEPTH = 4  # merges of bases, of their bases, and so on
 _CACHE_BYTES = 16 * MIB

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from vault.merge import blocks, diff, rewrites, seams
-from vault.merge.authors import Authors
 from vault.merge.text import is_blank, join_lines
 from vault.merge.weave import Side, weave
 from vault.merge.work import Work
+from vault.merge.writers import Authors
 
 Matches = tuple[diff.Match, diff.Match]
 

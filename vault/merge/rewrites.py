@@ -8,10 +8,10 @@ from itertools import takewhile
 import msgspec
 
 from vault.merge import diff
-from vault.merge.authors import Authors
 from vault.merge.text import is_blank
 from vault.merge.weave import Side
 from vault.merge.work import Work
+from vault.merge.writers import Authors
 
 _MOST_LOOKUPS = 32  # new lines of one hunk whose saves are read before the hunk is paired
 

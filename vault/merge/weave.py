@@ -6,9 +6,9 @@ from operator import itemgetter
 
 import msgspec
 
-from vault.merge.authors import Authors
 from vault.merge.diff import Pair, shared_length
 from vault.merge.text import is_blank, join_lines
+from vault.merge.writers import Authors
 
 Placed = tuple[int, bytes]  # 2i stands for line i of the base, and 2i + 1 for just after it
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vault.merge.history import History, seen_by
+from vault.merge.ancestry import History, seen_by
 from vault.merge.records import Clash, Merged, Version
 
 # Text formats in which two valid sets of changed lines can add up to an invalid file.

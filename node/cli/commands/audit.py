@@ -13,7 +13,7 @@ from itertools import islice
 
 from node.cli.output import say, say_json, say_table
 from node.home import Home
-from node.memory.audit import Audit, Entry
+from node.memory.write.audit import Audit, Entry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

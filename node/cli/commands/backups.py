@@ -15,8 +15,8 @@ import time
 from node.cli.output import ago, say, say_json, say_table
 from node.config import load_config
 from node.home import Home
-from node.memory.backups import Backup, Backups
-from node.memory.writer import Writer
+from node.memory.write.backups import Backup, Backups
+from node.memory.write.writer import Writer
 from node.spelling import nearest
 from protocol.errors import LoremeshError
 

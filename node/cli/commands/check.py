@@ -60,7 +60,7 @@ def run(home: Home, args: argparse.Namespace) -> int:
 
 def _check_here(home: Home, args: argparse.Namespace) -> int:
     from node.cli.findings import say_findings, say_score
-    from node.memory.observe import local_findings, survey_workspace
+    from node.memory.check.observe import local_findings, survey_workspace
     from protocol.scoring import exit_code, judge
     from protocol.versions import spell
 

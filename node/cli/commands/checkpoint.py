@@ -11,7 +11,7 @@ import argparse
 from node.cli.output import say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.home import Home
-from node.memory.checkpoint import run_hook
+from node.memory.upkeep.checkpoint import run_hook
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

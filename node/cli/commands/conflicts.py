@@ -7,8 +7,8 @@ loremesh conflicts plans/launch.md
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from node.api.client import call
 from node.cli.output import conclude, local_time, say
+from node.client import call
 from node.home import Home
 
 _KINDS = {

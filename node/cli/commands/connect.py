@@ -15,7 +15,7 @@ from node.config import load_config
 from node.home import Home
 from node.memory.connect.agents import AGENTS, Setup
 from node.memory.connect.plan import FileChange, apply
-from node.memory.tools.registry import PROFILES
+from node.memory.workspace.tool_table import PROFILES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

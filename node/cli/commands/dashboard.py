@@ -16,11 +16,11 @@ import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call, find_endpoint
 from node.cli.output import say, say_json
+from node.client import call, find_endpoint
 from node.config import DEFAULT_PORT, load_config
 from node.home import Home
-from vault.durable import write_file
+from vault.system.durable import write_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -16,9 +16,9 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from node.api.client import NotRunningError, call
 from node.cli.main import main
 from node.cli.output import say, say_json, warn
+from node.client import NotRunningError, call
 from node.home import Home
 from protocol.errors import LoremeshError
 

@@ -5,8 +5,8 @@ loremesh held
 
 from argparse import Namespace
 
-from node.api.client import call
 from node.cli.output import conclude, say, say_table
+from node.client import call
 from node.home import Home
 
 

@@ -12,8 +12,8 @@ from node.cli.output import conclude
 from node.cli.settings import add_settings, chosen_config
 from node.config import load_config
 from node.home import Home
-from node.memory.adopt import adopt
-from node.mesh.tls import load_identity
+from node.memory.adopt.adopt import adopt
+from node.mesh.trust.tls import load_identity
 from node.setup import AlreadyRunningError, keep_config, set_up, sole_use
 
 

@@ -7,8 +7,8 @@ The code works once, for ten minutes. Whoever has it can join, so pass it on pri
 
 from argparse import Namespace
 
-from node.api.client import call
 from node.cli.output import conclude
+from node.client import call
 from node.home import Home
 
 

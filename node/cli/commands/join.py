@@ -6,8 +6,8 @@ loremesh join CODE --at desk.example:7466
 
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call
 from node.cli.output import conclude
+from node.client import call
 from node.home import Home
 
 

@@ -5,8 +5,8 @@ loremesh leave
 
 from argparse import Namespace
 
-from node.api.client import call
 from node.cli.output import conclude, warn
+from node.client import call
 from node.home import Home
 
 

@@ -7,8 +7,8 @@ loremesh log plans/launch.md --limit 200
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from node.api.client import call
 from node.cli.output import conclude, local_time, say, say_table
+from node.client import call
 from node.home import Home
 
 

@@ -13,10 +13,10 @@ from node.cli.findings import say_findings, say_score
 from node.cli.output import say, say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.home import Home
-from node.memory.checkpoint import MAINTENANCE_SECONDS
-from node.memory.layout import RESULTS
-from node.memory.maintain import Maintained, last_maintenance, maintain
-from node.memory.observe import local_findings, survey_workspace
+from node.memory.check.observe import local_findings, survey_workspace
+from node.memory.upkeep.checkpoint import MAINTENANCE_SECONDS
+from node.memory.upkeep.maintain import Maintained, last_maintenance, maintain
+from node.memory.workspace.layout import RESULTS
 from protocol.scoring import exit_code, judge
 
 

@@ -8,7 +8,7 @@ The agent starts this itself; `loremesh connect` tells it how. The node need not
 import argparse
 
 from node.home import Home
-from node.memory.tools.registry import PROFILES
+from node.memory.workspace.tool_table import PROFILES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,8 +17,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from node.api.client import NotRunningError, call
 from node.cli.output import ago, conclude, warn
+from node.client import NotRunningError, call
 from node.config import load_config, save_config
 from node.home import Home
 

@@ -8,8 +8,8 @@ differs is listed as a conflict.
 
 from argparse import Namespace
 
-from node.api.client import call
 from node.cli.output import conclude
+from node.client import call
 from node.home import Home
 
 

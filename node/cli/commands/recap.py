@@ -11,9 +11,9 @@ import argparse
 from node.cli.output import say, say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.home import Home
-from node.memory.checkpoint import own_transcript, read_hook
-from node.memory.launchers import upgrade_hook
-from node.memory.recap import write_recap
+from node.memory.adopt.launchers import upgrade_hook
+from node.memory.upkeep.checkpoint import own_transcript, read_hook
+from node.memory.upkeep.recap import write_recap
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

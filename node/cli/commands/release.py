@@ -8,8 +8,8 @@ What reaches another node stays in its history and cannot be taken back.
 
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call
 from node.cli.output import conclude
+from node.client import call
 from node.home import Home
 
 

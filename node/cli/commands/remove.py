@@ -5,8 +5,8 @@ loremesh remove laptop
 
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call
 from node.cli.output import conclude
+from node.client import call
 from node.home import Home
 
 

@@ -6,8 +6,8 @@ loremesh reports pi --limit 100
 
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call
 from node.cli.output import local_time, say_json, say_table
+from node.client import call
 from node.home import Home
 
 

@@ -7,8 +7,8 @@ loremesh resolve plans/launch.md --keep both  keep both texts
 
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call
 from node.cli.output import conclude
+from node.client import call
 from node.home import Home
 
 

@@ -10,9 +10,9 @@ mass deletion.
 
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call
 from node.cli.output import conclude
 from node.cli.progress import showing_progress
+from node.client import call
 from node.home import Home
 
 

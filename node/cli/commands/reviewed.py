@@ -11,9 +11,9 @@ import os
 from node.cli.output import say, say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.home import Home
-from node.memory.audit import Audit, content_hash
-from node.memory.layout import AGENTS, LESSONS, MEMORY, PRINCIPLES, SOUL
-from node.memory.reading import read_plain
+from node.memory.workspace.layout import AGENTS, LESSONS, MEMORY, PRINCIPLES, SOUL
+from node.memory.workspace.reading import read_plain
+from node.memory.write.audit import Audit, content_hash
 from protocol.errors import LoremeshError
 
 REVIEWABLE = (SOUL, PRINCIPLES, AGENTS, MEMORY, LESSONS)

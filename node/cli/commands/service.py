@@ -12,13 +12,13 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import NotRunningError, find_endpoint
 from node.cli.output import conclude, warn
+from node.cli.service import Service, Step, service_for
+from node.client import NotRunningError, find_endpoint
 from node.config import load_config
 from node.home import Home
-from node.service import Service, Step, service_for
 from protocol.errors import LoremeshError
-from vault.durable import write_file
+from vault.system.durable import write_file
 
 START_SECONDS = 30.0
 

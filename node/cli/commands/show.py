@@ -7,8 +7,8 @@ loremesh show logo.png --at 3f9c2ab > old-logo.png
 import sys
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import request
 from node.cli.output import conclude, say_bytes
+from node.client import request
 from node.home import Home
 from protocol.errors import LoremeshError
 

@@ -8,9 +8,9 @@ import time
 from argparse import Namespace
 from typing import Any
 
-from node.api.client import call
 from node.cli.output import ago, plural, say, say_json, say_table
 from node.cli.progress import describe_progress
+from node.client import call
 from node.home import Home
 
 

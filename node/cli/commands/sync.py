@@ -7,9 +7,9 @@ Saves sync by themselves; this is for scripts, and for closing a laptop with a c
 
 from argparse import ArgumentParser, Namespace
 
-from node.api.client import call
 from node.cli.output import conclude, warn
 from node.cli.progress import showing_progress
+from node.client import call
 from node.home import Home
 
 

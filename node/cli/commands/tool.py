@@ -12,7 +12,7 @@ from node.cli.main import Parser
 from node.cli.output import say_json, say_table
 from node.cli.twins import add_tool_arguments, run_tool
 from node.home import Home
-from node.memory.tools.registry import TOOLS
+from node.memory.workspace.tool_table import TOOLS
 from node.spelling import nearest
 from protocol.errors import LoremeshError
 

@@ -7,7 +7,7 @@ loremesh up --join CODE --peer desk.example:7466 --no-mdns
 
 from argparse import ArgumentParser, Namespace
 
-from node import running
+from node.cli import foreground
 from node.cli.output import warn
 from node.cli.settings import add_settings, chosen_config
 from node.home import Home
@@ -34,5 +34,5 @@ def run(home: Home, args: Namespace) -> int:
         if added := set_up(home, config, args.seed, adopting=not gone):
             warn(f"Added {len(added)} files to the workspace {config.workspace_in(home)}", None)
         warn(f"Syncing {config.vault_in(home)}", None)
-        running.run(home, config, args.join, args.at)
+        foreground.run(home, config, args.join, args.at)
     return 0

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
+from node.api.report_view import summary_of
 from node.cli.output import conclude, local_time, warn
 from node.home import Home
-from node.mesh.members import load_roster
-from node.report_view import summary_of
+from node.mesh.trust.members import load_roster
 from protocol import limits
 from protocol.errors import LoremeshError, PeerError
 from protocol.reports import open_report

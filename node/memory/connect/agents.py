@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from node.config import Config
 from node.home import Home
 from node.memory.connect.plan import Addition, settings_in
-from node.memory.layout import SCRIPTS
+from node.memory.workspace.layout import SCRIPTS
 
 NAME = "loremesh"
 _HOOK_PAGE = """---

@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 
 from node.home import Home
-from node.memory.backups import Backups
 from node.memory.connect import splice
-from node.memory.locks import write_lock
-from node.memory.reading import read_plain
-from node.memory.rewrite import rewrite
+from node.memory.workspace.locks import write_lock
+from node.memory.workspace.reading import read_plain
+from node.memory.write.backups import Backups
+from node.memory.write.rewrite import rewrite
 from protocol.errors import LoremeshError
-from vault.durable import write_file
+from vault.system.durable import write_file
 
 EMPTY = "{}\n"
 

@@ -9,10 +9,10 @@ from typing import Literal
 
 import msgspec
 
-from node.memory.inventory import SETTLING_NS
-from node.memory.reading import read_plain
-from node.memory.refusal import RefusedError
 from node.memory.search.query import indexed, phrases, readable
+from node.memory.workspace.inventory import SETTLING_NS
+from node.memory.workspace.reading import read_plain
+from node.memory.workspace.refusal import RefusedError
 from protocol.workspace_limits import INDEXED_FILE_BYTES
 
 Scope = Literal["private", "shared"]

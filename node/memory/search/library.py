@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from node.home import Home
-from node.memory.inventory import private_files
-from node.memory.layout import ARCHIVE
-from node.memory.locks import locked
 from node.memory.search.index import Hit, Index, Scope, stamp_of
+from node.memory.workspace.inventory import private_files
+from node.memory.workspace.layout import ARCHIVE
+from node.memory.workspace.locks import locked
 from protocol.errors import LoremeshError
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ import msgspec
 
 from node.config import Config
 from node.home import Home
-from node.memory.audit import Entry, content_hash, printable
-from node.memory.reading import inside, read_plain
-from node.memory.refusal import RefusedError
 from node.memory.tools import sandbox
-from node.memory.writer import Writer
+from node.memory.workspace.reading import inside, read_plain
+from node.memory.workspace.refusal import RefusedError
+from node.memory.write.audit import Entry, content_hash, printable
+from node.memory.write.writer import Writer
 from protocol.formats.text import join_lines, legible_lines, split_lines
 from protocol.workspace_limits import TOOL_FILE_BYTES
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from node.memory.refusal import RefusedError
+from node.memory.workspace.refusal import RefusedError
 from protocol.formats.code import code_in
-from vault.screening import credentials
+from vault.guards.secrets import credentials
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _SUSPECT = re.compile(r"<script(?![\w-])|\b(?:eval|exec)\(", _FLAGS)

@@ -8,13 +8,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from node.memory.layout import TASKS
-from node.memory.refusal import RefusedError
 from node.memory.tools.budget import BYTES_PER_TOKEN, Part, compose
 from node.memory.tools.call import Call, Reply, decoded
 from node.memory.tools.markdown import add_block, one_line
-from node.memory.tools.registry import BLOCK_END, BLOCK_START, tools_block, tools_in
 from node.memory.tools.tasks import OPEN, by_urgency, summary
+from node.memory.workspace.layout import TASKS
+from node.memory.workspace.refusal import RefusedError
+from node.memory.workspace.tool_table import BLOCK_END, BLOCK_START, tools_block, tools_in
 from node.spelling import nearest
 from protocol.formats.daily import daily_header, daily_path
 from protocol.formats.notes import notes_path

@@ -4,8 +4,8 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from node.memory.layout import MEMORY
-from node.memory.refusal import RefusedError
+from node.memory.workspace.layout import MEMORY
+from node.memory.workspace.refusal import RefusedError
 from protocol.formats.notes import notes_path
 
 SHOWN = 5
@@ -16,7 +16,7 @@ def check_contracts(workspace: Path, name: str, data: bytes | None, now: datetim
     free_text = name == notes_path(now.date()) or ("/" not in name and name != MEMORY)
     if free_text and data is not None:
         return  # no rule reads it
-    from node.memory.observe import violations_if
+    from node.memory.check.observe import violations_if
 
     after = violations_if(workspace, {name: data}, now.timestamp())
     before = violations_if(workspace, {}, now.timestamp()) if after else []

@@ -6,15 +6,15 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from node.memory.inventory import private_files
-from node.memory.layout import ARCHIVE, BOOTSTRAP
-from node.memory.personality import Soul, band, read_soul
-from node.memory.refusal import RefusedError
+from node.memory.adopt.personality import Soul, band, read_soul
 from node.memory.tools import sandbox
 from node.memory.tools.call import Call, Reply, Text, required
 from node.memory.tools.contract import check_contracts
 from node.memory.tools.markdown import add_block, closing, find_section, lines_of, one_line
 from node.memory.tools.rate import counted
+from node.memory.workspace.inventory import private_files
+from node.memory.workspace.layout import ARCHIVE, BOOTSTRAP
+from node.memory.workspace.refusal import RefusedError
 from protocol.formats.text import BULLET, labelled, replace_value, scan, splice, words
 from protocol.workspace_limits import LABEL_CHARS
 

@@ -6,22 +6,21 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from node.memory.audit import content_hash
-from node.memory.fingerprints import blob_id
-from node.memory.reading import inside, read_plain
-from node.memory.refusal import RefusedError
-from node.memory.rewrite import append, rewrite
 from node.memory.search.library import TEXT
 from node.memory.tools.call import Call, Reply, Text, decoded, required
+from node.memory.tools.held import why_held
 from node.memory.tools.markdown import lines_of
 from node.memory.tools.rate import counted
+from node.memory.workspace.reading import inside, read_plain
+from node.memory.workspace.refusal import RefusedError
+from node.memory.write.audit import content_hash
+from node.memory.write.rewrite import append, rewrite
 from protocol.formats.text import join_lines, splice, split_lines
 from protocol.paths import path_fault
 from protocol.workspace_limits import LISTED_NOTES, TOOL_FILE_BYTES
-from vault.catalog import Catalog
-from vault.folder import OWN, FolderGoneError
-from vault.ignore import IGNORE_FILE, Ignore
-from vault.screening import credentials, private_name
+from vault.folder.ignore import IGNORE_FILE, Ignore
+from vault.folder.tree import OWN, FolderGoneError
+from vault.history.last_author import Catalog
 
 NotePath = Annotated[str, Meta(description="Relative to the vault, such as projects/plan.md")]
 
@@ -92,7 +91,7 @@ def lore_write(
     call.entry.previous_hash, call.entry.hash = content_hash(old), content_hash(new)
     if ignored.file(path):
         call.warnings.append(f"It stays on this machine, as {IGNORE_FILE} leaves it out.")
-    if held := _why_held(call, path, new or b""):
+    if held := why_held(call, path, new or b""):
         call.warnings.append(
             f"It will be held on this machine, as {held}. "
             "The owner can let it go with `loremesh release`."
@@ -114,15 +113,3 @@ def _plain(call: Call, path: str) -> str:
     if fault := path_fault(path):
         raise RefusedError("sandbox", f"{path!r} cannot be in the vault: {fault}.")
     return path
-
-
-def _why_held(call: Call, path: str, new: bytes) -> str | None:
-    from node.memory.private import PrivateFiles
-
-    if private_name(path):
-        return "it has the name of a private memory file"
-    if credentials(new):
-        return "it holds a credential"
-    if blob_id(new) in PrivateFiles(call.home, call.config).blob_ids():
-        return "it is a copy of a private memory file"
-    return None

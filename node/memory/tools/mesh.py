@@ -1,6 +1,6 @@
 """The tool that asks the running node about the mesh."""
 
-from node.api import client
+from node import client
 from node.memory.tools.call import Call, Reply
 
 

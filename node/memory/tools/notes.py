@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from node.api import client
-from node.memory.layout import LESSONS, PREDICTIONS
-from node.memory.refusal import RefusedError
+from node import client
 from node.memory.tools.call import Call, Reply, Text, required
 from node.memory.tools.markdown import Span, add_block, bullet, find_section, one_line, span_at
+from node.memory.workspace.layout import LESSONS, PREDICTIONS
+from node.memory.workspace.refusal import RefusedError
 from protocol.errors import LoremeshError
 from protocol.formats.claims import essence
 from protocol.formats.daily import daily_header, daily_path, day_of

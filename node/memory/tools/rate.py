@@ -7,9 +7,9 @@ from math import ceil
 
 from node.config import Config
 from node.home import Home
-from node.memory.locks import locked
-from node.memory.reading import read_plain
-from node.memory.refusal import RefusedError
+from node.memory.workspace.locks import locked
+from node.memory.workspace.reading import read_plain
+from node.memory.workspace.refusal import RefusedError
 
 
 @contextmanager

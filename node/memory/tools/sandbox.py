@@ -2,8 +2,8 @@
 
 import re
 
-from node.memory.inventory import is_private
-from node.memory.layout import (
+from node.memory.workspace.inventory import is_private
+from node.memory.workspace.layout import (
     AGENT_KEPT,
     ARCHIVE,
     ERRORS,
@@ -13,7 +13,7 @@ from node.memory.layout import (
     SPEC,
     TASKS,
 )
-from node.memory.refusal import RefusedError
+from node.memory.workspace.refusal import RefusedError
 
 WRITABLE = (*AGENT_KEPT, TASKS, PREDICTIONS, LESSONS, ERRORS)
 READ_ONLY = (*OWNER_KEPT, SPEC)

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from node.memory.tools.call import Call, Reply
 from protocol.workspace_limits import QUERY_CHARS, SEARCH_HITS
-from vault.catalog import Catalog
+from vault.history.last_author import Catalog
 
 
 def search(

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from node.memory.inventory import private_files
-from node.memory.layout import LESSONS
-from node.memory.reading import inside, read_plain
-from node.memory.refusal import RefusedError
 from node.memory.tools.call import Call, Reply, decoded, required
 from node.memory.tools.lore import lore_write
 from node.memory.tools.markdown import bullet, lines_of, one_line
 from node.memory.tools.notes import find_note
+from node.memory.workspace.inventory import private_files
+from node.memory.workspace.layout import LESSONS
+from node.memory.workspace.reading import inside, read_plain
+from node.memory.workspace.refusal import RefusedError
 from protocol.formats.daily import day_of
 from protocol.formats.lessons import read_lessons
 from protocol.formats.notes import read_notes

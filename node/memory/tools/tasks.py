@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from node.memory.layout import TASKS
-from node.memory.refusal import RefusedError
 from node.memory.tools.call import Call, Reply, required
 from node.memory.tools.markdown import add_block, one_line
+from node.memory.workspace.layout import TASKS
+from node.memory.workspace.refusal import RefusedError
 from protocol.formats.tasks import STATUSES, Task, read_tasks, tasks_in
 from protocol.formats.text import BOM, join_lines, legible_lines, splice
 from protocol.rules import RULES

@@ -10,9 +10,9 @@ import msgspec
 
 from node.config import load_config
 from node.home import Home
-from node.memory.refusal import RefusedError
 from node.memory.tools.call import Agent, Call, Reply
-from node.memory.tools.registry import TOOLS, tools_in
+from node.memory.workspace.refusal import RefusedError
+from node.memory.workspace.tool_table import TOOLS, tools_in
 from node.spelling import nearest
 
 

@@ -1,0 +1,1 @@
+"""The running node: wires the vault, the mesh and the workspace together."""

@@ -1,0 +1,119 @@
+"""Decides when the vault's history goes to its git remote, and keeps track of how that went."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Protocol
+from urllib.parse import unquote
+
+import msgspec
+from msgspec.structs import replace
+
+from node.config import Config
+from node.home import Home
+from node.mesh.mesh import Mesh
+from protocol.errors import LoremeshError
+from protocol.scoring import QUARANTINE_BELOW
+from vault.exchange.git_remote import Remote, shown
+from vault.vault import Vault
+from vault.worker import Worker
+
+log = logging.getLogger("mirror")
+_GATHER_SECONDS, _LONGEST_REST_SECONDS, _LONGEST_RETRY_SECONDS = 2, 60, 900
+
+
+class MirrorState(msgspec.Struct, frozen=True):
+    url: str | None = None  # without its password
+    state: Literal["off", "pending", "current", "behind", "failing"] = "off"
+    branch: str | None = None  # the one that holds all this node's edits
+    checked: float | None = None  # when the remote last had them all
+    trouble: str | None = None
+
+
+class _Parts(Protocol):
+    mesh: Mesh
+    worker: Worker
+
+
+class Mirror:
+    def __init__(self, home: Home, config: Config, parts: Callable[[], Awaitable[_Parts]]) -> None:
+        self._home, self._vault, self._parts = home, config.vault_in(home), parts
+        self._url = config.mirror or None
+        self._last = MirrorState(shown(self._url), "pending") if self._url else MirrorState()
+        self._turn = asyncio.Lock()
+        self._has_news, self._was_asked = asyncio.Event(), asyncio.Event()
+
+    def note_edit(self) -> None:
+        self._has_news.set()
+
+    @property
+    def state(self) -> MirrorState:
+        is_due = self._last.state == "current" and (self._has_news.is_set() or self._turn.locked())
+        return replace(self._last, state="pending") if is_due else self._last
+
+    async def run(self) -> None:
+        self.note_edit()  # there may be some from before this start
+        while True:
+            self._was_asked.clear()
+            async with asyncio.TaskGroup() as tasks:
+                scheduled = tasks.create_task(self._keep_current())
+                await self._was_asked.wait()
+                scheduled.cancel()
+
+    async def point_at(self, url: str | None) -> None:
+        """A URL is taken only once a push to it has worked."""
+        self._was_asked.set()  # ends a push that hangs, and the wait after a failure
+        async with self._turn:
+            await self._catch_up(url)
+
+    async def push_now(self) -> None:
+        if not self._url:
+            raise LoremeshError("There is no mirror. Set one: loremesh mirror URL")
+        await self.point_at(self._url)
+
+    async def _keep_current(self) -> None:
+        """Pushes grow rarer for as long as edits keep coming, or pushes keep failing."""
+        while True:
+            await self._has_news.wait()
+            await asyncio.sleep(wait := _GATHER_SECONDS)
+            while self._has_news.is_set():
+                async with self._turn:
+                    with suppress(LoremeshError, OSError):
+                        if self._has_news.is_set():
+                            await self._catch_up(self._url)
+                longest = _LONGEST_RETRY_SECONDS if self._last.trouble else _LONGEST_REST_SECONDS
+                await asyncio.sleep(wait := min(wait * 2, longest))
+
+    async def _catch_up(self, url: str | None) -> None:
+        self._has_news.clear()
+        try:
+            self._last, self._url = MirrorState() if url is None else await self._push(url), url
+        except BaseException as error:
+            self._has_news.set()
+            if url == self._url and isinstance(error, LoremeshError | OSError):
+                if str(error) != self._last.trouble:
+                    log.warning("Cannot mirror to %s: %s", self._last.url, error)
+                self._last = replace(self._last, state="failing", trouble=str(error))
+            raise
+
+    async def _push(self, url: str) -> MirrorState:
+        remote = Remote(self._home.store, url)
+        folder = Path(unquote(url.removeprefix("file://")))
+        for own in (self._vault, self._home.store):
+            if folder.is_absolute() and folder.resolve().is_relative_to(own.resolve()):
+                raise LoremeshError(f"The mirror cannot be inside {own}. Choose another place.")
+        parts = await self._parts()
+        mesh, worker = parts.mesh, parts.worker
+        # No member takes such a node's edits, so on a shared mirror they would hold up the rest.
+        if not mesh.membership.is_member or mesh.health.own.verdict.score < QUARANTINE_BELOW:
+            raise LoremeshError("A removed or quarantined node does not push. See: loremesh status")
+        branch, is_behind = await remote.push(await worker.call(_main), f"nodes/{mesh.me[:8]}")
+        return MirrorState(shown(url), "behind" if is_behind else "current", branch, time.time())
+
+
+def _main(vault: Vault) -> str | None:
+    vault.checkpoints.make()
+    return vault.store.main()

@@ -1,0 +1,197 @@
+"""What `status` says: this node, each member, the vault, and whatever needs attention."""
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from node.config import load_config
+from node.daemon.mirror import MirrorState
+from node.daemon.node import Node
+from node.mesh.mesh import Mesh
+from protocol.errors import LoremeshError
+from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW
+from protocol.versions import SPEC_VERSION, spell
+from vault.review.summary import Summary
+
+SKEW_SECONDS = 60
+
+
+class Row(msgspec.Struct, kw_only=True):
+    name: str
+    id: str
+    label: str  # the name, made unique
+    state: str
+    spec_version: str | None = None
+    score: int | None = None
+    phases: dict[str, int] = {}
+    report_age: float | None = None
+
+
+class Own(Row, kw_only=True):
+    port: int
+    pid: int
+    workspace: str
+    last_maintenance: float | None
+    mdns: bool
+    mdns_trouble: str | None
+
+
+class Peer(Row, kw_only=True):
+    last_contact: float | None
+    address: str | None
+    relayed_by: str | None
+    clock_skew: float | None
+    seen_by_mdns: bool
+    dial_failure: str | None
+    receiving: tuple[int, int] | None
+
+
+class Status(msgspec.Struct):
+    node: Own
+    peers: list[Peer]
+    vault: Summary
+    attention: list[str]
+    mirror: MirrorState
+
+
+async def status(node: Node) -> Status:
+    parts = await node.parts()
+    mesh = parts.mesh
+    vault = await parts.worker.summary()
+    own = Own(
+        **_row(mesh, mesh.me),
+        state=_own_state(mesh),
+        port=node.port,
+        pid=os.getpid(),
+        workspace=str(node.config.workspace_in(node.home)),
+        last_maintenance=node.steward.last_maintenance,
+        mdns=node.config.mdns,
+        mdns_trouble=node.discovery.trouble,
+    )
+    others = mesh.membership.others if mesh.membership.is_member else []
+    peers = sorted((_peer(node, mesh, other) for other in others), key=lambda peer: peer.label)
+    attention = [
+        *_about_this_node(node, mesh, own),
+        *_about_settings(node),
+        *_about_peers(mesh, peers),
+        *_about_vault(vault),
+        *_about_mirror(node.mirror.state),
+    ]
+    return Status(own, peers, vault, attention, node.mirror.state)
+
+
+def _row(mesh: Mesh, member: str) -> dict[str, Any]:
+    roster = mesh.membership.roster
+    row: dict[str, Any] = {
+        "name": roster.known[member].name,
+        "id": member,
+        "label": roster.label(member),
+    }
+    if latest := mesh.health.latest.get(member):
+        row["spec_version"] = spell(latest.opened.evidence.spec_version)
+        row["score"], row["phases"] = latest.verdict.score, latest.verdict.phases
+        row["report_age"] = max(time.time() - latest.opened.report.time, 0)
+    if link := mesh.links.get(member):
+        row["spec_version"] = spell(link.hello.spec_version)
+    return row
+
+
+def _own_state(mesh: Mesh) -> str:
+    has_no_rules = mesh.health.spec_version[0] != SPEC_VERSION[0]
+    if has_no_rules and all(map(mesh.incompatibility, mesh.links.values())):
+        return "incompatible"
+    return "ok" if mesh.health.own.verdict.score >= QUARANTINE_BELOW else "quarantined"
+
+
+def _peer(node: Node, mesh: Mesh, member: str) -> Peer:
+    link, syncing = mesh.links.get(member), mesh.replication.peers.get(member)
+    relay = None if link else mesh.relay_for(member)
+    return Peer(
+        **_row(mesh, member),
+        state=mesh.state(member),
+        last_contact=time.time() if link else node.book.stored.last_contact.get(member),
+        address=link.remote_host if link else None,
+        relayed_by=relay and mesh.membership.roster.label(relay),
+        clock_skew=link.skew if link else None,
+        seen_by_mdns=any(sighting.node == member for sighting in node.discovery.sightings.values()),
+        dial_failure=None if link else mesh.dialer.failures.get(member),
+        receiving=syncing.transfer if syncing else None,
+    )
+
+
+def _about_this_node(node: Node, mesh: Mesh, own: Own) -> Iterator[str]:
+    if not mesh.membership.is_member or (mesh.dialer.removed_by and not mesh.links):
+        yield "This node was removed from its mesh. To come back: loremesh leave, then join again"
+    if mesh.has_a_twin:
+        yield (
+            "Another running node has this node's key, as after cloning a machine. On the copy, "
+            "get a new key with `loremesh leave`, then join again."
+        )
+    if (own.score or 0) < QUARANTINE_BELOW:
+        yield f"This node scores {own.score}, so it is quarantined: no sync. See: loremesh check"
+    elif (own.score or 0) < FLAG_BELOW:
+        yield f"This node's memory is degraded: it scores {own.score}. See: loremesh check"
+    if mesh.health.spec_version[0] != SPEC_VERSION[0]:
+        yield (
+            f"This workspace declares MEMORY_SPEC {own.spec_version}, and this release has rules "
+            f"only for {SPEC_VERSION[0]}.x. Upgrade Loremesh, or correct the Version line."
+        )
+    refused = node.refused_join and node.refused_join.reason_with(mesh.health.spec_version)
+    for reason in filter(None, [refused, *mesh.invitations.incompatible_joiners()]):
+        yield f"A join was refused as incompatible: {reason}"
+    yield from filter(None, [node.discovery.trouble])
+
+
+def _about_settings(node: Node) -> Iterator[str]:
+    try:
+        if load_config(node.home) != node.config:
+            yield "The settings in config.toml have changed. Restart the node to use them."
+    except (LoremeshError, OSError) as error:
+        yield f"The settings in config.toml cannot be read, so a restart would fail. {error}"
+
+
+def _about_peers(mesh: Mesh, peers: list[Peer]) -> Iterator[str]:
+    for peer in peers:
+        if peer.state == "incompatible":
+            yield mesh.incompatibility(mesh.links[peer.id]) or ""
+        elif peer.score is not None and peer.score < FLAG_BELOW:
+            effect = (
+                "is quarantined and does not sync"
+                if peer.score < QUARANTINE_BELOW
+                else "is degraded"
+            )
+            step = f"See: loremesh check {peer.id[:8]}"
+            yield f"{peer.label} scores {peer.score}, so it {effect}. {step}"
+        if abs(skew := peer.clock_skew or 0) > SKEW_SECONDS:
+            yield (
+                f"{peer.label}'s clock is {abs(skew):.0f} s {'ahead' if skew > 0 else 'behind'}, "
+                "which can change who wins a conflict. Turn on time sync on both."
+            )
+        if (syncing := mesh.replication.peers.get(peer.id)) and syncing.trouble:
+            yield f"Cannot sync from {peer.label}: {syncing.trouble}"
+    label = mesh.membership.roster.label
+    for kept, removed in mesh.membership.roster.disputes:
+        yield (
+            f"{label(kept)} and {label(removed)} removed each other. This node heard {label(kept)} "
+            "first and keeps it. If that is the wrong one, remove it too."
+        )
+
+
+def _about_mirror(mirror: MirrorState) -> Iterator[str]:
+    if mirror.trouble:
+        yield f"Cannot mirror to {mirror.url}: {mirror.trouble} See: loremesh mirror"
+    elif mirror.state == "behind":
+        yield "The mirror has edits that have not reached this node. See: loremesh mirror"
+
+
+def _about_vault(vault: Summary) -> Iterator[str]:
+    yield from filter(None, [vault.paused, vault.watch_trouble])
+    if vault.awaits_peer:
+        yield "Files found in the vault wait until the mesh's history has come from a member."
+    if vault.conflicts:
+        yield f"Conflicts to review: {vault.conflicts}. See: loremesh conflicts"
+    if vault.held:
+        yield f"Files held back: {vault.held}. See: loremesh held"

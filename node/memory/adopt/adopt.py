@@ -1,0 +1,127 @@
+"""Making a new workspace, or adding to a real one what the spec needs and it lacks."""
+
+import logging
+import os
+import re
+import time
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from node.config import Config
+from node.home import Home
+from node.memory.adopt import launchers
+from node.memory.adopt.personality import personality_files
+from node.memory.upkeep.maintain import maintain
+from node.memory.upkeep.repair import Repairer
+from node.memory.workspace import layout
+from node.memory.workspace.presence import find_state
+from node.memory.workspace.reading import read_plain
+from node.memory.workspace.refusal import RefusedError
+from node.memory.write.writer import Writer
+from protocol.errors import LoremeshError
+from protocol.formats.daily import daily_header, daily_path
+from protocol.repairs import Repair
+from vault.system.durable import write_file
+
+log = logging.getLogger(__name__)
+ACTOR = "adoption"
+TEMPLATES = Path(__file__).parent / "templates"
+_COPIED = (layout.PRINCIPLES, layout.AGENTS, layout.MEMORY, layout.TASKS, layout.LESSONS)
+_NOT_CONTENT = {".git", ".DS_Store", "lost+found"}
+
+
+def find_openclaw_workspace() -> Path | None:
+    path = Path(os.environ.get("OPENCLAW_WORKSPACE_DIR") or "~/.openclaw/workspace").expanduser()
+    return path.absolute() if layout.names_in(path) else None
+
+
+def adopt(
+    home: Home, config: Config, *, seed: int | None = None, dry_run: bool = False
+) -> list[str]:
+    """Returns the paths added. Once a workspace is adopted, what goes missing stays missing."""
+    workspace = config.workspace_in(home)
+    if os.path.lexists(workspace) and not workspace.is_dir():
+        raise LoremeshError(f"The workspace {workspace} is not a folder.")
+    if not dry_run:
+        launchers.upgrade_hook(home, workspace)
+    new = not workspace.exists() or _NOT_CONTENT.issuperset(os.listdir(workspace))
+    if not new and _identity(workspace) in _adopted(home):
+        if not dry_run:
+            launchers.repoint(home, workspace)
+        return []
+    files = personality_files(config.name, seed) | _required(home, workspace, config.name)
+    files |= {layout.SPEC: _template(layout.SPEC), ".tmp/.gitignore": b"*\n"}
+    if new:
+        files[layout.HEARTBEAT] = _template(layout.HEARTBEAT)
+    else:
+        files.pop("BOOTSTRAP.md", None)
+    if dry_run:
+        return sorted(_absent(workspace, files))
+    workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+    added = _add(home, workspace, files)
+    record = sorted({*_adopted(home), _identity(workspace)})
+    home.memory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_file(home.memory / "adopted.json", msgspec.json.encode(record))
+    if new:  # in an adopted workspace it would archive files, and adoption changes nothing
+        maintain(home, workspace)
+    return added
+
+
+def add_missing(home: Home, workspace: Path, name: str) -> list[str]:
+    """At the owner's word, start each missing required file anew."""
+    soul = {layout.SOUL: personality_files(name, None)[layout.SOUL]}
+    return _add(home, workspace, soul | _required(home, workspace, name))
+
+
+def _identity(workspace: Path) -> str:
+    return workspace.resolve().as_uri()
+
+
+def _adopted(home: Home) -> list[str]:
+    return msgspec.json.decode(read_plain(home.memory / "adopted.json") or b"[]", type=list[str])
+
+
+def _template(name: str) -> bytes:
+    return (TEMPLATES / Path(name).name).read_bytes()
+
+
+def _required(home: Home, workspace: Path, node_name: str) -> dict[str, bytes]:
+    """By name; a folder's name ends in a slash."""
+    now = datetime.fromtimestamp(time.time()).astimezone()
+    files = {name: _template(name) for name in _COPIED}
+    files |= {name: launchers.launcher(home, role) for role, name in layout.SCRIPTS.items()}
+    files[daily_path(now.date())] = f"{daily_header(now.date())}\n".encode()
+    files[f"{layout.ARCHIVE}/"] = b""
+    if not find_state(workspace):
+        beside = f".daemon-state-{re.sub(r'[^A-Za-z0-9_-]', '-', node_name)}.md"
+        name = beside if os.path.lexists(workspace / layout.STATE) else layout.STATE
+        stamp = now.isoformat(timespec="seconds").encode()
+        files[name] = _template("companion-state.md").replace(b"{now}", stamp)
+    return files
+
+
+def _absent(workspace: Path, files: dict[str, bytes]) -> dict[str, bytes]:
+    """A file under another letter case is the owner's, and a second one would hide it."""
+    return {
+        name: data
+        for name, data in files.items()
+        if not os.path.lexists(workspace / name) and not layout.other_spelling(workspace, name)
+    }
+
+
+def _add(home: Home, workspace: Path, files: dict[str, bytes]) -> list[str]:
+    writer, added = Writer(home, workspace), []
+    for name, data in sorted(_absent(workspace, files).items()):
+        mode = 0o777 if name in layout.SCRIPTS.values() else 0o666
+        try:
+            if name.endswith("/"):
+                made = bool(Repairer(writer, ACTOR).run([Repair.CREATE_ARCHIVE]))
+            else:
+                made = writer.create(name, data, actor=ACTOR, mode=mode)
+        except (RefusedError, NotADirectoryError, FileExistsError) as error:
+            log.warning("%s was not added: %s", name, error)
+        else:
+            added += [name] * made
+    return added

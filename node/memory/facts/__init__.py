@@ -1,1 +1,0 @@
-"""Reading a workspace's files into facts. The rules' limits are not known here."""

@@ -1,0 +1,1 @@
+"""Keeps a workspace healthy: checkpoints, recaps, repairs and maintenance."""

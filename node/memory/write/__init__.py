@@ -1,0 +1,1 @@
+"""Changes private files safely: backup, swap and audit."""

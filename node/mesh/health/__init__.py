@@ -1,0 +1,1 @@
+"""Checks peers' memory, and keeps the signed reports."""

@@ -1,0 +1,1 @@
+"""Carries the vault's commits over links, from `vault.exchange` to the peer's."""

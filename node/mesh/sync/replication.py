@@ -1,0 +1,311 @@
+"""Moves commits between nodes. A save is pushed at once; whatever a push misses is fetched."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from node.mesh.sync.transfer import Incoming, outgoing
+from node.mesh.transport.link import Link, LinkClosedError, RefusedError, SendChunk
+from node.mesh.trust.members import Membership
+from protocol import limits, wire
+from protocol.commits import Commit
+from protocol.errors import LoremeshError, PeerError
+from protocol.relay import relay_targets
+from vault.exchange import send as outbox
+from vault.exchange.receive import take_bundle, take_stored
+from vault.history import log as past
+from vault.history.commits import IncompleteError
+from vault.history.graph import Entry
+from vault.store.git import StoreError
+from vault.vault import Vault
+from vault.worker import Worker
+
+log = logging.getLogger("sync")
+_PULSE_SECONDS, _GATHER_SECONDS, _STALL_SECONDS = 30, 0.005, 60
+_LONGEST_RETRY_SECONDS = 30
+_SMALLEST_CHARGE = 256 * limits.KIB  # so that a flood of tiny pushes fills the backlog too
+
+
+@dataclass
+class Peer:
+    """A link over which the vault may sync."""
+
+    link: Link
+    pulse: wire.Pulse | None = None
+    behind: dict[bool, asyncio.Event] = field(
+        default_factory=lambda: {False: asyncio.Event(), True: asyncio.Event()}
+    )  # by whether it concerns attachments
+    missed_a_push: bool = False
+    backlog: int = 0
+    trouble: str | None = None
+    transfer: tuple[int, int] | None = None  # bytes received, and about how many in all
+    tasks: list[asyncio.Task[None]] = field(default_factory=list)
+
+
+class Replication:
+    def __init__(self, membership: Membership, worker: Worker, tasks: asyncio.TaskGroup) -> None:
+        self._membership, self._worker, self._tasks = membership, worker, tasks
+        self.peers: dict[str, Peer] = {}
+        self.on_commits: Callable[[list[past.Logged]], None] = lambda commits: None
+        self.saw_a_twin = False
+        self._started = time.time_ns()
+        self._turn = {False: asyncio.Lock(), True: asyncio.Lock()}  # so nothing is fetched twice
+        self._owed: set[str] = set()  # peers that are due a pulse
+        self._has_news = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        worker.announce = self._announce
+
+    async def run(self) -> None:
+        while True:
+            try:
+                async with asyncio.timeout(_PULSE_SECONDS):
+                    await self._has_news.wait()
+                await asyncio.sleep(_GATHER_SECONDS)
+            except TimeoutError:
+                self._owed.update(self.peers)
+            self._has_news.clear()
+            owed, self._owed = self._owed, set()
+            if owed:
+                with suppress(LoremeshError):  # the vault says why it is paused
+                    self._send(await self.pulse(), list(owed))
+
+    def add(self, link: Link, pulse: wire.Pulse | None) -> None:
+        self.peers[link.node] = peer = Peer(link)
+        peer.tasks = [self._tasks.create_task(self._keep_up(peer, lane)) for lane in (False, True)]
+        self.tell(list(self.peers))
+        if pulse:
+            self.heard(peer, pulse)
+
+    def remove(self, node: str) -> None:
+        for task in self.peers.pop(node).tasks:
+            task.cancel()
+        self.tell(list(self.peers))
+
+    def tell(self, nodes: list[str]) -> None:
+        if nodes:
+            self._owed.update(nodes)
+            self._has_news.set()
+
+    def targets(self, sender: str, author: str | None) -> list[str]:
+        peers_of = {n: p.pulse.peers if p.pulse else frozenset() for n, p in self.peers.items()}
+        return relay_targets(self._membership.identity.id, sender, author, peers_of)
+
+    async def pulse(self) -> wire.Pulse:
+        return await self._worker.call(partial(_pulse_of, peers=frozenset(self.peers)))
+
+    def heard(self, peer: Peer, pulse: wire.Pulse) -> None:
+        if peer.pulse:  # we may have counted on it to reach those that it has now lost
+            self.tell(list((peer.pulse.peers - pulse.peers) & self.peers.keys()))
+        peer.pulse = pulse
+        for behind in peer.behind.values():
+            behind.set()
+
+    def pushed(self, peer: Peer, push: wire.Push) -> None:
+        size = max(sum(map(len, push.commits + push.blobs)), _SMALLEST_CHARGE)
+        if peer.backlog + size > limits.BACKLOG_BYTES:
+            self._missed(peer)
+        else:
+            peer.backlog += size
+            self._tasks.create_task(self._take_push(peer, push, size, self._start_taking(push)))
+
+    async def answer(self, want: wire.Want, peer: Peer, send: SendChunk) -> wire.Push | wire.Packed:
+        def prepare(vault: Vault) -> outbox.Bundle | outbox.PackOrder:
+            found = outbox.answer(vault.history, want.landmarks, want.attachments)
+            if isinstance(found, outbox.PackOrder):
+                vault.checkpoints.make()
+            return found
+
+        order = await self._worker.call(prepare)
+        if isinstance(order, outbox.Bundle):
+            return wire.Push(order.commits, order.blobs)
+        chunks = outgoing(self._worker.vault.store, order)
+        try:
+            while chunk := await asyncio.to_thread(next, chunks, None):
+                if self.peers.get(peer.link.node) is not peer:
+                    raise RefusedError("it has stopped syncing with this node")
+                await send(*chunk, order.size)
+        except StoreError:
+            self.doubt_store()
+            raise
+        return wire.Packed(order.tips)
+
+    def doubt_store(self) -> None:
+        self._worker.post(lambda vault: self._worker.check_store())
+
+    def _announce(self, commits: list[Commit]) -> None:
+        """On the vault's thread, as soon as this node's commits are recorded."""
+        history = self._worker.vault.history
+        bundle = outbox.bundle(history, commits) if self.peers else None
+        self._loop.call_soon_threadsafe(self._publish, bundle)
+        entries = [entry for commit in commits if (entry := history.graph.find(commit.id))]
+        self._worker.post(partial(self._report, entries))
+
+    def _publish(self, bundle: outbox.Bundle | None) -> None:
+        if bundle:
+            self._send(wire.Push(bundle.commits, bundle.blobs), list(self.peers))
+        else:
+            self.tell(list(self.peers))
+
+    def _report(self, entries: list[Entry], vault: Vault) -> None:
+        recent = [past.describe(vault.history, entry) for entry in entries[-20:] if entry.node]
+        self._loop.call_soon_threadsafe(self.on_commits, recent)
+
+    def _send(self, message: wire.Frame, nodes: list[str]) -> None:
+        data = wire.encode(message) if nodes else b""
+        for node in nodes:
+            if peer := self.peers.get(node):
+                peer.link.send(data)
+
+    def _missed(self, peer: Peer) -> None:
+        peer.missed_a_push = True
+        peer.behind[False].set()
+
+    async def _take_push(
+        self, peer: Peer, push: wire.Push, size: int, taking: Future[list[Entry]]
+    ) -> None:
+        with peer.link.contained():
+            try:
+                if entries := await self._taken(taking):
+                    self._send(push, self.targets(peer.link.node, entries[-1].node))
+            except LoremeshError:  # a fetch gets what it built on, or shows what is wrong
+                self._missed(peer)
+            finally:
+                peer.backlog -= size
+
+    def _start_taking(self, arrival: wire.Push | wire.Packed) -> Future[list[Entry]]:
+        def take(vault: Vault) -> list[Entry]:
+            is_known = self._membership.roster.known.__contains__
+            if isinstance(arrival, wire.Packed):
+                return take_stored(vault.history, arrival.tips, is_known)
+            return take_bundle(
+                vault.history, outbox.Bundle(arrival.commits, arrival.blobs), is_known
+            )
+
+        return self._worker.post(take)
+
+    async def _taken(self, taking: Future[list[Entry]]) -> list[Entry]:
+        if entries := await asyncio.wrap_future(taking):
+            me = self._membership.identity.id
+            self.saw_a_twin |= any(e.node == me and e.time > self._started for e in entries)
+            self._worker.post(partial(self._report, entries))
+        return entries
+
+    async def _keep_up(self, peer: Peer, attachments: bool) -> None:
+        wait = 0.0
+        with peer.link.contained():
+            while await peer.behind[attachments].wait():
+                peer.behind[attachments].clear()
+                try:
+                    await self._catch_up(peer, attachments)
+                    wait = 0.0
+                except (LoremeshError, OSError) as error:
+                    may_pass = isinstance(error, RefusedError | LinkClosedError | IncompleteError)
+                    if wait > 1 or not may_pass:
+                        self._complain(peer, str(error) or "it stalled")
+                    wait = min(wait * 2 + 0.25, _LONGEST_RETRY_SECONDS)
+                    await asyncio.sleep(wait)
+                    peer.behind[attachments].set()
+
+    def _complain(self, peer: Peer, trouble: str | None) -> None:
+        if trouble and trouble != peer.trouble:
+            name = self._membership.roster.label(peer.link.node)
+            log.warning("Cannot sync from %s: %s", name, trouble)
+        peer.trouble = trouble
+
+    async def _catch_up(self, peer: Peer, attachments: bool) -> None:
+        if attachments:
+            async with self._turn[False]:  # they build on the notes, so those come first
+                pass
+        if not attachments and peer.missed_a_push:
+            async with self._turn[False]:
+                peer.missed_a_push = False
+                await self._fetch(peer, attachments=False)
+            # The push may have been an attachment's, which only a pulse would show.
+            self.heard(peer, await peer.link.ask(wire.Settle(), wire.Pulse))
+        if not (pulse := peer.pulse):
+            return
+        lacks = partial(_lacks, pulse.attachments if attachments else pulse.notes)
+        while await self._worker.call(lacks):
+            async with self._turn[attachments]:
+                moved = not await self._worker.call(lacks) or await self._fetch(peer, attachments)
+            if not moved and await self._worker.call(lacks):
+                raise IncompleteError("it does not send what it says it has")
+        if not await self._worker.call(partial(_lacks, pulse.notes + pulse.attachments)):
+            if not pulse.is_partial or self._must_go_first():
+                await self._stop_waiting()
+            self._complain(peer, tree_mismatch(pulse, await self.pulse()))
+
+    def _must_go_first(self) -> bool:
+        """If every member waits for a peer's history, none has more, and the lowest id starts."""
+        peers = (self.peers.get(node) for node in self._membership.others)
+        return all(
+            peer
+            and peer.pulse
+            and peer.pulse.is_partial
+            and self._membership.identity.id < peer.link.node
+            for peer in peers
+        )
+
+    async def _stop_waiting(self) -> None:
+        if self._worker.vault.adoption.awaits_peer:
+            await self._worker.call(Vault.peer_was_heard)
+            self.tell(list(self.peers))  # some may be waiting for this node in turn
+
+    async def _fetch(self, peer: Peer, attachments: bool) -> bool:
+        landmarks = await self._worker.call(lambda vault: vault.history.graph.landmarks())
+        with closing(Incoming(self._worker.vault.store)) as incoming:
+            async with asyncio.timeout(_STALL_SECONDS) as stall:
+
+                def take_chunk(chunk: wire.Chunk) -> None:
+                    incoming.take(chunk.data, chunk.blob_size)
+                    peer.transfer = incoming.received, max(chunk.total, incoming.received)
+                    stall.reschedule(self._loop.time() + _STALL_SECONDS)
+
+                try:
+                    want = wire.Want(landmarks, attachments)
+                    arrival = await peer.link.ask(want, wire.Message, take_chunk)
+                finally:
+                    peer.transfer = None
+            if isinstance(arrival, wire.Packed):
+                await self._unpack(peer, incoming)
+            elif not isinstance(arrival, wire.Push):
+                raise PeerError("it answered another question")
+        if entries := await self._taken(self._start_taking(arrival)):
+            self.tell(self.targets(peer.link.node, None))
+        return bool(entries)
+
+    async def _unpack(self, peer: Peer, incoming: Incoming) -> None:
+        await self._worker.call(lambda vault: vault.checkpoints.make())  # it may build on those
+        try:
+            await incoming.finish()
+        except StoreError as error:
+            peer.link.send(wire.Doubt())
+            self.doubt_store()
+            raise PeerError(f"its pack was refused: {error}") from None
+
+
+def _pulse_of(vault: Vault, peers: frozenset[str]) -> wire.Pulse:
+    tips = vault.history.graph.tips()
+    notes, attachments = ([tip.id for tip in tips if tip.heavy is lane] for lane in (False, True))
+    return wire.Pulse(
+        notes, attachments, vault.checkpoints.tree(), peers, vault.adoption.awaits_peer
+    )
+
+
+def _lacks(commits: list[str], vault: Vault) -> bool:
+    return not all(map(vault.history.graph.find, commits))
+
+
+def tree_mismatch(theirs: wire.Pulse, ours: wire.Pulse) -> str | None:
+    same_edits = (theirs.notes, theirs.attachments) == (ours.notes, ours.attachments)
+    if same_edits and theirs.tree != ours.tree:
+        return (
+            "it has the same edits as this node but another tree. Run the same Loremesh release "
+            "on both; if they do, stop each, delete its index.db and start it"
+        )
+    return None

@@ -1,0 +1,1 @@
+"""Finds peers, pairs with them and keeps a link to each."""

@@ -1,0 +1,99 @@
+"""Where members were last reached, for networks without multicast."""
+
+import ipaddress
+import logging
+from collections.abc import Iterable
+
+import msgspec
+
+from node.config import split_address
+from node.home import Home
+from protocol.wire import Port
+from vault.system.durable import write_file
+
+log = logging.getLogger("mesh")
+_PER_MEMBER = 6
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _host_of(address: str) -> str | None:
+    try:
+        return split_address(address)[0]
+    except ValueError:
+        return None
+
+
+class _Stored(msgspec.Struct):
+    own_port: Port | None = None
+    members: dict[str, list[str]] = {}
+    last_contact: dict[str, float] = {}
+    joined_with: str | None = None  # a code that has been used up
+    given: str | None = None  # the `--at` of a node that otherwise keeps to loopback
+
+
+class AddressBook:
+    """Only hints: losing the file costs nothing that mDNS or `--peer` cannot supply."""
+
+    def __init__(self, home: Home) -> None:
+        self._path = home.addresses
+        try:
+            self.stored = msgspec.json.decode(self._path.read_bytes(), type=_Stored)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+            self.stored = _Stored()
+        self._joined_at: str | None = None
+        self._keeps_to_loopback = False
+
+    def keep_to_loopback(self) -> None:
+        """Such a node sees no other machine by mDNS, so if it joined one, the user named it."""
+        self._keeps_to_loopback = True
+        self.stored.given = self._joined_at or self.stored.given
+
+    def of(self, node: str) -> list[str]:
+        return self.stored.members.get(node, [])
+
+    def to_dial(self, node: str) -> list[str]:
+        return [
+            address
+            for address in self.of(node)
+            if (host := _host_of(address))
+            and (not self._keeps_to_loopback or is_loopback(host) or address == self.stored.given)
+        ]
+
+    def reached(self, inviter: str, address: str) -> None:
+        """This node has just joined there."""
+        self._joined_at = address
+        self.linked(inviter, address)
+
+    def linked(self, node: str, address: str) -> None:
+        if _host_of(address):
+            self._set(node, [address, *self.of(node)])
+
+    def heard_of(self, node: str, addresses: Iterable[str], *, over_loopback: bool) -> None:
+        """What we saw ourselves comes first. Another machine's loopback is not ours."""
+        usable = [
+            address
+            for address in addresses
+            if (host := _host_of(address)) and (over_loopback or not is_loopback(host))
+        ]
+        known = self.of(node)
+        fresh = [address for address in usable if address not in known]
+        self._set(node, [*known[:2], *fresh, *known[2:]])
+
+    def save(self) -> None:
+        try:
+            write_file(self._path, msgspec.json.encode(self.stored))
+        except OSError as error:
+            log.warning("Addresses could not be saved: %s", error)
+
+    def _set(self, node: str, addresses: list[str]) -> None:
+        self.stored.members[node] = list(dict.fromkeys(addresses))[:_PER_MEMBER]

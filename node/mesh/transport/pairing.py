@@ -1,0 +1,206 @@
+"""Both sides of an invitation."""
+
+import asyncio
+import hmac
+import os
+import ssl
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import aiohttp
+
+from node.config import split_address
+from node.mesh.transport.addresses import join_address
+from node.mesh.transport.discovery import Discovery
+from node.mesh.trust import tls
+from node.mesh.trust.members import Membership, check_certificates
+from protocol import invitation, limits, wire
+from protocol.errors import LoremeshError, PeerError
+from protocol.membership import Admission, Roster, check_name
+from protocol.signing import Identity
+from protocol.versions import WIRE_VERSION, SpecVersion, mismatch
+
+_REMEMBERED_CODES = 100  # old ones are kept, to tell "used" and "expired" from "wrong"
+_SEARCH_SECONDS, _CONNECT_SECONDS = 12, 3
+_MOST_PROBES = 64
+_ANOTHER = "Get a new one with `loremesh invite`."
+
+
+@dataclass
+class _Invitation:
+    code: str
+    expires: float
+    used_by: str | None = None
+
+
+class IncompatibleError(LoremeshError):
+    def __init__(self, inviter: wire.Incompatible, ours: SpecVersion) -> None:
+        self._inviter = inviter
+        super().__init__(f"The join was refused as incompatible: {self.reason_with(ours)}")
+
+    def reason_with(self, ours: SpecVersion) -> str | None:
+        return mismatch(self._inviter.name, self._inviter.spec_version, ours)
+
+
+class Invitations:
+    def __init__(
+        self,
+        membership: Membership,
+        spec_version: Callable[[], SpecVersion],
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._membership, self._spec_version, self._clock = membership, spec_version, clock
+        self._issued: list[_Invitation] = []
+        self._turned_away: dict[str, tuple[wire.JoinRequest, float]] = {}
+
+    def issue(self) -> str:
+        code = invitation.make_code(
+            self._membership.identity.id, os.urandom(invitation.SECRET_BYTES)
+        )
+        new = _Invitation(code, self._clock() + limits.INVITATION_SECONDS)
+        self._issued = [*self._issued[-_REMEMBERED_CODES:], new]
+        return code
+
+    def incompatible_joiners(self) -> list[str]:
+        reasons = (
+            mismatch(request.name, request.spec_version, self._spec_version())
+            for request, until in self._turned_away.values()
+            if self._clock() < until
+        )
+        return [reason for reason in reasons if reason]
+
+    def answer(self, request: wire.JoinRequest) -> wire.JoinAnswer:
+        membership = self._membership
+        ours = membership.roster.known[membership.identity.id].certificate
+        for issued in self._issued:
+            expected = invitation.prove(issued.code, "joiner", ours, request.certificate)
+            if hmac.compare_digest(expected, request.proof):
+                break
+        else:
+            return wire.Refused(f"That code is wrong, or its node has restarted since. {_ANOTHER}")
+        node = tls.node_of(request.certificate)
+        if issued.used_by not in (None, node):  # the same node may retry after a lost answer
+            return wire.Refused(f"That code was already used. {_ANOTHER}")
+        if self._clock() > issued.expires:
+            return wire.Refused(f"That code has expired. {_ANOTHER}")
+        if request.wire != WIRE_VERSION:
+            return wire.Refused("The two nodes speak different wire versions. Upgrade Loremesh.")
+        if mismatch(request.name, request.spec_version, self._spec_version()):
+            self._turned_away[issued.code] = request, issued.expires
+            return wire.Incompatible(membership.name, self._spec_version())
+        roster = membership.roster
+        if node == membership.identity.id or node in roster.known.keys() - roster.members.keys():
+            return wire.Refused("That key cannot join. Get a new key with `loremesh leave`.")
+        if node not in roster.members:
+            name = check_name(request.name)
+            membership.sign(Admission(roster.mesh, node, name, request.certificate))
+        issued.used_by = node
+        self._turned_away.pop(issued.code, None)
+        proof = invitation.prove(issued.code, "inviter", ours, request.certificate)
+        return wire.Welcome(proof, roster.mesh, membership.roster.records)
+
+
+@dataclass
+class Joiner:
+    identity: Identity
+    name: str
+    spec_version: SpecVersion
+    code: str
+
+    async def join(self, given: list[str], discovery: Discovery | None) -> tuple[Roster, str, str]:
+        """Returns the mesh's roster, and the inviter's id and address."""
+        letters = invitation.read_code(self.code)
+        try:
+            given = [join_address(*split_address(address)) for address in given]
+        except ValueError as error:
+            raise LoremeshError(str(error)) from None
+        deadline = time.monotonic() + (_SEARCH_SECONDS if discovery else 0)
+        if discovery:
+            await discovery.ask_again()
+        while True:
+            seen = discovery.sightings.values() if discovery else []
+            likely = [s for s in seen if letters.startswith(invitation.inviter_hint(s.node))]
+            addresses = [*given, *(address for s in likely for address in s.addresses)]
+            del addresses[_MOST_PROBES:]
+            others = []
+            async with asyncio.TaskGroup() as tasks:
+                probes = [tasks.create_task(_certificate_at(address)) for address in addresses]
+                found = None
+                for probe in asyncio.as_completed(probes):
+                    if result := await probe:
+                        if letters.startswith(invitation.inviter_hint(tls.node_of(result[1]))):
+                            found = result
+                            break
+                        others.append(result[0])
+                for task in probes:
+                    task.cancel()
+            if found:
+                return await self._present(*found), tls.node_of(found[1]), found[0]
+            if time.monotonic() >= deadline:
+                raise LoremeshError(_not_found(addresses, others))
+            await asyncio.sleep(0.05 if not addresses else 0.5)
+
+    async def _present(self, address: str, theirs: bytes) -> Roster:
+        ours = tls.certificate_of(self.identity)
+        proof = invitation.prove(self.code, "joiner", theirs, ours)
+        request = wire.JoinRequest(WIRE_VERSION, self.spec_version, self.name, ours, proof)
+        try:
+            body = await post(address, "join", request, tls.trust(tls.client_context(), [theirs]))
+        except (aiohttp.ClientError, OSError) as error:
+            raise LoremeshError(f"The inviter at {address} did not answer ({error}).") from None
+        match answer := wire.decode(body, wire.JOIN_ANSWER):
+            case wire.Refused():
+                raise LoremeshError(answer.reason)
+            case wire.Incompatible():
+                raise IncompatibleError(answer, self.spec_version)
+        expected = invitation.prove(self.code, "inviter", theirs, ours)
+        if not hmac.compare_digest(expected, answer.proof):
+            raise PeerError(f"The node at {address} does not know the code, so it was not joined.")
+        roster = Roster(answer.mesh, answer.records)
+        check_certificates(roster.records)
+        if not {self.identity.id, tls.node_of(theirs)} <= roster.members.keys():
+            raise PeerError(f"The node at {address} did not admit this one, so it was not joined.")
+        return roster
+
+
+async def post(address: str, action: str, message: object, context: ssl.SSLContext) -> bytes:
+    timeout = aiohttp.ClientTimeout(total=limits.STRANGER_SECONDS)
+    url = f"https://{join_address(*split_address(address))}/{action}"
+    async with (
+        aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session,
+        session.post(
+            url, data=wire.encode(message), ssl=context, allow_redirects=False
+        ) as response,
+    ):
+        try:
+            await response.content.readexactly(limits.MESSAGE_BYTES)
+        except asyncio.IncompleteReadError as whole:
+            return whole.partial
+        raise PeerError(f"The answer from {address} is too large.")
+
+
+async def _certificate_at(address: str) -> tuple[str, bytes] | None:
+    """Nothing is trusted yet: the proofs that follow cover whatever is shown here."""
+    context = tls.client_context()
+    context.verify_mode = ssl.CERT_NONE
+    with suppress(OSError, PeerError, UnicodeError):
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            _, writer = await asyncio.open_connection(*split_address(address), ssl=context)
+        certificate = writer.get_extra_info("ssl_object").getpeercert(binary_form=True)
+        writer.transport.abort()
+        tls.node_of(certificate)
+        return address, certificate
+    return None
+
+
+def _not_found(tried: list[str], others: list[str]) -> str:
+    if others:
+        return f"That code is wrong for the node at {others[0]}: another node issued it."
+    if tried:
+        return f"No node answers at {', '.join(tried)}. Is it running, and its port open?"
+    return (
+        "The node that issued this code was not found. Is it running, and on this network? "
+        "Where multicast does not pass, give its address: loremesh join CODE --at HOST:PORT"
+    )

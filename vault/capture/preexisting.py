@@ -1,0 +1,100 @@
+"""Files that were in the folder before this history knew of it: after a join, or a repair."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from protocol.paths import folders_of, normal, path_fault
+from vault.capture.content import IN_MEMORY, Sample
+from vault.folder.records import Files, Hold
+from vault.history.edits import Edit, Note
+from vault.history.heads import Heads, decode_edit
+from vault.store.index import Index, listed
+
+# join: the mesh's version stays. rebuild: the index was lost. heal: the store was lost.
+Mode = Literal["join", "rebuild", "heal"]
+_VERSIONS_COMPARED = 50
+
+
+class Adoption:
+    def __init__(self, index: Index, heads: Heads) -> None:
+        self._index, self._heads = index, heads
+        self.mode: Mode | None = index.fact("adopting")
+        self.awaits_peer = bool(index.fact("awaits_peer"))
+        # Once the rest is adopted, the mode applies only to these held files and folders.
+        self._left: set[str] = set(msgspec.json.decode(index.fact("left_to_adopt") or "[]"))
+
+    def begin(self, mode: Mode | None) -> None:
+        self._index.set_fact("adopting", mode)
+        self._index.set_fact("awaits_peer", False)
+        self._index.set_fact("left_to_adopt", None)
+        self.mode, self.awaits_peer, self._left = mode, False, set()
+
+    def end_but_for(self, holds: Mapping[str, Hold]) -> None:
+        """Everything was read. A held file is adopted when its hold ends, however late that is."""
+        if self._left and self._left <= holds.keys():
+            return
+        held = (normal(s) for s, hold in holds.items() if hold.kind in ("private", "unreadable"))
+        paths = (path for path in held if not path_fault(path))
+        if not (left := set(filter(self.mode_of, paths))):
+            self.begin(None)
+        elif left != self._left:
+            self._index.set_fact("left_to_adopt", listed(left))
+            self._left = left
+
+    def mode_of(self, path: str) -> Mode | None:
+        is_over = self._left and self._left.isdisjoint([path, *folders_of(path)])
+        return None if is_over else self.mode
+
+    def old_version(self, path: str, blob: str) -> Note | None:
+        """A file that equals a past version, even a deleted one, is only out of date."""
+        edit = self._heads.version(path, blob)
+        return _as_base(edit) if edit else None
+
+    def base(self, note: Note, sample: Sample) -> Note | None:
+        """What a file that is in no commit came from, if that is known."""
+        mode = self.mode_of(note.path)
+        if mode == "rebuild":
+            return self._likeliest_version(note, sample)
+        if mode == "heal" and (found := self._surviving_parents(note.path)):
+            return Note(note.path, heads=found)
+        return None
+
+    def _likeliest_version(self, note: Note, sample: Sample) -> Note:
+        """The newest may never have reached the disk, and building on it would undo it."""
+        versions = [note, *map(_as_base, self._heads.latest(note.path, _VERSIONS_COMPARED))]
+        small = [version for version in versions if version.blob and version.size <= IN_MEMORY]
+        if not (sample.data and note in small):
+            return note
+        lines = set(sample.data.splitlines())
+        return min(
+            small, key=lambda v: len(lines ^ set(self._heads.read(v.blob or "").splitlines()))
+        )
+
+    def _surviving_parents(self, path: str) -> tuple[int, ...]:
+        earlier = Path(self._index.fact("earlier_index") or "")
+        if not earlier.is_file():
+            return ()
+        with closing(Index(earlier)) as old:
+            file = Files(old).get(path)
+            return self._nearest(old, file.note.heads if file else ())
+
+    def _nearest(self, old: Index, ids: Iterable[int]) -> tuple[int, ...]:
+        """Edits that never left this node went with the store; look through them."""
+        waiting, seen, found = list(ids), set(), []
+        while waiting:
+            if (old_id := waiting.pop()) not in seen:
+                seen.add(old_id)
+                edit = decode_edit(old.value("SELECT data FROM edits WHERE id = ?", old_id))
+                if survivor := self._heads.find(edit.ref):
+                    found.append(survivor.id)
+                else:
+                    waiting += edit.parents
+        return tuple(found)
+
+
+def _as_base(edit: Edit) -> Note:
+    return Note(edit.path, edit.blob, edit.size, edit.saved, (edit.id,), edit.conflicts)

@@ -1,0 +1,1 @@
+"""The shared folder: watches it, scans it, and knows the state of each file. A save starts here."""

@@ -1,0 +1,185 @@
+"""The vault's folder. Every path is opened step by step, so no symlink is ever followed.
+
+A path is as history has it, in NFC. A spelling is the same path as this disk has it.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from protocol.errors import LoremeshError
+from protocol.paths import normal
+from vault.system.durable import flush, write_file
+
+OWN = ".loremesh"
+_JUNK = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_OPEN_FOLDERS = 64
+_DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
+
+
+class Stamp(NamedTuple):
+    """If this is unchanged, so is the file. Size and mtime alone can be put back."""
+
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class FolderGoneError(LoremeshError):
+    def __init__(self, root: Path) -> None:
+        super().__init__(
+            f"The vault folder {root} is missing, or is not the one that was syncing, so sync is "
+            "paused and nothing is deleted. It resumes when the folder is back. To use what is "
+            "there now and refill it from history, run: loremesh rebind"
+        )
+
+
+class Folder:
+    def __init__(self, root: Path, vault_id: str) -> None:
+        self.root, self._id = root, vault_id.encode()
+        self.temporary = root / OWN / "tmp"
+        self._marker = root / OWN / "id"
+        self._open: dict[str, int] = {}
+        self._listings: dict[str, set[str]] = {}
+        self._ignores_case, self._device = False, 0
+
+    def mark(self) -> None:
+        self.temporary.mkdir(parents=True, exist_ok=True)
+        write_file(self.root / OWN / ".gitignore", b"*\n")  # for a vault with its own .git
+        write_file(self._marker, self._id)
+
+    def is_marked(self) -> bool:
+        try:
+            return self._marker.read_bytes() == self._id
+        except OSError:
+            return False
+
+    def require_marker(self) -> None:
+        if not self.is_marked():
+            raise FolderGoneError(self.root)
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Everything below works inside this."""
+        self.require_marker()
+        self._ignores_case = os.path.exists(f"{self.root}/{OWN}/ID")
+        self._open[""] = os.open(self.root, _DIRECTORY)
+        try:
+            self._device = os.fstat(self._open[""]).st_dev
+            yield
+        finally:
+            self._forget_folders()
+            os.close(self._open.pop(""))
+
+    def parent(self, spelling: str, *, create: bool = False) -> tuple[int, str]:
+        """The open folder that holds a file, valid until the next call, and the file's name."""
+        if len(self._open) > _OPEN_FOLDERS:
+            self._forget_folders()
+        folder, _, name = spelling.rpartition("/")
+        return self._folder(folder, create), name
+
+    def status(self, spelling: str) -> os.stat_result | None:
+        """None if nothing is there. OSError if that cannot be known."""
+        try:
+            folder, name = self.parent(spelling)
+            status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return status if not self._ignores_case or self._is_exact(spelling) else None
+
+    def open(self, spelling: str) -> int:
+        folder, name = self.parent(spelling)
+        return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+
+    def entries(self, spelling: str) -> list[tuple[str, os.stat_result | None]]:
+        """A folder's contents without its dot-paths. No status means that it is unreadable."""
+        prefix = f"{spelling}/" if spelling else ""
+        found: list[tuple[str, os.stat_result | None]] = []
+        with os.scandir(self.parent(prefix)[0]) as listing:
+            for entry in listing:
+                if not entry.name.startswith("."):
+                    try:
+                        found.append((prefix + entry.name, entry.stat(follow_symlinks=False)))
+                    except OSError:
+                        found.append((prefix + entry.name, None))
+        return found
+
+    def spell(self, path: str) -> str:
+        """Where a new file goes: into the folders that exist, whatever their Unicode form."""
+        if path.isascii():
+            return path
+        spelling = ""
+        for name in path.split("/"):
+            forms = [] if name.isascii() or name in self._names(spelling) else self._names(spelling)
+            name = next((form for form in forms if normal(form) == name), name)
+            spelling = f"{spelling}/{name}" if spelling else name
+        return spelling
+
+    def prune(self, spelling: str) -> None:
+        """Remove a folder, and those above it, if they hold nothing but junk."""
+        with suppress(OSError):
+            while spelling:
+                inside = self.parent(f"{spelling}/")[0]
+                with os.scandir(inside) as listing:
+                    if any(entry.name not in _JUNK for entry in listing):
+                        return
+                for junk in _JUNK.intersection(os.listdir(inside)):
+                    os.unlink(junk, dir_fd=inside)
+                self._forget_folders()
+                folder, name = self.parent(spelling)
+                os.rmdir(name, dir_fd=folder)
+                spelling = spelling.rpartition("/")[0]
+
+    def flush_folder(self, spelling: str) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            flush(self.parent(f"{spelling}/" if spelling else "")[0])
+
+    def forget_listings(self) -> None:
+        self._listings.clear()
+
+    def _folder(self, spelling: str, create: bool) -> int:
+        if spelling not in self._open:
+            above, _, name = spelling.rpartition("/")
+            outer = self._folder(above, create)
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=outer)
+            try:
+                inner = os.open(name, _DIRECTORY | os.O_NOFOLLOW, dir_fd=outer)
+            except NotADirectoryError:
+                if stat.S_ISLNK(os.stat(name, dir_fd=outer, follow_symlinks=False).st_mode):
+                    raise OSError(errno.ELOOP, "A folder above it is a symlink") from None
+                raise
+            # No file can be swapped into a mount, and unmounting it would look like a deletion.
+            if os.fstat(inner).st_dev != self._device:
+                os.close(inner)
+                raise OSError(errno.EXDEV, "It is on another file system than the vault")
+            self._open[spelling] = inner
+        return self._open[spelling]
+
+    def _forget_folders(self) -> None:
+        for spelling in [spelling for spelling in self._open if spelling]:
+            os.close(self._open.pop(spelling))
+        self.forget_listings()
+
+    def _names(self, spelling: str) -> set[str]:
+        if spelling not in self._listings:
+            try:
+                self._listings[spelling] = set(os.listdir(self._folder(spelling, False)))
+            except OSError:
+                return set()
+        return self._listings[spelling]
+
+    def _is_exact(self, spelling: str) -> bool:
+        """A disk that ignores case still finds a file under its old name after a rename."""
+        above, _, name = spelling.rpartition("/")
+        return name in self._names(above) and (not above or self._is_exact(above))

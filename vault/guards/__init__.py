@@ -1,0 +1,1 @@
+"""Pure tests for what must not sync unasked: accidents and secrets."""

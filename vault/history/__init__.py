@@ -1,0 +1,1 @@
+"""Signed commits, their edits, and the notes that these settle into."""

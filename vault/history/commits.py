@@ -1,0 +1,201 @@
+"""Adds commits to history: this node's, a peer's, or the store's own when the index is rebuilt."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+import msgspec
+
+from protocol import limits
+from protocol.commits import (
+    Change,
+    Commit,
+    Record,
+    is_snapshot,
+    read_commit,
+    read_links,
+    write_commit,
+)
+from protocol.errors import PeerError
+from protocol.signing import Identity
+from protocol.versions import WIRE_VERSION
+from vault.history.edits import is_attachment
+from vault.history.graph import Entry, Graph
+from vault.history.heads import Heads, Touched
+from vault.store.index import Index
+from vault.store.staging import Objects
+from vault.store.trees import EMPTY_TREE, Trees
+
+_CHECKED_AT_ONCE = 500
+
+
+class IncompleteError(PeerError):
+    """A commit builds on something that has not arrived."""
+
+
+class History:
+    """Every method that adds runs inside the caller's transaction."""
+
+    def __init__(self, index: Index, objects: Objects) -> None:
+        self.index, self.objects = index, objects
+        self.graph, self.heads = Graph(index), Heads(index, objects)
+        self.trees = Trees(objects.read)
+
+    def restage_trees(self) -> None:
+        for kind, raw in list(self.objects.staged.values()):
+            if kind == "commit":
+                commit = read_commit(raw)
+                self.objects.add("tree", self._trees_of(commit, self._parents_of(commit)))
+
+    def commit(
+        self, groups: Sequence[Sequence[Change]], identity: Identity, name: str, now: int
+    ) -> list[Commit]:
+        """Commit changes whose blobs have been added. A group, such as a rename, stays together."""
+        commits: list[Commit] = []
+        touched: Touched = set()
+        lanes: dict[bool, list[Sequence[Change]]] = {False: [], True: []}
+        for group in groups:
+            lanes[any(map(self._is_heavy, group))].append(group)
+        for heavy, lane in lanes.items():
+            for changes in _within_limits(lane):
+                tips = [tip for tip in self.graph.tips() if heavy or not tip.heavy]
+                base = self._join(tips, heavy, commits)
+                record = Record(WIRE_VERSION, now, changes, name)
+                commit, entry = self._write(base, record, _summary(changes), identity)
+                self.heads.add(commit, entry, touched)
+                commits.append(commit)
+        self.heads.settle(touched)
+        return commits
+
+    def accept(
+        self,
+        commits: Iterable[Commit],
+        is_known: Callable[[str], bool],
+        blobs: Mapping[str, bytes] | None,
+    ) -> list[Entry]:
+        """Check commits, parents first. `blobs` is None if they came in a pack, with all else."""
+        entries: list[Entry] = []
+        touched: Touched = set()
+        arriving = iter(commits)
+        while batch := list(islice(arriving, _CHECKED_AT_ONCE)):
+            named = self._check_blobs(batch, blobs)
+            for commit in batch:
+                if self.graph.find(commit.id):
+                    continue
+                if commit.author and not is_known(commit.author):
+                    raise PeerError("a commit is signed by a node that was never a member")
+                parents = self._parents_of(commit)
+                trees = self._trees_of(commit, parents)
+                entries.append(self.graph.add(commit, parents, self.heads.next_id()))
+                if commit.author:
+                    self.heads.add(commit, entries[-1], touched)
+                if blobs is not None:
+                    self.objects.add("tree", trees)
+                    self.objects.add("commit", {commit.id: commit.raw})
+            if blobs is not None and entries:
+                self.objects.add("blob", {blob: blobs[blob] for blob in named if blob in blobs})
+        self.heads.settle(touched)
+        return entries
+
+    def stored_commits(self, tips: Sequence[str], *, own: bool = False) -> Iterator[Commit]:
+        """The commits in the store that lead to `tips` and are not in the index, parents first."""
+        waiting = [(tip, False) for tip in tips]  # and whether its parents have been visited
+        visited = set()
+        order = []
+        while waiting:
+            commit, is_next = waiting.pop()
+            if is_next:
+                order.append(commit)
+            elif commit not in visited and not self.graph.find(commit):
+                visited.add(commit)
+                raw = self.objects.read(commit)
+                if not (own and is_snapshot(raw)):
+                    waiting.append((commit, True))
+                waiting += ((parent, False) for parent in read_links(raw)[1])
+        return (read_commit(self.objects.read(commit)) for commit in order)
+
+    def _is_heavy(self, change: Change) -> bool:
+        """An edit's parents must be in its commit's ancestry, or a peer could get it first."""
+        followed = (self.graph.find(commit) for commit, _ in change.parents)
+        return is_attachment(change.path, change.size) or any(e and e.heavy for e in followed)
+
+    def _join(self, tips: list[Entry], heavy: bool, commits: list[Commit]) -> list[Entry]:
+        """One commit to build on: the only tip, or a merge that shows what the others brought."""
+        if len(tips) < 2 or not (others := self.graph.missing(tips[1:], tips[:1])):
+            return tips[:1]
+        paths = {edit.path for entry in others for edit in self.heads.edits(entry.edits)}
+        notes = map(self.heads.note, sorted(paths))
+        brought = [
+            [Change(note.path, note.blob, note.size)]
+            for note in notes
+            if heavy or not is_attachment(note.path, note.size)
+        ]
+        time = max(tip.time for tip in tips)
+        for changes in list(_within_limits(brought)) or [()]:
+            commit, entry = self._write(tips, Record(WIRE_VERSION, time, changes), "Merge", None)
+            commits.append(commit)
+            tips = [entry]
+        return tips
+
+    def _write(
+        self, parents: list[Entry], record: Record, summary: str, identity: Identity | None
+    ) -> tuple[Commit, Entry]:
+        trees: dict[str, bytes] = {}
+        tree = self._apply(parents, record, trees)
+        commit = write_commit(tree, [parent.id for parent in parents], record, summary, identity)
+        self.objects.add("tree", trees)
+        self.objects.add("commit", {commit.id: commit.raw})
+        known = self.graph.find(commit.id)  # two nodes can make the very same merge
+        return commit, known or self.graph.add(commit, parents, self.heads.next_id())
+
+    def _apply(self, parents: list[Entry], record: Record, trees: dict[str, bytes]) -> str:
+        base = parents[0].tree if parents else EMPTY_TREE
+        return self.trees.apply(base, [(c.path, c.blob) for c in record.changes], trees)
+
+    def _parents_of(self, commit: Commit) -> list[Entry]:
+        parents = [entry for parent in commit.parents if (entry := self.graph.find(parent))]
+        if len(parents) < len(commit.parents):
+            raise IncompleteError("a commit's parent is missing")
+        return parents
+
+    def _trees_of(self, commit: Commit, parents: list[Entry]) -> dict[str, bytes]:
+        """Building the tree ourselves proves that it holds plain files, all of them declared."""
+        trees: dict[str, bytes] = {}
+        if self._apply(parents, commit.record, trees) != commit.tree:
+            raise PeerError("a commit's tree holds something that its record does not list")
+        return trees
+
+    def _check_blobs(self, commits: list[Commit], blobs: Mapping[str, bytes] | None) -> set[str]:
+        claims = {(c.blob, c.size) for commit in commits for c in commit.record.changes if c.blob}
+        named = {blob for blob, _ in claims}
+        if blobs is None:
+            sizes = self.objects.store.blob_sizes(named)
+        else:
+            older = (self.heads.with_blob(blob) for blob in named - blobs.keys())
+            sizes = {edit.blob or "": edit.size for edit in older if edit}
+            sizes |= {blob: len(data) for blob, data in blobs.items()}
+        if named - sizes.keys():
+            raise IncompleteError("a commit's file is missing")
+        if any(sizes[blob] != size for blob, size in claims):
+            raise PeerError("a commit misstates a file's size")
+        return named
+
+
+def _within_limits(groups: Iterable[Sequence[Change]]) -> Iterator[tuple[Change, ...]]:
+    batch: list[Change] = []
+    size = 0
+    for group in groups:
+        added = len(msgspec.json.encode(group))
+        too_many = len(batch) + len(group) > limits.COMMIT_CHANGES
+        if batch and (too_many or size + added > limits.COMMIT_BYTES // 2):
+            yield tuple(batch)
+            batch, size = [], 0
+        batch += group
+        size += added
+    if batch:
+        yield tuple(batch)
+
+
+def _summary(changes: Sequence[Change]) -> str:
+    first = changes[0]
+    verb = "Resolve" if first.resolves else "Save" if first.blob else "Delete"
+    return f"{verb} {first.path}" + (f" and {len(changes) - 1} more" if changes[1:] else "")

@@ -1,0 +1,125 @@
+"""The graph of commits, and what one node has that another lacks."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+
+from protocol.commits import Commit
+from vault.history.edits import is_attachment
+from vault.store.index import EACH, Index, encode, listed
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    seq: int  # the order of arrival here, so parents come first
+    id: str
+    tree: str
+    parents: tuple[int, ...]
+    depth: int
+    node: str | None  # None for a merge
+    time: int
+    heavy: bool  # it, or an ancestor, holds an attachment
+    size: int  # of the commit and its edits
+    first_edit: int
+    edit_count: int
+
+    @property
+    def edits(self) -> range:
+        return range(self.first_edit, self.first_edit + self.edit_count)
+
+
+_decode = msgspec.msgpack.Decoder(Entry).decode
+
+
+class Graph:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def find(self, commit: str) -> Entry | None:
+        data = self._index.value("SELECT data FROM commits WHERE id = ?", commit)
+        return _decode(data) if data else None
+
+    def at(self, seq: int) -> Entry:
+        return _decode(self._index.value("SELECT data FROM commits WHERE seq = ?", seq))
+
+    def all(self) -> Iterator[Entry]:
+        return (_decode(data) for (data,) in self._index.execute("SELECT data FROM commits"))
+
+    def starting_with(self, prefix: str) -> list[Entry]:
+        query = "SELECT data FROM commits WHERE id >= ? AND id < ? LIMIT 2"
+        return list(map(_decode, self._index.column(query, prefix, prefix + "g")))
+
+    def last_seq(self) -> int:
+        return self._index.value("SELECT max(seq) FROM commits") or 0
+
+    def tips(self) -> list[Entry]:
+        """The newest edit commits, among the notes and among the attachments."""
+        query = "SELECT data FROM commits WHERE seq IN (SELECT seq FROM tips)"
+        return sorted(map(_decode, self._index.column(query)), key=lambda e: (-e.depth, e.id))
+
+    def add(self, commit: Commit, parents: Sequence[Entry], first_edit: int) -> Entry:
+        changes = commit.record.changes
+        edits = changes if commit.key else ()
+        heavy = any(p.heavy for p in parents) or any(is_attachment(c.path, c.size) for c in changes)
+        entry = Entry(
+            seq=self.last_seq() + 1,
+            id=commit.id,
+            tree=commit.tree,
+            parents=tuple(parent.seq for parent in parents),
+            depth=max((parent.depth for parent in parents), default=0) + 1,
+            node=commit.author,
+            time=commit.record.time,
+            heavy=heavy,
+            size=len(commit.raw) + sum(edit.size for edit in edits),
+            first_edit=first_edit,
+            edit_count=len(edits),
+        )
+        row = (entry.seq, entry.id, encode(entry))
+        self._index.execute("INSERT INTO commits VALUES (?, ?, ?)", row)
+        if commit.key:
+            followed = [e.seq for e in self._edit_commits(parents) if e.heavy == heavy]
+            self._index.execute(f"DELETE FROM tips WHERE seq IN {EACH}", [listed(followed)])
+            self._index.execute("INSERT INTO tips VALUES (?)", [entry.seq])
+            author = (entry.node, commit.key, commit.record.name, entry.seq)
+            self._index.execute("REPLACE INTO authors VALUES (?, ?, ?, ?)", author)
+        return entry
+
+    def landmarks(self) -> list[str]:
+        """Commits that let a peer work out what we have, even if it knows none of our tips."""
+        last = self.last_seq()
+        spread = [last + 1 - 2**power for power in range(last.bit_length())]
+        query = f"""SELECT id FROM commits WHERE seq IN
+            (SELECT seq FROM tips UNION SELECT seq FROM authors UNION SELECT * FROM {EACH})"""
+        return self._index.column(query, listed(spread))
+
+    def missing(self, wanted: Iterable[Entry], had: Iterable[Entry]) -> list[Entry]:
+        """The ancestors of `wanted` that are no ancestors of `had`, oldest first."""
+        is_had = {entry.seq: False for entry in wanted} | {entry.seq: True for entry in had}
+        waiting = sorted(-seq for seq in is_had)
+        open_ends = sum(not flag for flag in is_had.values())
+        found = []
+        while open_ends:
+            entry = self.at(-heapq.heappop(waiting))
+            if not (flag := is_had[entry.seq]):
+                found.append(entry)
+                open_ends -= 1
+            for parent in entry.parents:
+                if parent not in is_had:
+                    is_had[parent] = flag
+                    heapq.heappush(waiting, -parent)
+                    open_ends += not flag
+                elif flag and not is_had[parent]:
+                    is_had[parent] = True
+                    open_ends -= 1
+        return found[::-1]
+
+    def _edit_commits(self, entries: Sequence[Entry]) -> list[Entry]:
+        """These, looking through merges."""
+        waiting, seen, found = list(entries), set(), []
+        while waiting:
+            if (entry := waiting.pop()).node:
+                found.append(entry)
+            elif entry.seq not in seen:
+                seen.add(entry.seq)
+                waiting += map(self.at, entry.parents)
+        return found

@@ -1,0 +1,138 @@
+"""Decides what each path holds, from the heads alone. The rows of the conflict table."""
+
+import hashlib
+import heapq
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeVar
+
+from protocol import limits
+from protocol.commits import Conflict, ConflictKind, EditRef
+from vault.history.edits import Edit, Note, sources
+from vault.merge import Version, merge
+
+Key = TypeVar("Key")
+
+
+class Past(Protocol):
+    def edits(self, ids: Iterable[int]) -> list[Edit]: ...
+    def read(self, blob: str) -> bytes: ...
+    def keep_merged(self, data: bytes) -> str: ...
+    def is_resolved(self, conflict: Conflict) -> bool: ...
+
+
+def settle(heads: Sequence[Edit], is_folder: Callable[[str], bool], past: Past) -> list[Note]:
+    """`heads` holds, with each head, all that share its note or (ignoring case) its path."""
+    live = sorted((head for head in heads if head.blob), key=lambda head: head.order)
+    place = {head.id: head.path for head in heads}
+    clashes: list[list[Edit]] = []
+    # A deletion follows a rename as an edit does, so that the two are seen to clash.
+    deletions = [head for head in heads if not head.blob and not head.moved]
+    for sharing in _sharing(live + deletions, lambda head: head.origin):
+        same_note = [head for head in sharing if head.blob]
+        for head in sharing:
+            if renamed := [other for other in same_note if other.moves.startswith(head.moves)]:
+                place[head.id] = max(renamed, key=lambda edit: (len(edit.moves), edit.order)).path
+        if len({place[head.id] for head in same_note}) > 1:
+            clashes.append(same_note)
+    for alike in _sharing(live, lambda head: place[head.id].casefold()):
+        placers = {head.placer for head in alike}
+        if len({place[head.id] for head in alike}) > 1 and len(placers) > 1 and all(placers):
+            clashes.append(alike)
+    for head in live:
+        if is_folder(place[head.id]):
+            place[head.id] = beside(place[head.id])
+            clashes.append([head])
+
+    at: dict[str, list[Edit]] = defaultdict(list)
+    found: dict[str, list[Conflict]] = defaultdict(list)
+    for head in heads:
+        at[place[head.id]].append(head)
+    for clash in clashes:
+        for path in {place[head.id] for head in clash}:
+            found[path].append(_conflict("path", clash))
+    return [_note(path, edits, found[path], past) for path, edits in at.items()]
+
+
+def beside(path: str) -> str:
+    """Where a file goes when a folder has its name."""
+    folder, name = posixpath.split(path)
+    stem, extension = posixpath.splitext(name)
+    mark = f" (file {hashlib.sha256(name.encode()).hexdigest()[:4]}){extension[:16]}"
+    room = min(limits.NAME_BYTES, limits.PATH_BYTES - len(folder.encode()) - 1) - len(mark.encode())
+    return posixpath.join(folder, stem.encode()[: max(room, 0)].decode(errors="ignore") + mark)
+
+
+def _sharing(heads: Iterable[Edit], key: Callable[[Edit], Key]) -> list[list[Edit]]:
+    groups: dict[Key, list[Edit]] = defaultdict(list)
+    for head in heads:
+        groups[key(head)].append(head)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _conflict(kind: ConflictKind, edits: Iterable[Edit]) -> Conflict:
+    return Conflict(kind, tuple(edit.ref for edit in sorted(edits, key=lambda edit: edit.order)))
+
+
+def _note(path: str, heads: list[Edit], conflicts: list[Conflict], past: Past) -> Note:
+    if len(heads) == 1 and not conflicts and not (only := heads[0]).conflicts:
+        return Note(path, only.blob, only.size, only.saved, (only.id,))
+    heads.sort(key=lambda head: head.order)
+    conflicts = [conflict for head in heads for conflict in head.conflicts] + conflicts
+    blob, size = None, 0
+    if kept := sources(heads):
+        blob, size, clashes = _content(path, kept, past)
+        conflicts += clashes
+        origins = {head.origin for head in kept}
+        if deleted := [head for head in heads if not head.blob and head.origin in origins]:
+            conflicts.append(_conflict("edit-delete", deleted + kept))
+        if joined := [head for head in heads if head.joined and head.blob not in (blob, None)]:
+            conflicts.append(_conflict("join", {*joined, *kept}))
+    listed = _by_kind(conflict for conflict in conflicts if not past.is_resolved(conflict))
+    saved = max(head.saved for head in kept or heads)
+    return Note(path, blob, size, saved, tuple(head.id for head in heads), listed)
+
+
+def _by_kind(conflicts: Iterable[Conflict]) -> tuple[Conflict, ...]:
+    versions: dict[ConflictKind, dict[EditRef, None]] = defaultdict(dict)
+    for conflict in conflicts:
+        versions[conflict.kind].update(dict.fromkeys(conflict.versions))
+    newest = slice(-limits.CONFLICT_VERSIONS, None)
+    return tuple(Conflict(kind, tuple(versions[kind])[newest]) for kind in sorted(versions))
+
+
+def _content(path: str, heads: list[Edit], past: Past) -> tuple[str | None, int, list[Conflict]]:
+    if len({head.blob for head in heads}) == 1:
+        return heads[0].blob, heads[0].size, []
+    edits, versions = _since_they_parted(heads, past)
+    if len({parent for version in versions for parent in version.parents}) == len(edits) - 1:
+        return edits[-1].blob, edits[-1].size, []  # the others are its ancestors
+    merged = merge(path, versions, past.read)
+    clashes = [_conflict(c.kind, (edits[i] for i in c.versions)) for c in merged.clashes]
+    if isinstance(merged.content, int):
+        return edits[merged.content].blob, edits[merged.content].size, clashes
+    return past.keep_merged(merged.content), len(merged.content), clashes
+
+
+def _since_they_parted(heads: list[Edit], past: Past) -> tuple[list[Edit], list[Version]]:
+    """Walk back, newest first, until one edit is left that all the others descend from."""
+    seen = {head.id: head for head in heads}
+    waiting = sorted((-head.rank, head.id) for head in heads)
+    parents: dict[int, list[Edit]] = {}
+    met_a_root = False
+    while len(waiting) > 1 or (waiting and met_a_root):
+        edit = seen[heapq.heappop(waiting)[1]]
+        parents[edit.id] = sources(past.edits(edit.parents))
+        met_a_root = met_a_root or not parents[edit.id]
+        for parent in parents[edit.id]:
+            if parent.id not in seen:
+                seen[parent.id] = parent
+                heapq.heappush(waiting, (-parent.rank, parent.id))
+    edits = sorted(seen.values(), key=lambda edit: edit.order)
+    position = {edit.id: index for index, edit in enumerate(edits)}
+    versions = []
+    for edit in edits:
+        built_on = sorted({position[parent.id] for parent in parents.get(edit.id, ())})
+        versions.append(Version(tuple(built_on), edit.blob or "", edit.size, edit.node))
+    return edits, versions

@@ -1,0 +1,1 @@
+"""Where bytes are kept: the git directory and the SQLite index."""

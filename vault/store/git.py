@@ -1,0 +1,298 @@
+"""The git directory. Every git process that touches it starts here."""
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from protocol import limits
+from protocol.errors import LoremeshError
+from vault.store.loose import LOOSE_BYTES, LooseWriter, location, read_loose
+from vault.store.pack import NewObject, write_pack
+from vault.system.durable import write_file
+
+os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # a missing git gets our message, below
+from git import Git, GitCommandNotFound
+
+MAIN = "refs/heads/main"
+OLDEST_GIT = (2, 34)
+_NO_LARGE = f"--filter=blob:limit={LOOSE_BYTES}"
+_CHUNK = 256 * limits.KIB
+_PIPELINED = 500  # ids that fit in a pipe's buffer, so writing them all cannot block
+_PACKS_BEFORE_REPACK = 40
+_KEPT_PACK_BYTES = 32 * limits.MIB  # a larger pack is not worth copying again
+_LEFTOVERS = (
+    "*.lock",
+    "refs/*/*.lock",
+    "objects/tmp_*",
+    "objects/pack/tmp_*",
+    "objects/pack/.tmp*",
+)
+_SETTINGS = {
+    "core.bigFileThreshold": "2m",  # larger objects stream
+    "core.packedGitWindowSize": "1m",
+    "core.packedGitLimit": "4m",
+    "core.deltaBaseCacheLimit": "16m",
+    "core.fsync": "all",
+    "core.fsyncMethod": "fsync",
+    "core.hooksPath": os.devnull,
+    "gc.auto": "0",
+    "pack.compression": "0",  # deltas do the saving; compressing attachments takes minutes
+    "pack.threads": "1",
+    "pack.windowMemory": "32m",
+    "repack.writeBitmaps": "false",
+}
+
+
+class StoreError(LoremeshError):
+    """Git failed, or an object that history names cannot be read."""
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._git = Git()
+        self._reader: Any = None
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._adding, self._adders, self._has_leftovers = threading.Lock(), 0, False
+        # Nothing of the user's set-up applies: no config, and no other repository's objects.
+        self._environment = {
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "0",
+            "GIT_CONFIG_PARAMETERS": "",
+            "GIT_OBJECT_DIRECTORY": str(path / "objects"),
+            "GIT_ALLOC_LIMIT": "256m",  # a tiny pack can claim to unpack to gigabytes
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": "",
+        }
+
+    def create(self) -> None:
+        """Make the store if there is none, and clear what a crash left in it."""
+        try:
+            version = self._git.version_info
+        except GitCommandNotFound:
+            raise LoremeshError("Loremesh needs git, and none is on PATH. Install git.") from None
+        if version < OLDEST_GIT:
+            found, needed = (".".join(map(str, v)) for v in (version, OLDEST_GIT))
+            raise LoremeshError(f"git {found} is too old. Install git {needed} or newer.")
+        self.path.mkdir(exist_ok=True)
+        for pattern in _LEFTOVERS:
+            for leftover in self.path.glob(pattern):
+                leftover.unlink()
+        init = ("init", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
+        try:
+            self.run(*init)
+            self.run("rev-parse")
+        except StoreError:  # these two hold nothing that `init` cannot write again
+            for name in ("HEAD", "config"):
+                (self.path / name).unlink(missing_ok=True)
+            self.run(*init)
+        self.run("config", "gpg.ssh.allowedSignersFile", str(self.path / "allowed_signers"))
+
+    def close(self) -> None:
+        """Stop the reader. The next read starts another."""
+        reader, self._reader = self._reader, None
+        if reader:
+            _end(reader.proc)
+
+    def run(self, *arguments: str, given: bytes = b"", streamed: Iterable[bytes] = ()) -> bytes:
+        """`streamed` is for long input to a command that says little before its input ends."""
+        with self._process(*arguments) as process:
+            assert process.stdin
+            with suppress(BrokenPipeError):  # git stopped early, and says why below
+                process.stdin.writelines(streamed)
+            output, complaint = process.communicate(given)
+            _require_success(process, complaint)
+            return output
+
+    def _output(self, *arguments: str, given: bytes = b"") -> Iterator[bytes]:
+        """For long output from a command that reads all of its input first."""
+        with self._process(*arguments) as process:
+            assert process.stdin and process.stdout and process.stderr
+            with suppress(BrokenPipeError), process.stdin:
+                process.stdin.write(given)
+            while chunk := process.stdout.read(_CHUNK):
+                yield chunk
+            _require_success(process, process.stderr.read())
+
+    @contextmanager
+    def _process(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+        handle = self._start(*arguments)
+        self._running.add(handle.proc)
+        try:
+            yield handle.proc
+        finally:
+            self._running.discard(handle.proc)
+            _end(handle.proc)
+
+    def read(self, ids: Sequence[str]) -> list[bytes]:
+        """Read small objects through one long-lived git process, from one thread."""
+        self._reader = self._reader or self._start("cat-file", "--batch")
+        asked, answers = self._reader.proc.stdin, self._reader.proc.stdout
+        found = []
+        try:
+            for start in range(0, len(ids), _PIPELINED):
+                batch = ids[start : start + _PIPELINED]
+                asked.write(_lines(batch))
+                asked.flush()
+                for _ in batch:
+                    size = int(answers.readline().split()[2])
+                    if size > limits.OBJECT_BYTES or len(data := answers.read(size)) < size:
+                        raise ValueError
+                    found.append(data)
+                    answers.read(1)
+        except (IndexError, ValueError, BrokenPipeError):
+            self.close()
+            raise StoreError(f"object {ids[len(found)]} is missing or damaged") from None
+        return found
+
+    def stream(self, blob: str) -> Iterator[bytes]:
+        try:
+            descriptor = os.open(location(self.path / "objects", blob), os.O_RDONLY)
+        except FileNotFoundError:  # it is in a pack
+            yield from self._output("cat-file", "blob", blob)
+            return
+        try:
+            yield from read_loose(descriptor)
+        except zlib.error as error:
+            raise StoreError(f"object {blob} is damaged: {error}") from None
+        finally:
+            os.close(descriptor)
+
+    def blob_sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """Leaves out whatever is missing or is not a blob."""
+        lines = self.run("cat-file", "--batch-check", "--buffer", given=_lines(ids))
+        rows = (line.split() for line in lines.decode().splitlines())
+        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
+    def new_blob(self, size: int) -> LooseWriter:
+        return LooseWriter(self.path / "objects", size)
+
+    def add(self, objects: Iterable[NewObject]) -> None:
+        """Durable on return."""
+        packed = []
+        for kind, data in objects:
+            if kind == "blob" and len(data) >= LOOSE_BYTES:
+                with closing(self.new_blob(len(data))) as blob:
+                    blob.write(data)
+                    blob.keep()
+            else:
+                packed.append((kind, data))
+        if packed:
+            self.add_pack(write_pack(packed))
+
+    def add_pack(self, pack: Iterable[bytes], *, strict: bool = False) -> None:
+        self._write_pack("index-pack", "--stdin", *["--strict"] * strict, given=pack)
+
+    def _write_pack(self, *arguments: str, given: Iterable[bytes] = ()) -> None:
+        with self._adding:
+            self._adders += 1
+        try:
+            self.run(*arguments, streamed=given)
+        except BaseException:
+            self._has_leftovers = True
+            raise
+        finally:
+            self._end_adding()
+
+    def _end_adding(self) -> None:
+        """A failed git leaves its partial pack behind, under a name that we are not told."""
+        with self._adding:
+            self._adders -= 1
+            if self._has_leftovers and not self._adders:
+                self._has_leftovers = False
+                for leftover in self.path.glob("objects/pack/tmp_pack_*"):
+                    leftover.unlink(missing_ok=True)
+
+    def pack(self, wanted: list[str], had: list[str], *, without_large: bool) -> Iterator[bytes]:
+        """Reuses the deltas that repacking found, and spends no time looking for more."""
+        options = ["--revs", "--stdout", "--quiet", "--delta-base-offset", "--window=0"]
+        options += [_NO_LARGE] * without_large
+        return self._output("pack-objects", *options, given=_range(wanted, had))
+
+    def large_blobs(self, wanted: list[str], had: list[str]) -> dict[str, int]:
+        """What `pack` leaves out, with sizes."""
+        options = ["--objects", "--stdin", "--quiet", _NO_LARGE, "--filter-print-omitted"]
+        lines = self.run("rev-list", *options, given=_range(wanted, had)).decode().split()
+        return self.blob_sizes(line[1:] for line in lines if line.startswith("~"))
+
+    def main(self) -> str | None:
+        return self.run("for-each-ref", "--format=%(objectname)", MAIN).decode().strip() or None
+
+    def set_main(self, commit: str) -> None:
+        self.run("update-ref", MAIN, commit)
+
+    def allow_signers(self, lines: Iterable[str]) -> None:
+        write_file(self.path / "allowed_signers", "".join(lines).encode())
+
+    def needs_repack(self) -> bool:
+        names = os.listdir(self.path / "objects" / "pack")
+        loose = sum(name.endswith(".pack") - name.endswith(".keep") for name in names)
+        return loose >= _PACKS_BEFORE_REPACK
+
+    def repack(self) -> None:
+        """Merges small packs, and drops no object: one may be about to get its ref."""
+        packs = self.path.glob("objects/pack/pack-*.pack")
+        copied = [pack for pack in packs if not pack.with_suffix(".keep").exists()]
+        if sum(f.stat().st_size for f in [*copied, *self.path.glob("objects/??/*")]) > self.room():
+            return  # to try would fill the disk after each save
+        self._write_pack("repack", "--geometric=2", "-d", "-f", "-n", "--quiet")
+        for pack in self.path.glob("objects/pack/pack-*.pack"):
+            if pack.stat().st_size > _KEPT_PACK_BYTES:
+                pack.with_suffix(".keep").touch()
+
+    def interrupt(self) -> None:
+        """End the git processes that other threads are waiting for. The store stays sound."""
+        for process in list(self._running):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGTERM)
+
+    def room(self) -> int:
+        """Bytes that may still be written, leaving some for the user's own saves."""
+        return shutil.disk_usage(self.path).free - 16 * limits.MIB
+
+    def damage(self) -> str | None:
+        try:
+            self.run("fsck", "--no-dangling", "--no-progress")
+        except StoreError as error:
+            return str(error)
+        return None
+
+    def _start(self, *arguments: str) -> Any:
+        settings = [word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}")]
+        return self._git.execute(
+            ["git", f"--git-dir={self.path}", *settings, *arguments],
+            istream=subprocess.PIPE,
+            as_process=True,
+            env=self._environment,
+            pipesize=_CHUNK,
+            start_new_session=True,  # Ctrl-C is for the node, which then stops in order
+        )
+
+
+def _require_success(process: "subprocess.Popen[bytes]", complaint: bytes) -> None:
+    if process.wait():
+        raise StoreError(f"git failed: {complaint.decode(errors='replace').strip()[:500]}")
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    process.terminate()
+    for stream in (process.stdin, process.stdout, process.stderr):
+        with suppress(BrokenPipeError):
+            if stream:
+                stream.close()
+    process.wait()
+
+
+def _lines(words: Iterable[str]) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()
+
+
+def _range(wanted: list[str], had: list[str]) -> bytes:
+    return _lines([*wanted, *(f"^{commit}" for commit in had)])

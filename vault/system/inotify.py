@@ -1,0 +1,95 @@
+"""Linux's file events, read directly.
+
+watchdog pairs up moves in time that grows with the square of a burst, which more than doubled a
+first sync, and spends a watch on every folder of a vault's own .git. Hints need neither.
+"""
+
+import errno
+import os
+import select
+import struct
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from vault.system.libc import checked, libc
+
+_MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED_FROM, _MOVED_TO = 0x2, 0x4, 0x8, 0x40, 0x80
+_CREATE, _DELETE, _DELETE_SELF, _MOVE_SELF = 0x100, 0x200, 0x400, 0x800
+_OVERFLOW, _IGNORED, _ONLY_FOLDER, _NO_FOLLOW, _IS_FOLDER = 0x4000, 0x8000, 2**24, 2**25, 2**30
+_WRITES = _MODIFY | _ATTRIB | _CLOSE_WRITE | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
+_EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name
+
+
+class Inotify:
+    def __init__(self, root: str, hint: Callable[[list[str]], None]) -> None:
+        self._root, self._hint = root, hint
+        self._folders: dict[int, str] = {}  # watch -> spelling, with its closing slash
+        self._events = checked(libc.inotify_init1(os.O_CLOEXEC))
+        try:
+            self._watch("")
+            self._stop = os.pipe()
+        except OSError:
+            os.close(self._events)
+            raise
+        self._thread = threading.Thread(target=self._run, name="inotify", daemon=True)
+        self._thread.start()
+
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def stop(self) -> None:
+        os.close(self._stop[1])
+        self._thread.join()
+        os.close(self._stop[0])
+        os.close(self._events)
+
+    def _run(self) -> None:
+        ready = select.poll()
+        for descriptor in (self._events, self._stop[0]):
+            ready.register(descriptor, select.POLLIN)
+        # At the watch limit this thread ends, and starting the next one reports why.
+        with suppress(OSError):
+            while all(descriptor == self._events for descriptor, _ in ready.poll()):
+                self._hint(self._read(os.read(self._events, 2**16)))
+
+    def _read(self, events: bytes) -> list[str]:
+        hints, offset = [], 0
+        while offset < len(events):
+            watch, mask, _, length = _EVENT.unpack_from(events, offset)
+            offset += _EVENT.size + length
+            name = os.fsdecode(events[offset - length : offset].rstrip(b"\0"))
+            if mask & _OVERFLOW:
+                self._watch("")
+                hints.append("")
+            elif mask & _IGNORED:
+                self._folders.pop(watch, None)
+            elif (folder := self._folders.get(watch)) is not None and (name or not folder):
+                hints.append(spelling := folder + name)
+                if mask & _IS_FOLDER and name and not name.startswith("."):
+                    self._follow(f"{spelling}/", mask)
+        return hints
+
+    def _follow(self, folder: str, mask: int) -> None:
+        if mask & _MOVED_FROM:
+            for watch in [w for w, known in self._folders.items() if known.startswith(folder)]:
+                libc.inotify_rm_watch(self._events, watch)
+                del self._folders[watch]
+        elif mask & (_CREATE | _MOVED_TO | _ATTRIB):
+            self._watch(folder)
+
+    def _watch(self, top: str) -> None:
+        """Each folder is watched before it is listed, so none made meanwhile is missed."""
+        waiting = [top]
+        while waiting:
+            folder = waiting.pop()
+            path = os.fsencode(f"{self._root}/{folder}"[:-1])
+            mask = _WRITES | _ONLY_FOLDER | (_NO_FOLLOW if folder else _DELETE_SELF | _MOVE_SELF)
+            try:
+                self._folders[checked(libc.inotify_add_watch(self._events, path, mask))] = folder
+                with os.scandir(path) as entries:
+                    names = [e.name for e in entries if e.is_dir(follow_symlinks=False)]
+                waiting += (f"{folder}{os.fsdecode(n)}/" for n in names if not n.startswith(b"."))
+            except OSError as error:
+                if not folder or error.errno == errno.ENOSPC:
+                    raise

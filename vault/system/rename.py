@@ -1,0 +1,61 @@
+"""Replacing a file that another program may be writing at this moment."""
+
+import ctypes
+import errno
+import fcntl
+import os
+import signal
+import sys
+
+from vault.system.libc import libc
+
+_EXCHANGE = 2
+if sys.platform == "darwin":
+    _rename, _NO_REPLACE, _CWD = libc.renameatx_np, 4, -2
+else:
+    _rename, _NO_REPLACE, _CWD = libc.renameat2, 1, -100
+
+
+def _rename_with(flag: int, source: str, target: str, folder: int | None) -> bool:
+    """False where the file system lacks the flag, as NFS and exFAT do."""
+    at = _CWD if folder is None else folder
+    if _rename(_CWD, os.fsencode(source), at, os.fsencode(target), flag) == 0:
+        return True
+    code = ctypes.get_errno()
+    if code in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+        return False
+    raise OSError(code, os.strerror(code), target)
+
+
+def exchange(source: str, target: str, folder: int | None = None) -> None:
+    """Swap two files, so that whatever was last saved at `target` is still there to look at.
+
+    `target` is relative to the open `folder`, if one is given.
+    """
+    if not _rename_with(_EXCHANGE, source, target, folder):
+        # The race that remains here: a file created between the first two steps is replaced.
+        os.rename(target, source + "~", src_dir_fd=folder)
+        os.rename(source, target, dst_dir_fd=folder)
+        os.rename(source + "~", source)
+
+
+def move_new(source: str, target: str, folder: int | None = None) -> None:
+    """Rename, but raise FileExistsError rather than replace."""
+    if not _rename_with(_NO_REPLACE, source, target, folder):
+        if os.access(target, os.F_OK, dir_fd=folder, follow_symlinks=False):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
+        os.rename(source, target, dst_dir_fd=folder)
+
+
+def has_writer(descriptor: int) -> bool | None:
+    """Whether a program has this file open for writing. None where the system cannot tell."""
+    if sys.platform != "linux":
+        return None
+    try:
+        # A lease that is broken raises a signal, and the default one, SIGIO, would end us.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        return error.errno == errno.EAGAIN or None
+    return False
