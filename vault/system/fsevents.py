@@ -8,16 +8,21 @@ from watchdog.observers import Observer
 
 # Opening and reading are left out, as our own reads would echo back.
 _KINDS: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileAttribEvent),
-    *(events.FileMovedEvent, events.FileDeletedEvent),
-    *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileAttribEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
     events.EventsLostEvent,
 ]
 
 
 class Observed(events.FileSystemEventHandler):
     def __init__(self, root: str, hint: Callable[[list[str]], None]) -> None:
-        """`root` must be a real path, as macOS reports those."""
+        """Start watching. `root` must be a real path, as macOS reports those."""
         self._root, self._hint = root, hint
         self._observer = Observer()
         self._observer.schedule(self, root, recursive=True, event_filter=_KINDS)
@@ -33,4 +38,5 @@ class Observed(events.FileSystemEventHandler):
     def dispatch(self, event: events.FileSystemEvent) -> None:
         is_lost = isinstance(event, events.EventsLostEvent)
         paths = [self._root] if is_lost else filter(None, (event.src_path, event.dest_path))
-        self._hint([os.fsdecode(path)[len(self._root) + 1 :] for path in paths])
+        prefix = f"{self._root}/"  # the root itself is shorter than this, and so becomes ""
+        self._hint([os.fsdecode(path)[len(prefix) :] for path in paths])

@@ -28,7 +28,7 @@ class Inotify:
         self._events = checked(libc.inotify_init1(os.O_CLOEXEC))
         try:
             self._watch("")
-            self._stop = os.pipe()
+            self._stop_reader, self._stop_writer = os.pipe()
         except OSError:
             os.close(self._events)
             raise
@@ -39,14 +39,14 @@ class Inotify:
         return self._thread.is_alive()
 
     def stop(self) -> None:
-        os.close(self._stop[1])
+        os.close(self._stop_writer)  # which wakes the thread
         self._thread.join()
-        os.close(self._stop[0])
+        os.close(self._stop_reader)
         os.close(self._events)
 
     def _run(self) -> None:
         ready = select.poll()
-        for descriptor in (self._events, self._stop[0]):
+        for descriptor in (self._events, self._stop_reader):
             ready.register(descriptor, select.POLLIN)
         # At the watch limit this thread ends, and starting the next one reports why.
         with suppress(OSError):
@@ -54,6 +54,7 @@ class Inotify:
                 self._hint(self._read(os.read(self._events, 2**16)))
 
     def _read(self, events: bytes) -> list[str]:
+        """The paths that these events name. The watches follow folders as they come and go."""
         hints, offset = [], 0
         while offset < len(events):
             watch, mask, _, length = _EVENT.unpack_from(events, offset)
@@ -64,8 +65,11 @@ class Inotify:
                 hints.append("")
             elif mask & _IGNORED:
                 self._folders.pop(watch, None)
-            elif (folder := self._folders.get(watch)) is not None and (name or not folder):
-                hints.append(spelling := folder + name)
+            elif (folder := self._folders.get(watch)) is not None:
+                if folder and not name:
+                    continue  # about a subfolder itself, which its parent reports too
+                spelling = folder + name
+                hints.append(spelling)
                 if mask & _IS_FOLDER and name and not name.startswith("."):
                     self._follow(f"{spelling}/", mask)
         return hints
@@ -79,11 +83,14 @@ class Inotify:
             self._watch(folder)
 
     def _watch(self, top: str) -> None:
-        """Each folder is watched before it is listed, so none made meanwhile is missed."""
+        """Watch `top` and the folders under it, but for dot-folders.
+
+        Each is watched before it is listed, so none made meanwhile is missed.
+        """
         waiting = [top]
         while waiting:
             folder = waiting.pop()
-            path = os.fsencode(f"{self._root}/{folder}"[:-1])
+            path = os.fsencode(f"{self._root}/{folder}".removesuffix("/"))
             mask = _WRITES | _ONLY_FOLDER | (_NO_FOLLOW if folder else _DELETE_SELF | _MOVE_SELF)
             try:
                 self._folders[checked(libc.inotify_add_watch(self._events, path, mask))] = folder

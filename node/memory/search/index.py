@@ -53,7 +53,7 @@ class Index:
         self._db.close()
 
     def stamps(self, scope: Scope, start: str = "", end: str = "\U0010ffff") -> dict[str, str]:
-        """Of the paths from `start` up to `end`."""
+        """The stamp that each file had when indexed, for the paths from `start` up to `end`."""
         rows = "SELECT path, stamp FROM files WHERE scope = ? AND path >= ? AND path < ?"
         return dict(self._db.execute(rows, (scope, start, end)))
 
@@ -61,7 +61,7 @@ class Index:
         self, scope: Scope, root: Path, known: Mapping[str, str], found: Mapping[str, str]
     ) -> None:
         """Index the paths whose stamps differ, and forget those that were not found."""
-        changed = sorted({path for path, _ in known.items() ^ found.items()})
+        changed = sorted(path for path in {*known, *found} if known.get(path) != found.get(path))
         for start in range(0, len(changed), BATCH):
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")

@@ -18,7 +18,7 @@ from node.memory.workspace.locks import locked
 from protocol.errors import LoremeshError
 
 if TYPE_CHECKING:
-    from node.memory.search.watch import Watch
+    from node.memory.search.changes import Changes
 
 T = TypeVar("T")
 TEXT = (".md", ".markdown", ".mdx", ".txt", ".org", ".rst", ".canvas", ".csv")
@@ -26,7 +26,10 @@ FULL_PASS_SECONDS = 300  # events are hints, and some get lost
 
 
 class Library:
-    """Safe to call from several threads. If `watching`, a search looks only at what changed."""
+    """Searches a workspace and a vault, from any thread.
+
+    If `watching`, a search looks only at the files that changed since the last one.
+    """
 
     def __init__(self, home: Home, workspace: Path, vault: Path, *, watching: bool) -> None:
         self._path = home.memory / "search-1.db"  # numbered by schema
@@ -35,11 +38,11 @@ class Library:
         self._index: Index | None = None
         self._passed_at: float | None = None
         self._written: set[str] = set()
-        self._watches: list[Watch] = []
+        self._watches: list[Changes] = []
         if watching:
-            from node.memory.search import watch
+            from node.memory.search import changes
 
-            self._watches = [watch.Watch(vault), watch.Watch(workspace / ARCHIVE)]
+            self._watches = [changes.Changes(vault), changes.Changes(workspace / ARCHIVE)]
 
     def search(self, text: str, limit: int, scope: Scope | None) -> tuple[list[Hit], bool]:
         return self._with_current_index(lambda index: index.find(text, limit, scope))
@@ -49,7 +52,7 @@ class Library:
             self._with_current_index(lambda _: None)
 
     def wrote(self, path: str) -> None:
-        """The next search must see this vault file, even if its event is still on the way."""
+        """Have the next search look at this vault file, as its event may still be on the way."""
         with self._lock:
             self._written.add(path)
 
@@ -134,5 +137,5 @@ def _is_text(name: str) -> bool:
 
 
 def _storable(name: str) -> bool:
-    """SQLite cannot hold a name that is not UTF-8, and the vault does not sync one."""
+    """Whether the name is UTF-8. SQLite cannot hold another, and the vault does not sync one."""
     return name.isascii() or not any("\ud800" <= character <= "\udfff" for character in name)

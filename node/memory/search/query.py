@@ -21,7 +21,7 @@ _FILLERS = frozenset(_FILLER.split())
 
 
 def indexed(text: str) -> str:
-    """Decomposed, so that the tokenizer drops every accent and ё finds е."""
+    """The text as the index holds it: decomposed, so that the tokenizer drops every accent."""
     if text.isascii():
         return text
     spaced = _UNSPACED_RUN.sub(lambda run: _GAP + _GAP.join(run[0]) + _GAP, text)

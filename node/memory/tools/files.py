@@ -110,7 +110,10 @@ def bootstrap_complete(call: Call) -> Reply:
 
 
 def _set_field(lines: list[str], name: str, value: str) -> bool:
-    """OpenClaw keeps an identity as `- **Name:** value` lines, and reads no sections."""
+    """Set a `- **Name:** value` line, and say whether there was one.
+
+    OpenClaw keeps an identity in such lines, and reads no sections.
+    """
     for line in scan(lines):
         label = None if line.fenced or not BULLET.match(line.text) else labelled(line.text)
         if label and label[0] == words(name).replace(" ", "_"):

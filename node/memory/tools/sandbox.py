@@ -24,7 +24,7 @@ _NOTE = re.compile(rf"(?!(?i:{ARCHIVE})/)memory(/[^./\0-\x1f]+){{0,8}}/(?!\.)[^/
 
 
 def readable(file: str) -> str:
-    """The file's proper name."""
+    """The file's proper name, if tools may read it. Otherwise it is refused."""
     name = _spelled(file)
     if name in READ_ONLY or (is_private(name) and name.lower().endswith((".md", ".txt"))):
         return name

@@ -27,9 +27,10 @@ class Backups:
         self.folder = home.memory / "backups"
 
     def save(self, name: str, data: bytes, *, in_bulk: bool = False) -> bool:
-        """False if the newest backup holds these bytes already. Needs the write lock.
+        """Keep `data` as the file's newest backup. False if that holds these bytes already.
 
-        A file's first backup is not flushed if `in_bulk`: the caller flushes them all at once.
+        Needs the write lock. A file's first backup is not flushed if `in_bulk`: the caller
+        flushes them all at once.
         """
         kept = self._paths(name)
         if kept and kept[-1].read_bytes() == data:
@@ -45,15 +46,15 @@ class Backups:
         else:
             write_file(path, data)
         if len(kept) >= ALWAYS_KEPT:
-            older = kept[-ALWAYS_KEPT]
-            if kept[1 - ALWAYS_KEPT].read_bytes().startswith(older.read_bytes()):
+            older, its_successor = kept[-ALWAYS_KEPT], kept[-ALWAYS_KEPT + 1]
+            if its_successor.read_bytes().startswith(older.read_bytes()):
                 older.unlink()
             elif len(kept) >= BACKUP_VERSIONS:
                 kept[0].unlink()
         return True
 
     def versions(self, name: str) -> list[Backup]:
-        """Oldest first."""
+        """The file's backups, oldest first."""
         return [
             Backup(name, p.stem, datetime.fromisoformat(p.stem), p.stat().st_size, str(p))
             for p in self._paths(name)
@@ -65,7 +66,10 @@ class Backups:
 
     def prune(self, live: set[str]) -> None:
         """Drop what is too old or too much, but never the newest version of a `live` file."""
-        spare = [b for n in self.files() for b in self.versions(n)[: -1 if n in live else None]]
+        spare: list[Backup] = []
+        for name in self.files():
+            versions = self.versions(name)
+            spare += versions[:-1] if name in live else versions
         horizon = datetime.now(UTC) - timedelta(days=BACKUP_DAYS)
         total = 0
         for backup in sorted(spare, key=lambda backup: backup.time, reverse=True):

@@ -7,12 +7,13 @@ import pytest
 
 from tests.support.nodes import save, wait_for
 from vault.folder import watch
+from vault.system import watch as system_watch
 from vault.system.fsevents import Observed
 
 
-@pytest.fixture(params=dict.fromkeys([watch.Events, Observed]))
+@pytest.fixture(params=dict.fromkeys([system_watch.Events, Observed]))
 def watched(request, tmp_path, monkeypatch, stack):
-    monkeypatch.setattr(watch, "Events", request.param)
+    monkeypatch.setattr(system_watch, "Events", request.param)
     (root := tmp_path / "vault").mkdir()
     hints = []
     watching = watch.Watch(root, hints.extend)
