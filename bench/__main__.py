@@ -24,7 +24,8 @@ from bench.results import OURS, Results, open_results
 from bench.scenarios import SCENARIOS
 from bench.syncthing import VERSIONS, Syncthing, find_program
 from bench.trial import STANDARD_NOTES, Sizes, Trial
-from tests.support.network import why_no_namespaces
+from tests.support.needs import lacking
+from tests.support.network import Lan
 
 _TOOLS = [OURS, *(f"syncthing-{v}-{kind}" for kind in ("tuned", "default") for v in VERSIONS)]
 _CHART = Path(__file__).parent.parent / "docs" / "performance.svg"
@@ -43,7 +44,7 @@ def main() -> int:
         for tool in tools
     }
     makers = {tool: _maker(tool, args.syncthing) for tool in plan if plan[tool]}
-    if makers and (reason := why_no_namespaces()):
+    if makers and (reason := lacking(*Lan.NEEDS)):
         raise SystemExit(f"Cannot run: {reason}.")
     failed = []
     for tool, make in makers.items():

@@ -4,7 +4,8 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.network import Lan, why_no_namespaces
+from tests.support.needs import need
+from tests.support.network import Lan
 
 settings.register_profile(
     "seeded",
@@ -14,6 +15,24 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _failed_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped_in_ci((yield))
+
+
+def _failed_if_skipped_in_ci(report):
+    """CI has all that the tests need, so a skip there is a test that nobody runs."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        _file, _line, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"{reason}, but no test may skip when CI is set"
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +52,5 @@ def stack():
 
 @pytest.fixture
 def lan(stack):
-    if reason := why_no_namespaces():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    need(*Lan.NEEDS)
     return stack.enter_context(Lan())

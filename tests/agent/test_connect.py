@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from node.memory.connect import splice
+from tests.support.needs import need
 
 COMMENTED = """// mine
 {
@@ -157,8 +158,8 @@ def test_splicing_agrees_with_json(document, value, indent):
     assert splice.remove(added, root, root.children[0]) == text
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 def test_the_openclaw_hook_acts_only_for_our_agent(cli, workspace, tmp_path):
+    need("node")
     cli("connect", "openclaw", code=1)
     shutil.copy(Path.home() / ".openclaw/hooks/loremesh/handler.js", tmp_path / "handler.mjs")
     script = """

@@ -1,6 +1,5 @@
 """The dashboard in Chromium, against one mesh of three real nodes."""
 
-import os
 import re
 import shlex
 import shutil
@@ -13,6 +12,7 @@ from playwright.sync_api import expect
 
 from node.cli.main import main
 from tests.api.chromium import chromium, find_chromium
+from tests.support.needs import need
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, wait_for
 
 HTML_NAME = '<img src=x onerror="window.hit=1">'
@@ -24,8 +24,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    if not find_chromium():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    need(find_chromium() or "chromium")
     with chromium() as started:
         yield started
 

@@ -13,6 +13,7 @@ import pytest
 from node.api.when import read_moment
 from node.cli.main import COMMANDS, main
 from protocol.errors import LoremeshError
+from tests.support.needs import need
 from tests.support.nodes import LOREMESH, NodeProcess, save, tree, wait_for
 
 
@@ -107,6 +108,7 @@ def test_closed_streams_do_not_change_the_exit_code(tmp_path, words, code):
 
 
 def test_bash_completes_commands_and_folders(cli, tmp_path):
+    need("bash")
     (tmp_path / "Lore").mkdir()
     script = cli("completion", "bash")
     for words, expected in (("stat", "status"), ("up --vault Lo", "Lore")):
@@ -204,6 +206,7 @@ def test_a_report_on_this_node_verifies_without_a_running_node(cli, tmp_path):
 
 
 def test_help_has_every_command_and_each_has_an_example(cli, capfd):
+    need("bash")
     overview, completion = cli("--help"), cli("completion", "bash")
     subprocess.run(["bash", "-n"], input=completion, text=True, check=True)
     assert cli("help") == overview

@@ -3,13 +3,11 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
 
-import pytest
-
+from tests.support.needs import need
 from tests.support.nodes import LOREMESH, NodeProcess, all_connected, read, save, wait_for
 
 DOCKER = Path(__file__).parents[2] / "docker"
@@ -51,6 +49,7 @@ def up(nodes, folder):
 
 
 def test_the_nodes_pair_once_and_stay_paired(tmp_path, lan, stack):
+    need("hostname", "mount", "mounts", "process namespaces")
     nodes = desk, laptop, pi = [
         Container(tmp_path, name, host=lan.host()) for name in ("desk", "laptop", "pi")
     ]
@@ -74,8 +73,7 @@ def test_the_nodes_pair_once_and_stay_paired(tmp_path, lan, stack):
 
 
 def test_the_compose_file_is_valid():
-    if not shutil.which("docker-compose"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs docker-compose")
+    need("docker-compose")
     command = ["docker-compose", "-f", DOCKER / "compose.yaml", "config", "--services"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert sorted(done.stdout.split()) == ["desk", "laptop", "pi"]

@@ -9,6 +9,7 @@ import pytest
 from node import client
 from node.cli.main import main
 from node.doctor import network
+from tests.support.needs import need
 from tests.support.nodes import LOREMESH, NodeProcess, all_connected, save, start_mesh, wait_for
 
 
@@ -106,6 +107,7 @@ class Unlucky(NodeProcess):
 
 
 def test_clock_skew_the_watch_limit_and_a_low_disk(tmp_path, lan, stack):
+    need("mount", "nsenter", "user namespaces")
     pi = Unlucky(tmp_path, "pi", "--no-mdns", host=lan.host())
     pi.vault.mkdir(parents=True)
     start_mesh(stack, [pi, NodeProcess(tmp_path, "desk", host=lan.host())])
@@ -128,6 +130,7 @@ def drop(namespace, family, hook, match):
 def test_blocked_multicast_and_a_member_seen_but_not_reachable(
     tmp_path, lan, stack, cli, monkeypatch
 ):
+    need("nft")
     monkeypatch.setattr(network, "_LISTEN_SECONDS", 0.1)
     desk, pi = (NodeProcess(tmp_path, name, host=lan.host()) for name in ("desk", "pi"))
     drop(pi.host, "inet", "output", "udp dport 5353")

@@ -3,7 +3,6 @@
 import os
 import plistlib
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ import pytest
 from node.cli.commands import service as command
 from node.cli.service import service_for
 from node.home import Home
+from tests.support.needs import need
 from tests.support.nodes import NodeProcess, save
 
 AWKWARD = 'my "lore" 100%h $HOME \\n <é> ;'
@@ -39,8 +39,7 @@ def desk(tmp_path, cli):
 
 
 def test_systemd_accepts_the_unit_and_reads_an_awkward_home(tmp_path):
-    if not shutil.which("systemd-analyze"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs systemd-analyze")
+    need("systemd-analyze")
     service = service_for(Home(tmp_path / AWKWARD), "linux")
     save(service.file, service.text)
 

@@ -11,10 +11,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.soak.faults import KINDS, why_not
+from tests.soak.faults import KINDS, needs_of
 from tests.soak.run import Plan, soak
 from tests.soak.weakened import SAFEGUARDS
-from tests.support.network import why_no_namespaces
+from tests.support.needs import lacking
 
 _SHOWN_OF_A_KIND = 8
 
@@ -40,8 +40,8 @@ def main():
     plan = Plan(**settings, faults=tuple(kind for kind in KINDS if kind not in skipped))
     if not 2 <= plan.nodes <= 100 or min(plan.seconds, plan.rate, plan.rest_seconds) <= 0:
         parser.error("--nodes is from 2 to 100, and times and the rate are above 0")
-    if reason := why_no_namespaces() or why_not(plan.faults):
-        sys.exit(f"Cannot run: {reason}.")
+    if reason := lacking(*needs_of(plan.faults)):
+        sys.exit(f"The soak {reason}. With --skip it leaves out a fault and what that needs.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are stopped
     scratch, passed = Path(tempfile.mkdtemp(prefix="soak-")), False
     try:

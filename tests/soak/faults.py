@@ -2,7 +2,6 @@
 
 import errno
 import random
-import shutil
 import signal
 import subprocess
 import threading
@@ -10,23 +9,21 @@ import time
 from contextlib import ExitStack, contextmanager
 
 from tests.soak import links
+from tests.support.network import Lan
 
 KINDS = ("partition", "loss", "delay", "kill", "full-disk", "restore", "address")
-_PROGRAMS = {  # with the Debian package of each
-    "partition": {"nft": "nftables"},
-    "loss": {"nft": "nftables"},
-    "delay": {"vde_switch": "vde-switch", "wirefilter": "vde-wirefilter"},
+_NEEDS = {
+    "partition": ["nft"],
+    "loss": ["nft"],
+    "delay": ["vde_switch", "wirefilter", "tap devices"],
 }
 _ROUND_SECONDS = {"kill": 10, "restore": 60}
 _USUAL_ROUND_SECONDS = 30
 
 
-def why_not(kinds):
-    for kind in kinds:
-        needs = _PROGRAMS.get(kind, {})
-        if missing := [package for program, package in needs.items() if not shutil.which(program)]:
-            return f"the {kind} fault needs {' and '.join(missing)}; install or use --skip {kind}"
-    return None
+def needs_of(kinds):
+    """The programs and privileges that a soak with these faults needs."""
+    return [*Lan.NEEDS, "mount", "mounts", *(n for kind in kinds for n in _NEEDS.get(kind, []))]
 
 
 @contextmanager

@@ -1,4 +1,3 @@
-import os
 import subprocess
 from copy import deepcopy
 from pkgutil import resolve_name
@@ -6,12 +5,12 @@ from pkgutil import resolve_name
 import pytest
 
 from tests.soak import checker, outcome
-from tests.soak.faults import KINDS, why_not
+from tests.soak.faults import KINDS, needs_of
 from tests.soak.ledger import Ledger, Save
 from tests.soak.outcome import Conflict, Ending, Rest
 from tests.soak.run import Plan, soak
 from tests.soak.weakened import SAFEGUARDS
-from tests.support.network import why_no_namespaces
+from tests.support.needs import lacking, need
 from tests.support.nodes import save
 
 LOGGED, NOTED, PICTURE = b"- [a.1] logged.", b"- [a.2] noted.", b"- [a.3] drawn."
@@ -19,8 +18,7 @@ MARKER = b"PRIVATE000x000004"
 
 
 def test_four_nodes_lose_and_leak_nothing_through_every_fault(tmp_path):
-    if reason := why_no_namespaces() or why_not(KINDS):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    need(*needs_of(KINDS))
     plan = Plan(nodes=4, seconds=10, rate=20, settle_seconds=80, rest_seconds=2)
     result = soak(plan, tmp_path)
     assert not result.problems, f"The homes and logs are in {tmp_path}"
@@ -133,5 +131,5 @@ def test_each_safeguard_is_still_where_it_is_taken_out(safeguard):
 
 def test_a_missing_program_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "vde-wirefilter" in why_not(["kill", "delay"])
-    assert why_not(["kill"]) is None
+    assert "wirefilter" in lacking(*needs_of(["kill", "delay"]))
+    assert "wirefilter" not in lacking(*needs_of(["kill"]))

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,18 +10,6 @@ _NEW_NETWORK = 0x40000000
 
 def ip(*words):
     subprocess.run(["ip", *map(str, words)], check=True, capture_output=True)
-
-
-def why_no_namespaces():
-    if not shutil.which("ip"):
-        return "network namespaces need Linux with iproute2"
-    name = f"lm{os.urandom(3).hex()}"
-    try:
-        ip("netns", "add", name)
-    except subprocess.CalledProcessError:
-        return "network namespaces need root"
-    ip("netns", "delete", name)
-    return None
 
 
 class Namespace:
@@ -78,6 +65,8 @@ class Host(Namespace):
 
 
 class Lan:
+    NEEDS = ("ip", "network namespaces")
+
     def __init__(self):
         self.switch, self.hosts = Namespace(f"lm{os.urandom(3).hex()}"), []
         self.switch.ip("link", "add", "lan", "up", "type", "bridge", "mcast_snooping", "0")

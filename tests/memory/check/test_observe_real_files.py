@@ -23,6 +23,7 @@ from tests.memory.workspaces import (
     STATE,
     TASKS,
     TODAY,
+    Space,
     ago,
     day,
     memory,
@@ -30,6 +31,7 @@ from tests.memory.workspaces import (
     state,
     task,
 )
+from tests.support.needs import ordinary_user, reachable_folder
 
 FLAWED = {
     "MEMORY.md": memory(f"- 发布推迟了 ({day(1)})\n- Без даты", stable="- Любит чай\n- любит ЧАЙ"),
@@ -153,17 +155,10 @@ def huge(path):
     os.truncate(path, CHECKED_FILE_BYTES + 1)
 
 
-def forbidden(path):
-    if os.geteuid() == 0:
-        pytest.skip("root can read any file")
-    path.touch(0)
-
-
 BAD_FILES = {
     "binary": lambda path: path.write_bytes(b"\x7fELF\0\1"),
     "UTF-16": lambda path: path.write_text("# Memory", "utf-16"),
     "too large": huge,
-    "permission denied": forbidden,
     "FIFO": os.mkfifo,
     "folder": os.mkdir,
     "symlink loop": lambda path: path.symlink_to(path.name),
@@ -173,11 +168,24 @@ BAD_FILES = {
 
 @pytest.mark.parametrize("cause", BAD_FILES)
 def test_bad_files_are_named_and_left_alone(space, cause):
+    named_and_left_alone(space, cause, BAD_FILES[cause])
+
+
+def test_forbidden_files_are_named_and_left_alone(monkeypatch):
+    with reachable_folder() as folder:
+        space = Space(folder, monkeypatch)
+        space.adopt(seed=1)
+        space.findings()  # imports all that a check needs
+        with ordinary_user(folder):
+            named_and_left_alone(space, "permission denied", lambda path: path.touch(0))
+
+
+def named_and_left_alone(space, cause, spoil):
     names = ["MEMORY.md", "MEMORY_SPEC.md", TASKS, STATE, TODAY, STAMP]
     space.remove(*names)
     names += [PREDICTIONS, f"memory/{day(3)}.md"]
     for name in names:
-        BAD_FILES[cause](space.path / name)
+        spoil(space.path / name)
     assert space.repair() == []
     findings = space.findings()
     assert sorted(finding.file for finding in findings) == sorted(names)

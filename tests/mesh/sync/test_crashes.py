@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.needs import need
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, tree, wait_for
 from tests.support.vaults import Replica, meet
 from vault.binding import Places, start_over
@@ -21,10 +22,9 @@ def test_kill_9_at_each_step_of_commit_receive_and_write_out(tmp_path):
 
 @pytest.fixture
 def small_disk(tmp_path, stack):
+    need("mount", "mounts")
     (disk := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", disk]
-    if subprocess.run(mount, capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("mounting a small disk needs root")
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", disk], check=True)
     stack.callback(subprocess.run, ["umount", "--lazy", disk], check=True)
     return disk
 

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from tests.support.needs import need
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, tree, wait_for
 
 
@@ -27,6 +28,7 @@ def declare(node, version):
 
 
 def test_three_nodes_pair_check_and_sync_beside_a_second_mesh(node, stack, tmp_path):
+    need("ssh-keygen")  # git verifies signatures with it
     desk, laptop, pi, stranger = map(node, ("desk", "laptop", "pi", "stranger"))
     save(desk.vault / "before.md", "there before the mesh\n")
     for each in (desk, stranger):

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from protocol.errors import LoremeshError
+from tests.support.needs import need
 from tests.support.nodes import tree, wait_for
 from tests.support.vaults import meet
 from vault.binding import start_over
@@ -32,6 +33,7 @@ def restore(replica, path, moment):
 
 
 def test_stock_git_reads_the_history(a, b, tmp_path):
+    need("ssh-keygen")  # git verifies signatures with it
     a.save("n.md", "one\n").save("big.bin", b"\0" * 100_000)
     b.save("dir/m.md", "two\n")
     meet(a, b)
