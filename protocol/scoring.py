@@ -79,16 +79,18 @@ def exit_code(verdict: Verdict) -> int:
     if verdict.score < QUARANTINE_BELOW:
         return 2
     warned = any(found.severity is not Severity.ADVICE for found in verdict.findings)
-    return int(warned or verdict.score < 100)
+    return 1 if warned or verdict.score < 100 else 0
 
 
 def _score(results: Sequence[Result]) -> int:
-    sound = _share([result for result in results if not result.timed]) >= QUARANTINE_BELOW
-    return max(_share(results), QUARANTINE_BELOW if sound else 0)
+    """The share of rules passed, but age alone never takes it into quarantine."""
+    if _share([result for result in results if not result.timed]) >= QUARANTINE_BELOW:
+        return max(_share(results), QUARANTINE_BELOW)
+    return _share(results)
 
 
 def _share(results: Sequence[Result]) -> int:
-    """With nothing to count the share is 0, so that withholding every fact earns nothing."""
+    """The percentage passed. With nothing to count it is 0, so withholding facts earns nothing."""
     passed = sum(result.outcome is Outcome.PASSED for result in results)
     failed = sum(result.outcome in (Outcome.FAILED, Outcome.BLOCKED) for result in results)
     return 100 * passed // (passed + failed or 1)

@@ -23,7 +23,7 @@ ACTOR = "owner"
 def fix_workspace(
     home: Home, workspace: Path, node_name: str, args: argparse.Namespace, *, own: bool
 ) -> dict[str, object]:
-    """Returns the fields that say what was done, for --json."""
+    """Make the fixes that the options ask for, and return what was done as fields for --json."""
     tell = warn if args.json else say
     if args.diff:
         diff = "".join(_diff(workspace, name, fix) for name, fix in heading_fixes(workspace))
@@ -39,7 +39,8 @@ def fix_workspace(
     edited = []
     for name, fix in heading_fixes(workspace) if args.unsafe_fixes else ():
         try:
-            edited += [name] * writer.edit_lines(name, fix, actor=ACTOR)
+            if writer.edit_lines(name, fix, actor=ACTOR):
+                edited.append(name)
         except (OSError, RefusedError) as error:
             warn(f"{name} was not changed: {error}")
     for label, names in (("Added", added), ("Repaired", repaired), ("Added headings to", edited)):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from protocol.formats.dates import without_dates
-from protocol.formats.memory import HEADINGS, Entry
+from protocol.formats.memory import HEADINGS, MemoryEntry
 from protocol.workspace_limits import CLAIM_CHARS
 
 _CORE = re.compile(r"\[core[ -]preference\]", re.IGNORECASE)
@@ -50,9 +50,9 @@ def essence(text: str) -> str:
     return " ".join(_TOKEN.findall(_plain(text)))
 
 
-def duplicates(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
+def duplicates(entries: Sequence[MemoryEntry]) -> Iterator[tuple[MemoryEntry, MemoryEntry]]:
     """Each entry that repeats an earlier one, with that one."""
-    seen: dict[tuple[str, str], Entry] = {}
+    seen: dict[tuple[str, str], MemoryEntry] = {}
     for entry in _statements(entries):
         said = essence(entry.text)
         # "Status: done" is another fact under each heading, but a sentence stands on its own.
@@ -61,9 +61,11 @@ def duplicates(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
             yield entry, first
 
 
-def contradictions(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry, str]]:
+def contradictions(
+    entries: Sequence[MemoryEntry],
+) -> Iterator[tuple[MemoryEntry, MemoryEntry, str]]:
     """Each entry that loses to another by §2.1, with the winner and why it wins."""
-    groups: dict[tuple[str, str], list[tuple[Entry, set[str]]]] = {}
+    groups: dict[tuple[str, str], list[tuple[MemoryEntry, set[str]]]] = {}
     for entry in _statements(entries):
         short = "\n" not in entry.text and len(entry.text) <= CLAIM_CHARS
         if short and not _QUOTATION.fullmatch(entry.text):
@@ -78,8 +80,8 @@ def contradictions(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry, str
                 yield entry, winner, _why(winner, entry)
 
 
-def _statements(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """Not the labels that head a list, nor the index of the archive."""
+def _statements(entries: Sequence[MemoryEntry]) -> Iterator[MemoryEntry]:
+    """The entries that state something: not a list's label, nor the index of the archive."""
     for entry in entries:
         label = not entry.listed and entry.text.rstrip("*_").endswith(":")
         if not label and entry.section != "archive reference":
@@ -110,17 +112,17 @@ def _claims(text: str) -> Iterator[tuple[str, set[str]]]:
 
 
 def _describes(verb: str, value: str) -> bool:
-    """That the database is slow does not say which database it is."""
+    """Whether the value describes its subject: "is slow" does not say which database it is."""
     pattern = r"(?:an?|in|on|at|too|very|down|up|slow|fast|big|small|full|\w+(?:ing|[^r]ed))\b"
     return verb in ("is", "are") and bool(re.match(pattern, value))
 
 
-def _rank(entry: Entry) -> tuple[bool, date, int, int]:
+def _rank(entry: MemoryEntry) -> tuple[bool, date, int, int]:
     section = [*HEADINGS, ""].index(entry.section)
     return bool(_CORE.search(entry.text)), entry.day or date.min, -section, entry.start
 
 
-def _why(winner: Entry, loser: Entry) -> str:
+def _why(winner: MemoryEntry, loser: MemoryEntry) -> str:
     reasons = (
         "it is marked [core preference]",
         "it is the most recent" if loser.day else "it is the one with a date",

@@ -30,7 +30,7 @@ def code_in(text: str) -> Iterator[str]:
 
 
 def _spans(paragraph: str) -> Iterator[str]:
-    """A run of backticks is closed by the next run of the same length."""
+    """The code spans. A run of backticks is closed by the next run of the same length."""
     if "`" not in paragraph or _HTML_BLOCK.match(paragraph):
         return
     runs = [run for run in _TICKS.finditer(paragraph) if run[2]]

@@ -22,12 +22,13 @@ class Lesson(Struct):
 
 
 def read_lessons(lines: Sequence[str]) -> list[Lesson]:
-    """Untagged prose at the top, or under a heading, introduces the entries and is not one."""
+    """The lessons. Untagged prose at the top or under a heading only introduces them."""
     found: list[Lesson] = []
     legend: list[Lesson] = []
     introducing, margin = True, 0
     for start, text, level, _, fenced in scan(lines):
-        introducing |= bool(level)
+        if level:
+            introducing = True
         if level or fenced or is_placeholder(text) or "YYYY-MM-DD" in text:
             continue
         bullet = BULLET.match(text)

@@ -25,7 +25,7 @@ class Section(Struct):
     end: int
 
 
-class Entry(Struct):
+class MemoryEntry(Struct):
     """A list item with all that is nested in it, or a paragraph."""
 
     start: int
@@ -43,18 +43,18 @@ class Entry(Struct):
 
 class MemoryFile(Struct):
     sections: list[Section]
-    entries: list[Entry]
+    entries: list[MemoryEntry]
     open_fence: int | None  # where a fence opens that is never closed
 
 
 def read_memory(lines: Sequence[str], today: date) -> MemoryFile:
     sections: list[Section] = []
-    blocks: list[tuple[Entry, list[str]]] = []
+    blocks: list[tuple[MemoryEntry, list[str]]] = []
     section: Section | None = None
     above: dict[int, str] = {}
     topic, margin, fence = "", 0, None
     inherited: list[Mention] = []
-    entry: Entry | None = None
+    entry: MemoryEntry | None = None
     for line in scan(lines):
         fence = (line.start if fence is None else fence) if line.fence else None
         if line.level:
@@ -80,7 +80,9 @@ def read_memory(lines: Sequence[str], today: date) -> MemoryFile:
                 continue
             if not entry or not (nested or (entry.end == line.start and not bullet)):
                 name = section.name if section else ""
-                entry = Entry(line.start, line.start, "", bool(bullet), name, topic, inherited)
+                entry = MemoryEntry(
+                    line.start, line.start, "", bool(bullet), name, topic, inherited
+                )
                 blocks.append((entry, []))
                 margin = depth
             blocks[-1][1].append(line.text[bullet.end() if bullet else depth :])
@@ -92,6 +94,6 @@ def read_memory(lines: Sequence[str], today: date) -> MemoryFile:
 
 
 def _heads_a_list(line: Line, lines: Sequence[str]) -> bool:
-    """A short line in bold, or ending in a colon, stands for a heading."""
+    """Whether the line stands for a heading: short, bold or ending in a colon, above a list."""
     following = "".join(lines[line.start + 1 : line.start + 4])
     return bool(_LABEL.fullmatch(line.text) and BULLET.match(following))

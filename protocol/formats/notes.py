@@ -28,6 +28,8 @@ def read_notes(lines: Sequence[str], day: date) -> list[Note]:
         if opening := _OPENING.match(line):
             items.append([line[opening.end() :]])
             within = True
-        elif within := within and not line[:1].strip():
+        elif line[:1].strip():  # text at the margin ends the item
+            within = False
+        elif within:
             items[-1].append(line.removeprefix("  "))
     return [Note(f"{day}.{n}", day, "\n".join(item).strip()) for n, item in enumerate(items, 1)]

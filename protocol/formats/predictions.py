@@ -12,7 +12,8 @@ from protocol.formats.text import words
 
 CONFIDENCES = ("High", "Medium", "Low")
 EXPIRED = "[expired]"
-_LABELS = ("decision", "prediction", "confidence", "outcome", "delta", "lesson")
+_MAIN_LABELS = ("decision", "prediction", "confidence", "outcome")
+_LABELS = (*_MAIN_LABELS, "delta", "lesson")
 _BLANK = re.compile(r"|tbd|tba|todo|pending|open|to be \w+(?: in)?|(?:fill in|actual result).*")
 
 
@@ -26,7 +27,7 @@ class Prediction(Struct):
 
     @property
     def confidence(self) -> str:
-        """Without any remark after it, as in `High (80%)`."""
+        """The confidence, without any remark after it as in `High (80%)`."""
         text = self.record.get("confidence")
         return words(re.split(r"[(,;.\n—–]| - ", text, maxsplit=1)[0]).capitalize()
 
@@ -50,7 +51,7 @@ def read_predictions(lines: Sequence[str], today: date) -> PredictionFile:
     predictions, calibrated = [], False
     for record in read_records(lines, _LABELS):
         mentions = find_dates(record.heading, today)
-        filled = any(label in record.values for label in _LABELS[:4])
+        filled = any(label in record.values for label in _MAIN_LABELS)
         if not filled and "calibration" in record.heading.lower():
             calibrated |= record.level > 1
         elif "YYYY" not in record.heading and (filled or (mentions and record.level == 3)):

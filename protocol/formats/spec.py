@@ -10,7 +10,7 @@ _VERSION = re.compile(r"[\"'`*]*v?([0-9]{1,6})(?:\.([0-9]{1,6}))?(?:\.([0-9]{1,6
 
 
 def declared_version(lines: Sequence[str]) -> SpecVersion | None:
-    """From the first `Version:` line of the body or, failing that, of the frontmatter."""
+    """The version on the first `Version:` line of the body or, failing that, the frontmatter."""
     body = list(scan(lines))
     texts = [line.text for line in body if not line.fenced]
     for text in (*texts, *lines[: body[0].start if body else len(lines)]):

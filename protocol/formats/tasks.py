@@ -57,7 +57,10 @@ class TaskFile(Struct):
 
 @lru_cache(maxsize=1)
 def tasks_in(data: bytes) -> TaskFile:
-    """A tool and the check of its write read the same bytes in turn. Do not change the result."""
+    """The tasks in these bytes. Do not change the result.
+
+    It is cached, as a tool and the check of its write read the same bytes in turn.
+    """
     return read_tasks(legible_lines(data))
 
 
@@ -102,7 +105,7 @@ def read_tasks(lines: Sequence[str]) -> TaskFile:
 
 
 def _is_key(name: str, key: re.Match[str]) -> bool:
-    """The second line sets the entry's layout: keys are plain, or each is a nested bullet."""
+    """Whether an entry's second line is a key, plain or as a nested bullet. It sets the layout."""
     return not key[2] or name in _SCHEMA
 
 
@@ -135,7 +138,7 @@ def _scalar(text: str, free_text: bool = False) -> str:
 
 
 def _prose(scanned: list[Line], entries: list[Task]) -> list[int]:
-    """Beside entries or a template, only list items count: the rest explains the file."""
+    """The lines of prose tasks. Beside entries only list items count: the rest explains them."""
     taken = {index for entry in entries for index in range(entry.start, entry.end)}
     found = []
     for start, text, level, _, fenced in scanned:
@@ -153,6 +156,6 @@ def _prose(scanned: list[Line], entries: list[Task]) -> list[int]:
 
 
 def _names_a_task(heading: str, level: int) -> bool:
-    """Unlike the title, or a short heading for a group such as "Waiting on user"."""
+    """Whether a heading names one task, and not the file or a group such as "Waiting on user"."""
     name = heading_name(heading)
     return level > 1 and name.count(" ") >= 2 and not re.search("tasks|waiting|blocked|done", name)

@@ -32,7 +32,7 @@ def split_lines(data: bytes) -> list[str]:
 
 
 def legible_lines(data: bytes) -> list[str]:
-    """For showing, not for writing back: a byte that is not UTF-8 becomes U+FFFD."""
+    """Lines to show and not to write back: a byte that is not UTF-8 becomes U+FFFD."""
     return io.StringIO(data.decode(errors="replace"), newline="").readlines()
 
 
@@ -55,7 +55,8 @@ def splice(lines: list[str], start: int, end: int, new: Sequence[str]) -> None:
 def replace_value(lines: list[str], start: int, column: int, old: str, new: str) -> None:
     """Change the value of a `labelled` line."""
     line = lines[start]
-    column += line.startswith(BOM)
+    if line.startswith(BOM):
+        column += len(BOM)
     at = max(line.find(old, column), column)
     gap = "" if line[at - 1].isspace() else " "
     lines[start] = line[:at] + gap + new + line[at:].removeprefix(old)

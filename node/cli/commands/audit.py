@@ -13,7 +13,7 @@ from itertools import islice
 
 from node.cli.output import say, say_json, say_table
 from node.home import Home
-from node.memory.write.audit import Audit, Entry
+from node.memory.write.audit import Audit, AuditRecord
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def run(home: Home, args: argparse.Namespace) -> int:
     return 0
 
 
-def _row(entry: Entry) -> tuple[str, ...]:
+def _row(entry: AuditRecord) -> tuple[str, ...]:
     moment = f"{datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M:%S}"
     digest = (entry.hash or "")[:12]
     return moment, entry.actor, entry.operation, entry.file, entry.outcome, digest

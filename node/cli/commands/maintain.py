@@ -35,7 +35,8 @@ def run(home: Home, args: argparse.Namespace) -> int:
         survey = survey_workspace(workspace)
         done = Maintained(judge(survey.evidence()), local_findings(survey), [], [], [])
     if args.json:
-        fields = {name: getattr(done, name) for name in done.__struct_fields__[1:]}
+        names = ("findings", "repaired", "failures", "notices")
+        fields = {name: getattr(done, name) for name in names}
         say_json({"ran": ran, "score": done.verdict.score, **fields})
     else:
         if not ran:
@@ -47,4 +48,4 @@ def run(home: Home, args: argparse.Namespace) -> int:
         elif done.findings and ran:
             say(f"The findings are in {RESULTS}.")
         say_score("The workspace", done.verdict)
-    return max(exit_code(done.verdict), int(bool(done.failures)))
+    return max(exit_code(done.verdict), 1 if done.failures else 0)

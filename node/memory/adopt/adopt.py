@@ -40,7 +40,10 @@ def find_openclaw_workspace() -> Path | None:
 def adopt(
     home: Home, config: Config, *, seed: int | None = None, dry_run: bool = False
 ) -> list[str]:
-    """Returns the paths added. Once a workspace is adopted, what goes missing stays missing."""
+    """Add what the workspace lacks, and return the paths added.
+
+    This happens once for a workspace: what goes missing afterwards stays missing.
+    """
     workspace = config.workspace_in(home)
     if os.path.lexists(workspace) and not workspace.is_dir():
         raise LoremeshError(f"The workspace {workspace} is not a folder.")
@@ -88,7 +91,7 @@ def _template(name: str) -> bytes:
 
 
 def _required(home: Home, workspace: Path, node_name: str) -> dict[str, bytes]:
-    """By name; a folder's name ends in a slash."""
+    """The first content of each file that the spec requires. A folder's name ends in a slash."""
     now = datetime.fromtimestamp(time.time()).astimezone()
     files = {name: _template(name) for name in _COPIED}
     files |= {name: launchers.launcher(home, role) for role, name in layout.SCRIPTS.items()}
@@ -103,7 +106,7 @@ def _required(home: Home, workspace: Path, node_name: str) -> dict[str, bytes]:
 
 
 def _absent(workspace: Path, files: dict[str, bytes]) -> dict[str, bytes]:
-    """A file under another letter case is the owner's, and a second one would hide it."""
+    """The files that are not there in any letter case. A second spelling would hide the owner's."""
     return {
         name: data
         for name, data in files.items()
@@ -123,5 +126,6 @@ def _add(home: Home, workspace: Path, files: dict[str, bytes]) -> list[str]:
         except (RefusedError, NotADirectoryError, FileExistsError) as error:
             log.warning("%s was not added: %s", name, error)
         else:
-            added += [name] * made
+            if made:
+                added.append(name)
     return added

@@ -98,7 +98,7 @@ def personality_files(name: str, seed: int | None) -> dict[str, bytes]:
 
 
 def read_soul(text: str) -> Soul:
-    """From the text and not the seed, so that the owner's changes count. Prose has no traits."""
+    """Read the traits from the text, not the seed, so that edits count. Prose has no traits."""
     text = "\n".join(text.splitlines())
     fields = {label.strip().casefold(): value.strip() for label, value in _FIELD.findall(text)}
     levels = {t: re.match(r"[01]?[.,]\d+|[01]\b", fields.get(t.casefold(), "")) for t in TRAITS}

@@ -19,7 +19,7 @@ _TASK_ID = re.compile(r"\bT-\d{8}-[0-9a-z]+", re.IGNORECASE)
 
 
 def survey_state(survey: Survey, task_ids: Container[str] | None) -> bool:
-    """Returns whether a session is active."""
+    """Tally the companion state, and return whether a session is active."""
     name = find_state(survey.workspace) or STATE
     if (lines := survey.lines(name, "state")) is None:
         return False

@@ -36,7 +36,11 @@ def survey_dailies(survey: Survey) -> LoggedDays:
     ):
         survey.unreadable("memory", "dailies", "cannot be listed: permission denied")
     _header(survey, survey.today, survey.data(daily_path(survey.today), "today"))
-    proposed = {name[7:]: data for name, data in survey.replaced.items() if name[:7] == "memory/"}
+    proposed = {
+        name.removeprefix("memory/"): data
+        for name, data in survey.replaced.items()
+        if name.startswith("memory/")
+    }
     names = {*names_in(survey.workspace / "memory"), *proposed}
     days = set()
     for name in sorted(names, reverse=True):

@@ -11,7 +11,7 @@ from protocol.formats.claims import contradictions, duplicates, essence
 from protocol.formats.dates import certain, find_dates
 from protocol.formats.errors import pending_errors
 from protocol.formats.lessons import TAGS, read_lessons
-from protocol.formats.memory import HEADINGS, Entry, MemoryFile, read_memory
+from protocol.formats.memory import HEADINGS, MemoryEntry, MemoryFile, read_memory
 from protocol.formats.predictions import CONFIDENCES, read_predictions
 from protocol.formats.text import split_lines
 
@@ -27,7 +27,7 @@ def survey_memory(survey: Survey, logged: Container[date]) -> None:
 
 
 def _examine_memory(tally: Tally, data: bytes) -> list[tuple[date, int]]:
-    """Returns the dates in Active Context, each with where its entry starts."""
+    """Tally MEMORY.md, and return the dates in Active Context with where each entry starts."""
     memory = read_memory(split_lines(data), tally.today)
     _sections(tally, memory)
     for entry in memory.entries:
@@ -59,7 +59,7 @@ def _sections(tally: Tally, memory: MemoryFile) -> None:
             break
 
 
-def _dates(tally: Tally, entry: Entry) -> None:
+def _dates(tally: Tally, entry: MemoryEntry) -> None:
     tally.note_ambiguous(entry.mentions, MEMORY, entry.start)
     if day := entry.day:
         days = tally.days_since(day)

@@ -36,7 +36,7 @@ class LocalFinding(msgspec.Struct, frozen=True):
 def survey_workspace(
     workspace: Path, now: float | None = None, replaced: Mapping[str, bytes | None] | None = None
 ) -> Survey:
-    """`replaced` gives files that are taken as just written, or as deleted if None."""
+    """Read the workspace, taking the `replaced` files as just written, or as deleted if None."""
     survey = Survey(workspace, time.time() if now is None else now, replaced or {})
     survey.data(SOUL, "soul")
     survey.data(PRINCIPLES, "principles")

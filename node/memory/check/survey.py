@@ -24,7 +24,9 @@ from protocol.workspace_limits import CHECKED_FILE_BYTES
 
 T = TypeVar("T")
 _FACTS = {
-    field.name: field.type.__struct_fields__ for field in msgspec.structs.fields(Evidence)[1:]
+    field.name: field.type.__struct_fields__
+    for field in msgspec.structs.fields(Evidence)
+    if field.name != "spec_version"
 }
 _KINDS = {
     stat.S_IFREG: "a file",
@@ -125,7 +127,7 @@ class Survey(Tally):
     def exists(self, name: str) -> bool:
         if name in self.replaced:
             return self.replaced[name] is not None
-        return os.access(name if name[:1] == "/" else f"{self.workspace}/{name}", os.F_OK)
+        return os.access(os.path.join(self.workspace, name), os.F_OK)
 
     def unreadable(self, name: str, part: str | None, problem: str) -> None:
         self.count("files.unreadable_files", name, None, problem)

@@ -15,7 +15,7 @@ class Spot(msgspec.Struct, gc=False):
 
 
 class Tally:
-    """Facts are named `part.fact`, as in the rules."""
+    """The value of each fact, named `part.fact` as in the rules, and the spots that gave it."""
 
     def __init__(self, clock: datetime) -> None:
         self.clock, self.today = clock, clock.date()

@@ -32,7 +32,7 @@ class Examined(NamedTuple):
 
 
 def survey_tasks(survey: Survey) -> Container[str] | None:
-    """Returns the ids, in upper case, unless the file cannot be read."""
+    """Tally the tasks, and return their ids in upper case unless the file cannot be read."""
     if not (examined := survey.examine(TASKS, "tasks", _examine)):
         return None
     if examined.running:

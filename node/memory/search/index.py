@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from node.memory.search.query import indexed, phrases, readable
-from node.memory.workspace.inventory import SETTLING_NS
+from node.memory.workspace.inventory import CLOCK_TICK_NS
 from node.memory.workspace.reading import read_plain
 from node.memory.workspace.refusal import RefusedError
 from protocol.workspace_limits import INDEXED_FILE_BYTES
@@ -112,7 +112,7 @@ class Index:
             run("DELETE FROM files WHERE id = ?", row[:1])
         if stamp is None:
             return
-        if time.time_ns() - int(stamp.rpartition(" ")[2]) < SETTLING_NS:
+        if time.time_ns() - int(stamp.rpartition(" ")[2]) < CLOCK_TICK_NS:
             stamp = ""
         edge, step = ("min", -1) if scope == "private" else ("max", 1)
         file = run(f"SELECT {edge}(ifnull({edge}(id), 0), 0) FROM files").fetchone()[0] + step

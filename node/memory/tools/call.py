@@ -14,7 +14,7 @@ from node.home import Home
 from node.memory.tools import sandbox
 from node.memory.workspace.reading import inside, read_plain
 from node.memory.workspace.refusal import RefusedError
-from node.memory.write.audit import Entry, content_hash, printable
+from node.memory.write.audit import AuditRecord, content_hash, printable
 from node.memory.write.writer import Writer
 from protocol.formats.text import join_lines, legible_lines, split_lines
 from protocol.workspace_limits import TOOL_FILE_BYTES
@@ -55,7 +55,7 @@ class Agent:
 
 
 class Call:
-    def __init__(self, agent: Agent, entry: Entry) -> None:
+    def __init__(self, agent: Agent, entry: AuditRecord) -> None:
         self.agent, self.home, self.config = agent, agent.home, agent.config
         self.entry = entry
         self.now = datetime.now().astimezone()

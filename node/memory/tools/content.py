@@ -35,7 +35,7 @@ def screen(old: str, new: str) -> list[str]:
 
 
 def _outside_code(text: str) -> Counter[str]:
-    """Code is subtracted from the whole, so whatever is in doubt still counts."""
+    """Count the suspect marks that are not quoted as code. An unclear case counts."""
     if not (everywhere := _suspects(text)):
         return everywhere
     return everywhere - _suspects("\n".join(code_in(text)))

@@ -70,9 +70,11 @@ def by_urgency(tasks: Sequence[Task]) -> list[Task]:
 
 
 def summary(task: Task) -> str:
-    step = f" — next: {task.get('next_action')}" if task.get("next_action") else ""
-    step *= task.status in OPEN and task.get("next_action") != task.get("title")
-    return one_line(f"- {task.id} ({task.status}) {task.get('title')}{step}")
+    title, step = task.get("title"), task.get("next_action")
+    row = f"- {task.id} ({task.status}) {title}"
+    if task.status in OPEN and step and step != title:
+        row += f" — next: {step}"
+    return one_line(row)
 
 
 def _list(call: Call, status: str, limit: int) -> Reply:
@@ -83,7 +85,8 @@ def _list(call: Call, status: str, limit: int) -> Reply:
     if found.prose:
         call.warnings.append(f"{TASKS} also has tasks as prose. Read them with memory_read.")
     rows = [summary(task) for task in tasks[:limit]]
-    rows += [f"... and {len(tasks) - limit} more."] * (len(tasks) > limit)
+    if len(tasks) > limit:
+        rows.append(f"... and {len(tasks) - limit} more.")
     data = {"tasks": [_fields(task) for task in tasks[:limit]], "total": len(tasks)}
     return Reply("\n".join(rows) or "No tasks.", data)
 
@@ -121,7 +124,7 @@ def _titled(goal: str) -> Values:
 
 
 def _completed(call: Call, task: Task | None, values: Values) -> Values:
-    """With what the spec requires of a task in its new status."""
+    """The values, with what the spec requires of a task in its new status."""
     known = (_fields(task) if task else {}) | values
     status = str(known.get("status")).lower()
     needed: Values = {}
@@ -138,7 +141,7 @@ def _create(call: Call, lines: list[str], values: Values) -> list[str]:
     first: Values = {"task_id": f"{prefix}{max(map(int, taken), default=0) + 1:03}"}
     values = _completed(call, None, first | {"title": None, "status": "queued"} | values)
     block = [line for key, value in values.items() for line in _written("  ", key, value)]
-    block[0] = "-" + block[0][1:]
+    block[0] = f"- {block[0].lstrip()}"
     add_block(lines, block, title="# Active Tasks")
     return lines[-len(block) :]
 
@@ -173,7 +176,7 @@ def _written(indent: str, key: str, value: object) -> list[str]:
 
 
 def _quoted(text: str) -> str:
-    """A JSON string is a YAML one too, and stays on its line."""
+    """The text as a one-line YAML value. A JSON string is one."""
     if _BARE.fullmatch(text):
         return text
     quoted = msgspec.json.encode(text.encode(errors="replace").decode()).decode()

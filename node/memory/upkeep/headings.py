@@ -46,7 +46,7 @@ def _state_sections(lines: list[str]) -> None:
 def _add_sections(
     lines: list[str], headings: list[str], starts: Callable[[], Mapping[str, int]]
 ) -> None:
-    """A new section goes just before the next one or at the end, so it takes in no old text."""
+    """Add each missing section just before the next or at the end, so it takes in no old text."""
     for position, heading in enumerate(headings):
         if heading in (found := starts()):
             continue
@@ -54,7 +54,8 @@ def _add_sections(
         if later := [found[other] for other in headings[position:] if other in found]:
             splice(lines, min(later), min(later), [f"## {heading}", ""])
         else:
-            open_fence = [line.fence for line in list(scan(lines))[-1:] if line.fence]
+            scanned = list(scan(lines))
+            open_fence = [scanned[-1].fence] if scanned and scanned[-1].fence else []
             gap = [""] if lines and lines[-1].strip() else []
             splice(lines, len(lines), len(lines), [*open_fence, *gap, f"## {heading}"])
         if heading not in starts():  # as inside a comment that never ends
@@ -70,4 +71,4 @@ def _daily_header(day: date, lines: list[str]) -> None:
     ):
         return
     at = body_start(lines)
-    splice(lines, at, at, [daily_header(day), *([""] if lines[at:] else [])])
+    splice(lines, at, at, [daily_header(day), *([""] if at < len(lines) else [])])

@@ -60,7 +60,10 @@ def last_maintenance(workspace: Path) -> float | None:
 
 
 def maintain(home: Home, workspace: Path) -> Maintained:
-    """A step that fails is reported and the rest go on, but the run is not recorded as done."""
+    """Back up, repair and check the workspace.
+
+    A step that fails is reported and the rest go on, but the run is not recorded as done.
+    """
     if not workspace.is_dir():
         raise RefusedError("missing", f"The workspace {workspace} is missing.")
     with locked(home.memory / "maintenance.lock"):

@@ -27,7 +27,7 @@ class Recurring(Struct, frozen=True):
 
 
 def recurring_facts(workspace: Path, today: date) -> list[Recurring]:
-    """Entries that differ only in case, markup or dates. Those seen on most days come first."""
+    """The facts noted on several days, the most frequent first. Case, markup and dates aside."""
     seen: dict[str, dict[date, str]] = {}
     for age in range(WITHIN_DAYS, -1, -1):
         day = today - timedelta(days=age)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
+from pathlib import Path
 
 from node.memory.workspace.layout import ARCHIVE, MEMORY, PREDICTIONS, REFRESH_FLAG, TASKS, names_in
 from node.memory.workspace.reading import inside, read_or_empty
@@ -44,7 +45,7 @@ class Repairer:
         self.failures: list[str] = []
 
     def run(self, kinds: Iterable[Repair]) -> list[Repair]:
-        """The kinds that changed something. One that fails does not stop the others."""
+        """Make the repairs, even after one fails, and return those that changed something."""
         steps = {
             Repair.CREATE_DAILY: self.create_daily,
             Repair.CREATE_ARCHIVE: self.create_archive,
@@ -82,11 +83,13 @@ class Repairer:
         for name in names_in(self.workspace / "memory"):
             day = day_of(name, notes=True)
             old = day and rule.is_broken_by((self.today - day).days)
-            if old and self._attempt(kind, self._archive, name):
-                months.add(name[:7])
+            if day and old and self._attempt(kind, self._archive, name):
+                months.add(f"{day:%Y-%m}")
         archived = names_in(self.workspace / ARCHIVE) if months else []
         for month in sorted(months):
-            days = [name for name in archived if name[:7] == month and day_of(name[:10] + ".md")]
+            days = [
+                name for name in archived if name.startswith(month) and day_of(name[:10] + ".md")
+            ]
             self._attempt(kind, self._summarise, month, *days)
         return bool(months)
 
@@ -104,7 +107,7 @@ class Repairer:
         def with_new_days(data: bytes | None) -> bytes:
             lines = split_lines(data or f"# {month} — Monthly Summary\n\n".encode())
             unlisted = (name for name in names if os.fsencode(f"]({name})") not in (data or b""))
-            rows = [f"- [{name[:-3]}]({name}){self._gist(name)}" for name in unlisted]
+            rows = [f"- [{Path(name).stem}]({name}){self._gist(name)}" for name in unlisted]
             splice(lines, len(lines), len(lines), rows)
             return join_lines(lines)
 
@@ -138,7 +141,10 @@ class Repairer:
         return self.writer.edit_lines(PREDICTIONS, expire, actor=self.by)
 
     def flag_memory(self) -> bool:
-        """The flag is a file of its own: a mark in MEMORY.md would be content that nobody wrote."""
+        """Keep a flag file for as long as MEMORY.md is stale.
+
+        A mark in MEMORY.md itself would be content that nobody wrote.
+        """
         memory, flag = self.workspace / MEMORY, self.workspace / REFRESH_FLAG
         age = int(self.now - memory.stat().st_mtime) if memory.is_file() else 0
         if RULES["memory-stale"].is_broken_by(age) == flag.exists():

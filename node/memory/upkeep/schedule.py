@@ -28,7 +28,7 @@ from protocol.rules.rule import Severity
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Verdict, judge
 
 log = logging.getLogger(__name__)
-SETTLE_SECONDS = 12  # a fault stands this long before its repair: the owner may be moving files
+REPAIR_DELAY_SECONDS = 12  # how long a fault stands unrepaired: the owner may be moving files
 RECHECK_SECONDS = 60  # for ages, and for the files that are not watched
 WATCHED = 64
 PATIENCE_SECONDS = 0.25  # a tick leaves longer chores running, so that checks are still answered
@@ -36,7 +36,7 @@ _UNMAINTAINED = frozenset({"maintenance-never-ran", "maintenance-time", "mainten
 
 
 class Timer:
-    """Runs by the wall clock, so it is due at once after a sleep, or if the clock was put back."""
+    """Fires at intervals of the wall clock, so also after a sleep or when the clock is put back."""
 
     def __init__(self, interval: float, started: float | None = None) -> None:
         self.interval, self.started = interval, started
@@ -57,7 +57,7 @@ class Upkeep:
         self._maintenance = Timer(MAINTENANCE_SECONDS)
         self._recap = Timer(RECAP_SECONDS)
         self._recheck = Timer(RECHECK_SECONDS)
-        self._settling: Timer | None = None
+        self._repair_delay: Timer | None = None
         self._day: date | None = None
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._unsaved: set[str] = set()
@@ -73,7 +73,7 @@ class Upkeep:
         return local_findings(survey_workspace(self._workspace))
 
     def repair(self, kinds: Sequence[Repair], by: str) -> list[Repair]:
-        """The kinds that changed something. Whether a peer may ask is for the caller to say."""
+        """Make the repairs, and return those that changed something. The caller says who may."""
         done = Repairer(self._writer, by).run(kinds)
         if done:
             log.info("Repaired for %s: %s", by, ", ".join(done))
@@ -101,17 +101,17 @@ class Upkeep:
         verdict = self._look(now)
         rules = {found.rule for found in verdict.findings}
         if not (repairs_for(verdict) or rules & (ABANDONED | _UNMAINTAINED)):
-            self._settling = None
-        elif not self._settling and (changed or verdict != self._verdict):
+            self._repair_delay = None
+        elif not self._repair_delay and (changed or verdict != self._verdict):
             # A flagged file stays a finding, so a repair is tried again only after a change.
-            self._settling = Timer(SETTLE_SECONDS, now)
+            self._repair_delay = Timer(REPAIR_DELAY_SECONDS, now)
         if verdict != self._verdict:
             _log(verdict, first=self._verdict is None)
             self._verdict = verdict
         return True
 
     def _do_chores(self, now: float) -> bool:
-        """True if some that change the workspace have just ended."""
+        """Start the chores that are due. True if some that change the workspace have just ended."""
         if not self._chores and (due := self._due(now)):
             self._chores = self._thread.submit(_run, due)
             wait([self._chores], self._patience)
@@ -127,19 +127,19 @@ class Upkeep:
             self._unsaved = set()
         today = date.fromtimestamp(now)
         new_day, self._day = today != self._day, today
-        settled = self._settling and self._settling.fires(now)
-        if settled:
-            self._settling = None
+        repair_due = self._repair_delay and self._repair_delay.fires(now)
+        if repair_due:
+            self._repair_delay = None
         if self._maintenance.fires(now) or new_day:
             due.append(partial(self._maintain, now))
-        elif settled:
+        elif repair_due:
             due.append(partial(self._mend, now))
         if self._recap.fires(now):
             due.append(self._write_recap)
         return due
 
     def _back_up(self, paths: set[str]) -> bool:
-        """At once, as the agent may overwrite its own edit before the next maintenance."""
+        """Back up changed files now, as the agent may overwrite them before maintenance runs."""
         names = {os.path.relpath(path, self._workspace) for path in paths}
         names -= set(state_names(self._workspace))  # flushed at every tool call
         self._writer.back_up(list(filter(is_private, names)), "maintenance")
@@ -183,7 +183,7 @@ class Upkeep:
 
 
 def _run(chores: list[Callable[[], bool]]) -> bool:
-    """Each says whether it may have changed the evidence. One that fails does not stop the rest."""
+    """Run every chore, even after one fails. True if any may have changed the evidence."""
     acted = False
     for chore in chores:
         try:

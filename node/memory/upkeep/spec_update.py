@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def spec_text(home: Home, workspace: Path) -> bytes | None:
-    """The spec to offer to members. Through a symlink it could be any file, so that is none."""
+    """The spec to offer to members. A symlink gives None, as it could lead to any file."""
     with suppress(OSError, RefusedError):
         text = read_plain(workspace / SPEC, SPEC_BYTES)
         if text and (version := _version(text)):

@@ -9,7 +9,7 @@ from pathlib import Path
 from node.memory.workspace.layout import AGENT_KEPT, ARCHIVE, OWNER_KEPT
 
 FOLDERS = ("memory", ".learnings")
-SETTLING_NS = 50_000_000  # a file may change again within one tick and keep its timestamps
+CLOCK_TICK_NS = 50_000_000  # a file may change again within one tick and keep its timestamps
 _AT_TOP = "|".join(map(re.escape, (*AGENT_KEPT, *OWNER_KEPT, "DREAMS.md")))
 _NAMES = {
     "": re.compile(rf"{_AT_TOP}|\.daemon-state-.*\.md", re.IGNORECASE),

@@ -15,7 +15,7 @@ ABANDONED_SECONDS = 30
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Excludes threads too, and ends with its process. Importing filelock would slow every hook."""
+    """Hold a lock file against other processes and threads. It is freed if its process ends."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -23,13 +23,13 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def write_lock(home: Home) -> AbstractContextManager[None]:
-    """Held for each change to a workspace or its backups. It is not re-entrant."""
+    """The lock for each change to a workspace or its backups. It is not re-entrant."""
     return locked(home.memory / "write.lock")
 
 
 @contextmanager
 def lock_folder(path: Path) -> Iterator[None]:
-    """The lock of OpenClaw's own task writers: whoever makes the folder holds it."""
+    """Hold the lock that OpenClaw's own task writers use: whoever makes the folder has it."""
     deadline = time.monotonic() + TASK_LOCK_SECONDS
     path.parent.mkdir(exist_ok=True)
     while True:

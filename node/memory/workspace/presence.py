@@ -18,7 +18,10 @@ _WRAPPERS = {"sh", "bash", "dash", "zsh", "fish", "env", "timeout", "auto-checkp
 
 
 class Session(NamedTuple):
-    """Not a msgspec record: importing that would take a third of the time that a hook has."""
+    """The agent's process, and what its hooks last did.
+
+    It is no msgspec record, as importing that would take a third of the time that a hook has.
+    """
 
     pid: int = 0
     machine: str = ""  # where that pid has its meaning
@@ -50,7 +53,7 @@ def find_state(workspace: Path) -> str | None:
 
 
 def this_machine() -> str:
-    """A node in a container cannot see the processes of an agent outside it."""
+    """The host and pid namespace: a node in a container cannot see an agent outside it."""
     namespace = ""
     with suppress(OSError):
         namespace = os.readlink("/proc/self/ns/pid")

@@ -41,7 +41,7 @@ def read_plain(path: Path | str, limit: int = PRIVATE_FILE_BYTES) -> bytes | Non
 
 
 def read_or_empty(path: Path | str) -> bytes:
-    """For a file that the job can do without. The compliance check reports what cannot be read."""
+    """A file's bytes, or none if it cannot be read. The check reports such a file."""
     with suppress(OSError, RefusedError):
         return read_plain(path) or b""
     return b""

@@ -11,7 +11,7 @@ def read_scratch(workspace: Path, name: str) -> bytes:
 
 
 def write_scratch(workspace: Path, name: str, data: bytes) -> bool:
-    """False if the file holds these bytes already."""
+    """Write the file. Returns False if it holds these bytes already."""
     if read_scratch(workspace, name) == data:
         return False
     path = inside(workspace, name)

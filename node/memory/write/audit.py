@@ -16,7 +16,7 @@ from protocol.workspace_limits import AUDIT_LOG_BYTES, OLD_AUDIT_LOGS
 NAME_CHARS = 200
 
 
-class Entry(msgspec.Struct, omit_defaults=True):
+class AuditRecord(msgspec.Struct, omit_defaults=True):
     time: float
     actor: str
     operation: str
@@ -42,9 +42,9 @@ class Audit:
         self._logs += [home.memory / f"audit.log.{n + 1}" for n in range(OLD_AUDIT_LOGS)]
 
     @contextmanager
-    def recording(self, actor: str, operation: str, file: str = "") -> Iterator[Entry]:
+    def recording(self, actor: str, operation: str, file: str = "") -> Iterator[AuditRecord]:
         """Log the block's outcome, unless it clears the entry's `operation`."""
-        entry = Entry(time.time(), actor, operation, printable(file), "failed")
+        entry = AuditRecord(time.time(), actor, operation, printable(file), "failed")
         try:
             yield entry
             entry.outcome = "ok"
@@ -55,14 +55,14 @@ class Audit:
             if entry.operation:
                 self._append(entry)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[AuditRecord]:
         """Newest first."""
         for log in filter(os.path.exists, self._logs):
             for line in reversed(log.read_bytes().splitlines()):
                 with suppress(msgspec.DecodeError):  # a line cut short by a crash
-                    yield msgspec.json.decode(line, type=Entry)
+                    yield msgspec.json.decode(line, type=AuditRecord)
 
-    def _append(self, entry: Entry) -> None:
+    def _append(self, entry: AuditRecord) -> None:
         with locked(self._lock), self._logs[0].open("ab") as file:
             file.write(msgspec.json.encode(entry) + b"\n")
             if file.tell() > AUDIT_LOG_BYTES:

@@ -11,7 +11,7 @@ import msgspec
 
 from node.config import Config
 from node.home import Home
-from node.memory.workspace.inventory import SETTLING_NS, private_files
+from node.memory.workspace.inventory import CLOCK_TICK_NS, private_files
 from node.memory.workspace.layout import ARCHIVE
 from node.memory.workspace.reading import read_plain
 from node.memory.workspace.refusal import RefusedError
@@ -90,7 +90,7 @@ class PrivateFiles:
             stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
             if (known := self._files.get(name)) and known.stamp == stamp:
                 return known
-            settled = time.time_ns() - status.st_ctime_ns > SETTLING_NS
+            settled = time.time_ns() - status.st_ctime_ns > CLOCK_TICK_NS
             path = Path(entry.path).resolve()
             data = None if path.is_relative_to(self._vault.resolve()) else read_plain(path)
         except (OSError, RefusedError):

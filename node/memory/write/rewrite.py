@@ -66,6 +66,7 @@ def _replace(
     keep_mtime: bool,
     mode: int,
 ) -> bool:
+    """Swap `new` in for `old`. If the file was rewritten meanwhile, leave it and return False."""
     spare = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         if new is not None:
@@ -78,7 +79,10 @@ def _replace(
         if not (read_plain(path) or b"").startswith(old):
             spare.unlink(missing_ok=True)
             return False
-        (os.rename if new is None else exchange)(str(path), str(spare))
+        if new is None:
+            os.rename(path, spare)
+        else:
+            exchange(str(path), str(spare))
     except BaseException:
         spare.unlink(missing_ok=True)
         raise
@@ -88,7 +92,8 @@ def _replace(
     displaced = read_plain(spare) or b""
     done = finished and displaced.startswith(old)
     if not done:
-        (move_new if new is None else exchange)(str(spare), str(path))
+        put_back = move_new if new is None else exchange
+        put_back(str(spare), str(path))
         _closed(spare)
         if (ours := read_plain(spare)) not in (None, new):
             keep(ours or b"")

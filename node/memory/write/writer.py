@@ -118,7 +118,7 @@ class Writer:
         return saved
 
     def back_up(self, names: Collection[str], actor: str) -> list[str]:
-        """Returns those that differed from their newest backup."""
+        """Back up the files, and return those that differed from their newest backup."""
         saved, in_bulk = [], len(names) > BULK_FILES
         for name in sorted(names):
             with write_lock(self._home):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from node.memory.upkeep.schedule import SETTLE_SECONDS, Upkeep
+from node.memory.upkeep.schedule import REPAIR_DELAY_SECONDS, Upkeep
 from node.memory.write.writer import Writer
 from protocol.repairs import Repair
 from protocol.scoring import judge
@@ -55,7 +55,7 @@ def test_a_tick_tells_of_changes_and_of_nothing_else(space, upkeep):
 def test_a_fault_can_be_seen_and_is_then_repaired_and_logged(space, upkeep, caplog):
     caplog.set_level(logging.INFO)
     space.remove(TODAY, "memory/archive", ".tmp")
-    run(space, upkeep, SETTLE_SECONDS)
+    run(space, upkeep, REPAIR_DELAY_SECONDS)
     assert space.rules() == {"today-missing", "archive-missing", "maintenance-never-ran"}
     run(space, upkeep, 3)
     assert space.rules() == set()
@@ -110,7 +110,7 @@ def test_one_tick_catches_up_after_a_long_sleep(space, upkeep):
 
 def test_a_state_whose_agent_has_gone_is_reset(space, upkeep):
     space.write(STATE, state("active", flush=ago(5 * HOUR)) + "status: active in prose\n")
-    run(space, upkeep, SETTLE_SECONDS + 3)
+    run(space, upkeep, REPAIR_DELAY_SECONDS + 3)
     assert space.read(STATE) == state("idle", flush=ago(5 * HOUR)) + "status: active in prose\n"
 
 
