@@ -25,7 +25,8 @@ NOTES = {
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_stored_home_opens_whole(tmp_path, number, keeps_index):
     with tarfile.open(FIXTURES / f"home-{number}.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
+        archive.extractall(tmp_path)
     for index in [] if keeps_index else tmp_path.glob("desk/index.db*"):
         index.unlink()
     with NodeProcess(tmp_path, "desk") as desk:

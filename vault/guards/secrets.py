@@ -11,7 +11,7 @@ _CREDENTIALS = [
     re.compile(pattern)
     for pattern in (
         rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-        rb"(?:[\s>]|\\[rn]|[A-Za-z-]{1,20}: [^\n]{0,200}\n){0,200}+"
+        rb"(?>(?:[\s>]|\\[rn]|[A-Za-z-]{1,20}: [^\n]{0,200}\n){0,200})"
         rb"[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s>\\]{0,1000}",
         rb"gh[pousr]_[A-Za-z0-9]{36,}",
         rb"github_pat_\w{50,}",

@@ -11,7 +11,7 @@ _OPENING: Key = (b"", -1)
 _CLOSING: Key = (b"", -2)
 _OPENING_FENCE = re.compile(rb"---[ \t]*+\n")
 _CLOSING_FENCE = re.compile(rb"\n(?:---|\.\.\.)[ \t]*+\n")
-_NAME = rb"""("[^"\n]*+"|'[^'\n]*+'|(?!- )[^\s#](?:[^:\n]|:(?=\S))*+)[ \t]*+:(?=\s)"""
+_NAME = rb"""("[^"\n]*+"|'[^'\n]*+'|(?!- )[^\s#](?>(?:[^:\n]|:(?=\S))*))[ \t]*+:(?=\s)"""
 _KEY_LINE = re.compile(rb"^" + _NAME, re.MULTILINE)
 _NESTED_KEY_LINE = re.compile(rb"^( ++)" + _NAME, re.MULTILINE)
 _NOT_A_COMMENT = re.compile(rb"^[ \t]*+[^#\s]", re.MULTILINE)

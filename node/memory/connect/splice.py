@@ -10,7 +10,7 @@ from protocol.workspace_limits import SETTINGS_DEPTH
 
 _TOKEN = re.compile(
     r"""[\s\ufeff]++|//[^\n]*+|/\*.*?\*/
-    |(?P<token>"(?:[^"\\\n]|\\\r\n|\\.)*+"|'(?:[^'\\\n]|\\\r\n|\\.)*+'|[\w$+.-]++|.)""",
+    |(?P<token>"(?>(?:[^"\\\n]|\\\r\n|\\.)*)"|'(?>(?:[^'\\\n]|\\\r\n|\\.)*)'|[\w$+.-]++|.)""",
     re.VERBOSE | re.DOTALL,
 )
 _SCALAR = re.compile(r"""["'].+|true|false|null|[-+]?(?:[\d.].*|Infinity|NaN)""", re.DOTALL)
