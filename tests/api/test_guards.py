@@ -236,7 +236,7 @@ def test_metrics_match_status_and_a_name_stays_text(node):
 
 
 def test_the_metrics_library_is_not_loaded_at_start():
-    code = "import sys, node.running; sys.exit('prometheus_client' in sys.modules)"
+    code = "import sys, node.daemon.node; sys.exit('prometheus_client' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

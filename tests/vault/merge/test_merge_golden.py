@@ -1,6 +1,6 @@
 """The merge is part of the wire version: a change that fails here needs a new WIRE_VERSION.
 
-Write the vectors of a new version with: python -m tests.vault.test_merge_golden
+Write the vectors of a new version with: python -m tests.vault.merge.test_merge_golden
 """
 
 import json
@@ -33,7 +33,7 @@ def check():
 @pytest.mark.parametrize("hash_seed", ["1", "2"])
 def test_every_process_gives_the_golden_results(hash_seed):
     subprocess.run(
-        [sys.executable, "-c", "from tests.vault.test_merge_golden import check; check()"],
+        [sys.executable, "-c", "from tests.vault.merge.test_merge_golden import check; check()"],
         cwd=Path(__file__).parents[3],
         env=os.environ | {"PYTHONHASHSEED": hash_seed},
         check=True,
