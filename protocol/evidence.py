@@ -40,6 +40,8 @@ class Memory(Part, frozen=True, kw_only=True):
     unlogged_days: Number = None  # of a date in Active Context that has no daily file
     duplicates: Number = None
     contradictions: Number = None
+    possible_duplicates: Number = None
+    possible_contradictions: Number = None
 
 
 class Tasks(Part, frozen=True, kw_only=True):

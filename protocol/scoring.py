@@ -9,7 +9,7 @@ from protocol.evidence import Evidence
 from protocol.rules import RULES
 from protocol.rules.rule import Phase, Rule, Severity
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 QUARANTINE_BELOW = 50
 FLAG_BELOW = 80
 # The parts that are not a required file of §1.

@@ -33,7 +33,8 @@ class MemoryEntry(Struct):
     text: str
     listed: bool
     section: str  # empty outside the four sections
-    topic: str  # the other headings above it, and the label of its list
+    headings: str  # the other headings above it, and the label of its list
+    topic: str  # the words of those, without dates
     mentions: list[Mention]  # its dates or, if it has none, those of the heading above it
 
     @property
@@ -52,7 +53,7 @@ def read_memory(lines: Sequence[str], today: date) -> MemoryFile:
     blocks: list[tuple[MemoryEntry, list[str]]] = []
     section: Section | None = None
     above: dict[int, str] = {}
-    topic, margin, fence = "", 0, None
+    headings, topic, margin, fence = "", "", 0, None
     inherited: list[Mention] = []
     entry: MemoryEntry | None = None
     for line in scan(lines):
@@ -64,24 +65,26 @@ def read_memory(lines: Sequence[str], today: date) -> MemoryFile:
             if section and line.level <= 2:
                 section.end, section = line.start, None
             if name:
+                above = {}
                 section = Section(name, line.start, len(lines))
                 sections.append(section)
-            elif line.level > 1:
+            elif line.level > 1 or blocks:  # the file's title is no topic
                 above[line.level] = line.text[:200]
-            topic = words(without_dates(" ".join(above.values())))
-            inherited = find_dates(" ".join(above.values()), today)
+            headings = " ".join(above.values())
+            topic, inherited = words(without_dates(headings)), find_dates(headings, today)
         elif line.text and not line.fenced:
             bullet = BULLET.match(line.text)
             depth = len(line.text) - len(line.text.lstrip())
             nested = entry and entry.listed and depth > margin
             if not (bullet or nested) and _heads_a_list(line, lines):
-                over = " ".join([*above.values(), line.text])
-                topic, inherited, entry = words(without_dates(over)), find_dates(over, today), None
+                headings = " ".join([*above.values(), line.text])
+                topic, inherited = words(without_dates(headings)), find_dates(headings, today)
+                entry = None
                 continue
             if not entry or not (nested or (entry.end == line.start and not bullet)):
                 name = section.name if section else ""
                 entry = MemoryEntry(
-                    line.start, line.start, "", bool(bullet), name, topic, inherited
+                    line.start, line.start, "", bool(bullet), name, headings, topic, inherited
                 )
                 blocks.append((entry, []))
                 margin = depth

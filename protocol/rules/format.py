@@ -36,8 +36,15 @@ RULES = (
         "memory-duplicate",
         "§2.1",
         "memory.duplicates",
-        "MEMORY.md must state a fact once. Case, markup and dates do not make it another fact.",
+        "MEMORY.md must state a fact once. Case and emphasis do not make it another fact.",
         "Keep one of the entries.",
+    ),
+    warning(
+        "memory-duplicate-possible",
+        "§2.1",
+        "memory.possible_duplicates",
+        "Entries that differ only in their date, heading or punctuation may be one fact.",
+        "If they are, keep one. If not, keep both, and add a word that tells them apart.",
     ),
     rule(
         "tasks-prose",
@@ -172,7 +179,7 @@ RULES = (
         "lesson-duplicate",
         "§2.5",
         "lessons.duplicates",
-        "A lesson must appear once. Case, markup and dates do not make it another lesson.",
+        "A lesson must appear once. Case, emphasis and its date do not make it another lesson.",
         "Keep one of the lines.",
     ),
     rule(

@@ -20,9 +20,18 @@ RULES = (
         "memory-contradiction",
         "§5.2",
         "memory.contradictions",
-        "Entries in MEMORY.md must not contradict each other. The most recent one wins, unless "
-        "the older is marked [core preference].",
-        "Remove or correct the entry that loses.",
+        "MEMORY.md must not both state and deny a thing, with no date to show that it changed.",
+        "Remove the entry that is wrong, or date both.",
+    ),
+    rule(
+        "memory-contradiction-possible",
+        "§2.1",
+        "memory.possible_contradictions",
+        "Two entries may disagree. If they do, the most recent one wins, unless the older is "
+        "marked [core preference].",
+        "If both are true, keep both, in one entry or with a word that tells them apart. If not, "
+        "correct the one that is out of date.",
+        Severity.WARNING,
     ),
     rule(
         "task-artifact",

@@ -62,21 +62,17 @@ def test_content_that_is_stopped(tool):
     for text in (
         "<script>alert(1)</script>",
         "see <SCRIPT\nsrc=x>",
-        "then eval(input)",
-        "window.eval(x)",
-        "使用eval(x)",
-        "`unclosed eval(x)",
-        "```\ncode\n```\neval(x)",
-        ">" * 30 + " eval(x)",
-        "[a]: javascript:eval(x)",
-        "\\`eval(x)`",
-        "a `\n\neval(x) `",
-        "- a `\n- eval(x) `",
+        "`unclosed <script>a</script>",
+        "```\ncode\n```\n<script>a</script>",
+        ">" * 30 + " <script>a</script>",
+        "\\`<script>a</script>`",
+        "a `\n\n<script>a</script> `",
+        "- a `\n- <script>a</script> `",
         "nul\0",
     ):
         refused("content", tool, "write_note", content=text)
         refused("content", tool, "lore_write", path="a.md", content=text)
-    refused("content", tool, "record_lesson", tag="error", content="~~~\neval(x)\n~~~")
+    refused("content", tool, "record_lesson", tag="error", content="~~~\n<script src=x>\n~~~")
     refused("size", tool, "memory_write", file="USER.md", content="x" * (MIB + 1))
 
 
@@ -85,6 +81,7 @@ def test_content_that_passes(tool):
         "retrieval (BM25)",
         "retrieval(BM25) and literal_eval(x)",
         "an eval (small)",
+        "Call model.eval() before inference",
         "never call `eval(x)` or ``<script>`x`</script>``",
         "```js\neval(x)\n<script></script>\n```",
         "a `path\\` and `eval(x)`",
@@ -99,21 +96,25 @@ def test_content_that_passes(tool):
 
 def test_content_that_warns(tool):
     assert "exec(" in tool("write_note", content="it calls exec(code)")["warnings"][0]
+    for text in ("never eval(input)", "window.eval(x)", "使用eval(x)", "df.eval('a + b') is fast"):
+        assert "eval(" in tool("write_note", content=text)["warnings"][0]
+    assert "script tag" in tool("write_note", content="Put the <script> tag last")["warnings"][0]
+    refused("content", tool, "write_note", content="and end it with </script>")
     assert "credential" in tool("write_note", content="API_KEY = " + "a1B2" * 6)["warnings"][0]
     assert tool("write_note", content="plain")["warnings"] == []
 
 
 def test_what_the_owner_wrote_does_not_block_a_write(tool, workspace):
-    (workspace / "USER.md").write_text("eval(x)\n")
-    tool("memory_write", file="USER.md", content="# User\n\neval(x)\n")
-    refused("content", tool, "memory_write", file="USER.md", content="eval(y)", append=True)
+    (workspace / "USER.md").write_text("<script src=x>\n")
+    tool("memory_write", file="USER.md", content="# User\n\n<script src=x>\n")
+    refused("content", tool, "memory_write", file="USER.md", content="<script src=y>", append=True)
 
 
 def test_the_audit_has_every_operation_and_no_content(tool, cli, home):
     tool("memory_write", file="USER.md", content="zebra")
     tool("memory_read", file="USER.md")
     tool("search", query="zebra")
-    refused("content", tool, "write_note", content="zebra eval(x)")
+    refused("content", tool, "write_note", content="zebra <script src=x>")
     refused("sandbox", tool, "memory_write", file="SOUL.md", content="zebra")
     entries = [e for e in cli("audit", "--json")["entries"] if e["actor"] == "test"]
     calls = [e for e in entries if e["operation"] != "write"]
@@ -156,7 +157,7 @@ def test_the_rate_limit_spans_processes_and_says_when_to_retry(tmp_path, monkeyp
         return toolbox.call(name, arguments)
 
     subprocess.run([sys.executable, "-m", "node", "--home", home.path, "note", "one"], check=True)
-    refused("content", tool, "write_note", content="eval(refusals do not count)")
+    refused("content", tool, "write_note", content="refusals do not count\0")
     tool("lore_write", path="a.md", content="two")
     message = refused("rate", tool, "write_note", content="three")
     assert 30 < int(re.search(r"2 times per minute. Retry in (\d+) seconds", message)[1]) <= 60
@@ -177,8 +178,6 @@ def test_a_broken_contract_is_refused_with_the_reason(tool):
         ("memory/active-tasks.md", "- task_id: T-20260101-001\n", "title"),
     ):
         assert reason in refused("format", tool, "memory_write", file=file, content=content)
-    tool("promote_note", content="Preferred editor: vim")
-    assert "contradict" in refused("format", tool, "promote_note", content="Preferred editor: nano")
 
 
 FRAGMENTS = ["a", "port: 1", "port: 2", "\n", "```", "## Recent", "- ", "<!--", "2020-01-01", "[x]"]
@@ -223,8 +222,8 @@ def test_no_sequence_of_calls_lowers_the_score(tmp_path_factory, calls, damage):
 
 
 def test_what_only_looks_like_code_is_stopped(tool):
-    refused("content", tool, "memory_write", file="USER.md", content="<div>\n`<script>`")
-    refused("content", tool, "memory_write", file="USER.md", content="- ```\n  a\n<script>")
+    refused("content", tool, "memory_write", file="USER.md", content="<div>\n`<script src=x>`")
+    refused("content", tool, "memory_write", file="USER.md", content="- ```\n  a\n<script src=x>")
 
 
 def test_finishing_setup_does_not_break_a_task(tool):

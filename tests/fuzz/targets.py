@@ -13,6 +13,7 @@ from protocol import commits, invitation, paths, reports, sshsig, wire
 from protocol.errors import LoremeshError
 from protocol.formats import (
     claims,
+    contradictions,
     daily,
     dates,
     errors,
@@ -113,7 +114,7 @@ def workspace_file(data):
     assert text.join_lines(lines) == data
     entries = memory.read_memory(lines, NOW.date()).entries
     list(claims.duplicates(entries))
-    list(claims.contradictions(entries))
+    list(contradictions.contradictions(entries))
     daily.first_heading(lines)
     errors.pending_errors(lines, NOW)
     lessons.read_lessons(lines)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from protocol.formats.claims import contradictions, duplicates
+from protocol.formats.claims import duplicates
+from protocol.formats.contradictions import contradictions
 from protocol.formats.dates import certain, find_dates, read_time
 from protocol.formats.lessons import read_lessons
 from protocol.formats.memory import read_memory
@@ -151,6 +152,8 @@ def test_declared_version(text, version):
         ("The database is slow", "The database is PostgreSQL", False),
         ("Ana: likes green tea", "Ana: works from home", False),
         ("[Docs: API](a.md)", "[Docs: CLI](b.md)", False),
+        ("Allergy: peanuts", "Allergy: penicillin", False),
+        ("Freezer: -18", "Freezer: 18", True),
         ("TODO: taxes", "TODO: dentist", False),
         ("Editor: vim", "Editor: vim 9", False),
         ("The cache is disabled", "The cache is not enabled", False),
@@ -172,19 +175,40 @@ def test_contradictions(first, second, clash):
     ],
 )
 def test_which_entry_wins(first, second, winner):
-    [(_, won, _)] = contradictions(entries(f"- Editor: vim {first}\n- Editor: nano {second}\n"))
-    assert winner in won.text
+    [found] = contradictions(entries(f"- Editor: vim {first}\n- Editor: nano {second}\n"))
+    assert winner in found.winner.text
 
 
 @pytest.mark.parametrize(
-    ("text", "count"),
+    ("text", "certain"),
     [
-        ("## Recent\n- 2026-03-01: Uses [Vim](x)\n## Stable\n- uses `vim`. (1 Jan)", 1),
-        ("## Recent\n### Site\n- The site is in Go\n## Stable\n- The site is in Go", 1),
-        ("### Site\n- Status: done\n### Shop\n- Status: done", 0),
-        ("<details>\n\n- A\n\n<details>", 0),
-        ("- Uses C\n- Uses C++\n- Python 3.1\n- Python 31", 0),
+        ("- User likes tea\n- User doesn't like tea", True),
+        ("- The cache is enabled.\n- The cache is **not** enabled", True),
+        ("- User likes tea (2026-01-01)\n- User doesn't like tea (2026-03-01)", False),
+        ("## Recent\n- The build is not green\n## Stable\n- The build is green", False),
+        ("- Email: a@example.org\n- Email: b@example.org", False),
+        ("- Room is light\n- Room is dark", False),
     ],
 )
-def test_duplicates(text, count):
-    assert len(list(duplicates(entries(text)))) == count
+def test_only_a_plain_denial_is_certain(text, certain):
+    assert [found.certain for found in contradictions(entries(text))] == [certain]
+
+
+@pytest.mark.parametrize(
+    ("text", "certain"),
+    [
+        ("## Recent\n- 2026-03-01: Uses **Vim**\n## Stable\n- uses `vim`. (1 Jan)", [True]),
+        ("- Likes tea (2026-03-01) [core preference]\n- _likes_ TEA!", [True]),
+        ("## Recent\n- Paid rent (2026-02-01)\n- Paid rent (2026-03-01)", [False]),
+        ("### 2026-02-01\n- Paid rent\n### 2026-03-01\n- Paid rent", [False]),
+        ("### Ana\n- Is allergic to nuts\n### Bo\n- Is allergic to nuts", [False]),
+        ("### C++\n- Learning\n### C#\n- Learning", [False]),
+        ("- No, dogs allowed\n- No dogs allowed", [False]),
+        ("# Ana\n- Status: away\n# Bo\n- Status: away", []),
+        ("### Site\n- Status: done\n### Shop\n- Status: done", []),
+        ("<details>\n\n- A\n\n<details>", []),
+        ("- Uses C\n- Uses C++\n- Python 3.1\n- Python 31", []),
+    ],
+)
+def test_duplicates(text, certain):
+    assert [found.certain for found in duplicates(entries(text))] == certain

@@ -7,7 +7,8 @@ from itertools import pairwise
 from node.memory.check.survey import Survey
 from node.memory.check.tally import Tally, quote, span
 from node.memory.workspace.layout import ERRORS, LESSONS, MEMORY, PREDICTIONS
-from protocol.formats.claims import contradictions, duplicates, essence
+from protocol.formats.claims import duplicates, essence
+from protocol.formats.contradictions import Contradiction, contradictions
 from protocol.formats.dates import certain, find_dates
 from protocol.formats.errors import pending_errors
 from protocol.formats.lessons import TAGS, read_lessons
@@ -33,16 +34,22 @@ def _examine_memory(tally: Tally, data: bytes) -> list[tuple[date, int]]:
     for entry in memory.entries:
         if entry.section in _DATED_SECTIONS:
             _dates(tally, entry)
-    for entry, first in duplicates(memory.entries):
-        tally.count("memory.duplicates", MEMORY, entry.start, f"repeats line {first.start + 1}")
-    for loser, winner, why in contradictions(memory.entries):
-        cause = (
-            f"{quote(loser.text)} contradicts line {winner.start + 1}; "
-            f"{quote(winner.text)} wins because {why}"
-        )
-        tally.count("memory.contradictions", MEMORY, loser.start, cause)
+    for entry, first, sure in duplicates(memory.entries):
+        fact, verb = ("duplicates", "repeats") if sure else ("possible_duplicates", "may repeat")
+        tally.count(f"memory.{fact}", MEMORY, entry.start, f"{verb} line {first.start + 1}")
+    for found in contradictions(memory.entries):
+        fact = "contradictions" if found.certain else "possible_contradictions"
+        tally.count(f"memory.{fact}", MEMORY, found.loser.start, describe_contradiction(found))
     active = (entry for entry in memory.entries if entry.section == "active context")
     return [(day, e.start) for e in active for day in sorted(set(certain(e.mentions)))]
+
+
+def describe_contradiction(found: Contradiction) -> str:
+    loser, winner = quote(found.loser.text), quote(found.winner.text)
+    line = found.winner.start + 1
+    if found.certain:
+        return f"{loser} contradicts line {line}; {winner} wins because {found.why}"
+    return f"{loser} may contradict line {line}; if so, {winner} wins because {found.why}"
 
 
 def _sections(tally: Tally, memory: MemoryFile) -> None:

@@ -12,7 +12,8 @@ from node.memory.tools.markdown import Span, add_block, bullet, find_section, on
 from node.memory.workspace.layout import LESSONS, PREDICTIONS
 from node.memory.workspace.refusal import RefusedError
 from protocol.errors import LoremeshError
-from protocol.formats.claims import essence
+from protocol.formats.claims import essence, statements
+from protocol.formats.contradictions import contradictions
 from protocol.formats.daily import daily_header, daily_path, day_of
 from protocol.formats.lessons import read_lessons
 from protocol.formats.memory import HEADINGS, read_memory
@@ -69,7 +70,8 @@ def record_lesson(
 
     def change(lines: list[str]) -> None:
         lessons = read_lessons(lines)
-        if any(lesson.tag == tag and essence(lesson.text) == essence(text) for lesson in lessons):
+        said = essence(f"{text} ({call.today})")
+        if any(lesson.tag == tag and essence(lesson.text) == said for lesson in lessons):
             raise RefusedError("format", f"{LESSONS} has this lesson already.")
         add_block(lines, [entry], title="# Lessons", gap=not lessons)
 
@@ -109,18 +111,43 @@ def promote_note(
     if not (text := content.strip() or (note.text if note else "")):
         raise RefusedError("arguments", "Give a note_id, or the content to keep.")
     item = bullet(text, after=f"({note.day if note else call.today})")
+    clashes: list[str] = []
 
     def change(lines: list[str]) -> None:
-        if any(essence(e.text) == essence(text) for e in read_memory(lines, call.today).entries):
+        # In a dated section, the same words on another day may be another event.
+        lasting = to == "USER.md" or section == "stable"
+        if _has_fact(call, lines, item, whatever_day=lasting):
             raise RefusedError("format", f"{to} has this fact already.")
         span = find_section(lines, "Facts") if to == "USER.md" else _section(call, lines, section)
         if span:
             gap = [] if lines[span.own_end - 1].startswith(("- ", "  ")) else [""]
             splice(lines, span.own_end, span.own_end, [*gap, *item])
+            clashes[:] = _clashes(call, lines, span.own_end + len(gap))
         else:
             add_block(lines, ["## Facts", "", *item], title="# User")
 
-    return Reply(f"Kept in {to}.", {"file": call.write(to, change), "entry": "\n".join(item)})
+    name = call.write(to, change)
+    call.warnings += [f"{clash}. If both are true, nothing needs doing." for clash in clashes]
+    return Reply(f"Kept in {to}.", {"file": name, "entry": "\n".join(item)})
+
+
+def _has_fact(call: Call, lines: list[str], item: list[str], *, whatever_day: bool) -> bool:
+    """Whether the item's words are there. Under a subheading they may be about something else."""
+    return any(
+        entry.topic in ("", "facts")
+        and essence(entry.text) == essence(new.text)
+        and (whatever_day or entry.day in (None, new.day))
+        for new in read_memory(item, call.today).entries
+        for entry in statements(read_memory(lines, call.today).entries)
+    )
+
+
+def _clashes(call: Call, lines: list[str], start: int) -> list[str]:
+    """What the entry on this line may contradict, in words."""
+    from node.memory.check.knowledge import describe_contradiction
+
+    found = contradictions(read_memory(lines, call.today).entries)
+    return [describe_contradiction(c) for c in found if start in (c.loser.start, c.winner.start)]
 
 
 def find_note(call: Call, note_id: str) -> Note:

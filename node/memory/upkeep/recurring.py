@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from node.memory.workspace.layout import MEMORY, USER
 from node.memory.workspace.reading import read_or_empty
-from protocol.formats.claims import essence
+from protocol.formats.claims import gist
 from protocol.formats.daily import daily_path
+from protocol.formats.dates import without_dates
 from protocol.formats.memory import read_memory
 from protocol.formats.notes import notes_path, read_notes
 from protocol.formats.text import legible_lines
@@ -32,14 +33,14 @@ def recurring_facts(workspace: Path, today: date) -> list[Recurring]:
     for age in range(WITHIN_DAYS, -1, -1):
         day = today - timedelta(days=age)
         for text in _entries(workspace, day):
-            said = essence(text)
+            said = gist(without_dates(text))
             if len(said.encode()) >= 12 and not _ROUTINE.match(text):
                 seen.setdefault(said, {})[day] = " ".join(text.split())[:200]
     frequent = {said: days for said, days in seen.items() if len(days) >= ON_DAYS}
     if not frequent:
         return []
     kept = [line for name in (MEMORY, USER) for line in _lines(workspace / name)]
-    known = f" {' '.join(map(essence, kept))} "
+    known = f" {' '.join(gist(without_dates(line)) for line in kept)} "
     found = [Recurring(d[max(d)], len(d)) for s, d in frequent.items() if f" {s} " not in known]
     return sorted(found, key=lambda fact: -fact.days)[:MOST]
 

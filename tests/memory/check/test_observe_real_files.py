@@ -281,12 +281,12 @@ def test_lists_under_different_labels_are_about_different_things(space, label, g
     space.write("MEMORY.md", memory(stable=text))
     assert space.rules() == set()
     space.write("MEMORY.md", memory(stable=text + "- Port: 23\n"))
-    assert space.rules() == {"memory-contradiction"}
+    assert space.rules() == {"memory-contradiction-possible"}
 
 
 def test_a_label_dates_its_list_and_a_bold_line_alone_is_an_entry(space):
     space.write("MEMORY.md", memory("**19 July**\n- Likes tea", stable="**Likes tea**"))
-    assert space.rules() == {"memory-duplicate"}
+    assert space.rules() == {"memory-duplicate-possible"}
 
 
 def test_tasks_kept_as_bare_headings_are_prose(space):

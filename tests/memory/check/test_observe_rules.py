@@ -203,6 +203,16 @@ CASES = {
     ),
     "memory-contradiction": either(
         "MEMORY.md",
+        memory(stable="- Likes tea\n- Doesn't like coffee"),
+        memory(stable="- Likes tea\n- Doesn't like tea"),
+    ),
+    "memory-duplicate-possible": either(
+        "MEMORY.md",
+        memory(recent=f"- Paid rent ({day(1)})\n- Paid tax ({day(2)})"),
+        memory(recent=f"- Paid rent ({day(1)})\n- Paid rent ({day(2)})"),
+    ),
+    "memory-contradiction-possible": either(
+        "MEMORY.md",
         memory(stable="- Editor: vim\n- Shell: zsh"),
         memory(stable="- Editor: vim\n- Editor: emacs"),
     ),
@@ -248,7 +258,7 @@ def test_a_finding_gives_the_line_and_says_which_entry_wins(space):
     space.write("MEMORY.md", memory(stable=entries))
     [finding] = space.findings()
     assert finding.place == "MEMORY.md:9"
-    assert "contradicts line 8; 'Editor: vim" in finding.cause
+    assert "may contradict line 8; if so, 'Editor: vim" in finding.cause
     assert finding.cause.endswith("wins because it is marked [core preference]")
 
 
