@@ -43,6 +43,11 @@ class Verdict(Struct, frozen=True):
     results: tuple[Result, ...]  # of the rules that count towards the score
     phases: dict[str, int]
 
+    @property
+    def is_quarantined(self) -> bool:
+        """Whether the score is too low for the node to sync."""
+        return self.score < QUARANTINE_BELOW
+
 
 def outcome_of(rule: Rule, evidence: Evidence) -> Outcome:
     part_name, _, fact = rule.fact.partition(".")
@@ -76,7 +81,7 @@ def score_of(verdict: Verdict) -> int:
 
 
 def exit_code(verdict: Verdict) -> int:
-    if verdict.score < QUARANTINE_BELOW:
+    if verdict.is_quarantined:
         return 2
     warned = any(found.severity is not Severity.ADVICE for found in verdict.findings)
     return 1 if warned or verdict.score < 100 else 0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from node.cli.output import Colour, say
 from protocol.rules import RULES
 from protocol.rules.rule import Severity
-from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Outcome, Verdict
+from protocol.scoring import FLAG_BELOW, Outcome, Verdict
 
 if TYPE_CHECKING:
     from node.memory.check.observe import LocalFinding
@@ -26,7 +26,7 @@ def say_score(subject: str, verdict: Verdict, meaning: str = "") -> None:
         band, colour = "compliant", "green"
     elif verdict.score >= FLAG_BELOW:
         band = "slightly degraded"
-    elif verdict.score >= QUARANTINE_BELOW:
+    elif not verdict.is_quarantined:
         band = "degraded, and needs attention"
     else:
         band, colour = "broken; a node does not sync its vault below 50", "red"

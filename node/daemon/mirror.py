@@ -16,7 +16,6 @@ from node.config import Config
 from node.home import Home
 from node.mesh.mesh import Mesh
 from protocol.errors import LoremeshError
-from protocol.scoring import QUARANTINE_BELOW
 from vault.exchange.git_remote import Remote, shown
 from vault.vault import Vault
 from vault.worker import Worker
@@ -108,7 +107,7 @@ class Mirror:
         parts = await self._parts()
         mesh, worker = parts.mesh, parts.worker
         # No member takes such a node's edits, so on a shared mirror they would hold up the rest.
-        if not mesh.membership.is_member or mesh.health.own.verdict.score < QUARANTINE_BELOW:
+        if not mesh.membership.is_member or mesh.health.own.verdict.is_quarantined:
             raise LoremeshError("A removed or quarantined node does not push. See: loremesh status")
         branch, is_behind = await remote.push(await worker.call(_main), f"nodes/{mesh.me[:8]}")
         return MirrorState(shown(url), "behind" if is_behind else "current", branch, time.time())

@@ -12,7 +12,7 @@ from node.daemon.mirror import MirrorState
 from node.daemon.node import Node
 from node.mesh.mesh import Mesh
 from protocol.errors import LoremeshError
-from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW
+from protocol.scoring import FLAG_BELOW
 from protocol.versions import SPEC_VERSION, spell
 from vault.review.summary import Summary
 
@@ -103,7 +103,7 @@ def _own_state(mesh: Mesh) -> str:
     has_no_rules = mesh.health.spec_version[0] != SPEC_VERSION[0]
     if has_no_rules and all(map(mesh.incompatibility, mesh.links.values())):
         return "incompatible"
-    return "ok" if mesh.health.own.verdict.score >= QUARANTINE_BELOW else "quarantined"
+    return "quarantined" if mesh.health.own.verdict.is_quarantined else "ok"
 
 
 def _peer(node: Node, mesh: Mesh, member: str) -> Peer:
@@ -130,7 +130,7 @@ def _about_this_node(node: Node, mesh: Mesh, own: Own) -> Iterator[str]:
             "Another running node has this node's key, as after cloning a machine. On the copy, "
             "get a new key with `loremesh leave`, then join again."
         )
-    if (own.score or 0) < QUARANTINE_BELOW:
+    if mesh.health.own.verdict.is_quarantined:
         yield f"This node scores {own.score}, so it is quarantined: no sync. See: loremesh check"
     elif (own.score or 0) < FLAG_BELOW:
         yield f"This node's memory is degraded: it scores {own.score}. See: loremesh check"
@@ -160,7 +160,7 @@ def _about_peers(mesh: Mesh, peers: list[Peer]) -> Iterator[str]:
         elif peer.score is not None and peer.score < FLAG_BELOW:
             effect = (
                 "is quarantined and does not sync"
-                if peer.score < QUARANTINE_BELOW
+                if mesh.health.latest[peer.id].verdict.is_quarantined
                 else "is degraded"
             )
             step = f"See: loremesh check {peer.id[:8]}"

@@ -21,7 +21,6 @@ from node.mesh.trust.members import Membership
 from protocol import wire
 from protocol.errors import LoremeshError
 from protocol.reports import Opened
-from protocol.scoring import QUARANTINE_BELOW
 from protocol.signing import Signed
 from protocol.versions import WIRE_VERSION, mismatch
 from vault.worker import Worker
@@ -99,7 +98,7 @@ class Mesh:
         latest = self.health.latest.get(node)
         if not latest or latest.opened.report.serial < link.hello.reports.get(node, 0):
             return "offline"  # for the moment that its latest report takes to come
-        return "connected" if latest.verdict.score >= QUARANTINE_BELOW else "quarantined"
+        return "quarantined" if latest.verdict.is_quarantined else "connected"
 
     def incompatibility(self, link: Link) -> str | None:
         name = self.membership.roster.label(link.node)
@@ -259,7 +258,7 @@ class Mesh:
 
     def _review(self) -> None:
         """Start or stop syncing on each link, as versions and scores now stand."""
-        is_sound = self.health.own.verdict.score >= QUARANTINE_BELOW
+        is_sound = not self.health.own.verdict.is_quarantined
         for node in {*self.membership.others, *self.replication.peers}:
             state = self.state(node)
             link = self.links[node] if state == "connected" and is_sound else None

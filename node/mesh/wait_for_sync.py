@@ -7,7 +7,6 @@ from node.mesh.sync.replication import Peer, tree_mismatch
 from node.mesh.transport.link import LinkClosedError, RefusedError
 from protocol import wire
 from protocol.errors import LoremeshError
-from protocol.scoring import QUARANTINE_BELOW
 from vault.worker import Worker
 
 _ROUND_SECONDS = 0.05
@@ -17,7 +16,7 @@ async def agree(mesh: Mesh, worker: Worker) -> tuple[str, list[str]]:
     """Returns the tree, and the peers that hold it."""
     replication, rescan = mesh.replication, True
     while True:
-        if mesh.health.own.verdict.score < QUARANTINE_BELOW:
+        if mesh.health.own.verdict.is_quarantined:
             raise LoremeshError(
                 "This node is quarantined, so it does not sync. See: loremesh check"
             )

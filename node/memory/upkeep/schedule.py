@@ -25,7 +25,7 @@ from node.memory.write.writer import Writer
 from protocol.evidence import Evidence
 from protocol.repairs import Repair, repairs_for
 from protocol.rules.rule import Severity
-from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Verdict, judge
+from protocol.scoring import FLAG_BELOW, Verdict, judge
 
 log = logging.getLogger(__name__)
 REPAIR_DELAY_SECONDS = 12  # how long a fault stands unrepaired: the owner may be moving files
@@ -158,7 +158,7 @@ class Upkeep:
     def _mend(self, now: float) -> bool:
         survey = survey_workspace(self._workspace, now)
         verdict = judge(survey.evidence())
-        if verdict.score < QUARANTINE_BELOW:
+        if verdict.is_quarantined:
             return False
         self.repair(repairs_for(verdict), "auto-repair")
         if reset_abandoned_state(self._writer, survey):
