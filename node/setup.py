@@ -41,7 +41,7 @@ def places_of(home: Home, config: Config) -> Places:
     return Places(config.vault_in(home), home.store, home.index)
 
 
-def settle_config(home: Home, given: Mapping[str, object]) -> Config:
+def config_with(home: Home, given: Mapping[str, object]) -> Config:
     """The saved settings with those given on top. Writes nothing."""
     saved = load_config(home) if home.config.exists() else Config()
     try:

@@ -85,14 +85,14 @@ class Want(Message, frozen=True):
     attachments: bool
 
 
-class Settle(Message, frozen=True):
+class PulseRequest(Message, frozen=True, tag="settle"):
     """Asks for a pulse."""
 
     wait: bool = False  # until the peer has committed and written all that it has
     rescan: bool = False
 
 
-class Doubt(Message, frozen=True):
+class PackRefused(Message, frozen=True, tag="doubt"):
     """The last pack was refused, so its sender should check its own store."""
 
 
@@ -116,7 +116,7 @@ class Refused(Message, frozen=True):
 
 
 PAUSED = "its vault is paused"
-Question = CheckRequest | SpecRequest | Want | Settle
+Question = CheckRequest | SpecRequest | Want | PulseRequest
 Answer = Checked | SpecText | Push | Packed | Pulse | Refused
 
 
@@ -137,7 +137,7 @@ class Reply(Message, frozen=True):
     answer: Answer
 
 
-Notice = Hello | Members | Addresses | Health | Pulse | Push | Beat | Doubt
+Notice = Hello | Members | Addresses | Health | Pulse | Push | Beat | PackRefused
 Frame = Notice | Request | Chunk | Reply
 
 

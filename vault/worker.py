@@ -153,7 +153,7 @@ class Worker:
             busy = vault.busy_until(time.monotonic(), with_open_files=with_open_files)
             if self.paused or busy is None or waiter.cancelled():
                 del self._idle_waiters[waiter]
-                _settle(waiter, LoremeshError(self.paused) if self.paused else None)
+                _finish(waiter, LoremeshError(self.paused) if self.paused else None)
 
     def _supervise(self, now: float) -> None:
         self._supervise_at = now + _SUPERVISE_SECONDS
@@ -208,10 +208,10 @@ class Worker:
         while not self._jobs.empty():
             waiting += [job[1]] if (job := self._jobs.get()) else []
         for outcome in waiting:
-            _settle(outcome, LoremeshError("The node stopped before it could finish."))
+            _finish(outcome, LoremeshError("The node stopped before it could finish."))
 
 
-def _settle(outcome: Future[Any], error: Exception | None) -> None:
+def _finish(outcome: Future[Any], error: Exception | None) -> None:
     if outcome.set_running_or_notify_cancel():
         if error:
             outcome.set_exception(error)

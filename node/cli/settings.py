@@ -8,7 +8,7 @@ from node.cli.output import warn
 from node.config import DEFAULT_PORT, Config
 from node.home import Home, typed_folder
 from node.memory.adopt.adopt import find_openclaw_workspace
-from node.setup import settle_config
+from node.setup import config_with
 
 
 def add_settings(parser: ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def chosen_config(home: Home, args: Namespace) -> Config:
         else:
             command = f"loremesh init --workspace {shlex.quote(str(found))}"
             warn(f"It is left alone. To adopt it: {command}", None)
-    return settle_config(home, {key: value for key, value in given.items() if value is not None})
+    return config_with(home, {key: value for key, value in given.items() if value is not None})
 
 
 def _agrees(question: str) -> bool:

@@ -30,8 +30,8 @@ def check_network(config: Config, peers: list[Peer]) -> Iterator[Result]:
     ]
     # A sighting outlasts a laptop that went to sleep, so ask afresh.
     stranded = [peer for peer in peers if peer.state == "offline" and peer.seen_by_mdns]
-    doubted = {peer.id for peer in unseen + stranded} if config.mdns else set()
-    answering = asyncio.run(_who_answers(config, doubted)) if doubted else set()
+    to_ask = {peer.id for peer in unseen + stranded} if config.mdns else set()
+    answering = asyncio.run(_who_answers(config, to_ask)) if to_ask else set()
     hears_nobody = not answering and not any(peer.seen_by_mdns for peer in peers)
     yield _check_multicast(config, unseen if hears_nobody else [])
     for peer in peers:

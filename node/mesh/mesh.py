@@ -14,7 +14,7 @@ from node.mesh.sync.replication import Replication
 from node.mesh.transport.addresses import AddressBook, is_loopback, join_address
 from node.mesh.transport.dialer import Dialer
 from node.mesh.transport.discovery import Discovery
-from node.mesh.transport.link import Link, RefusedError, SendChunk
+from node.mesh.transport.link import Link, RequestRefusedError, SendChunk
 from node.mesh.transport.listener import Listener
 from node.mesh.transport.pairing import Invitations
 from node.mesh.trust.members import Membership
@@ -174,32 +174,34 @@ class Mesh:
                     self.replication.heard(peer, message)
             case wire.Push() if peer:
                 self.replication.pushed(peer, message)
-            case wire.Doubt():
-                self.replication.doubt_store()
+            case wire.PackRefused():
+                self.replication.check_store_soon()
 
     async def answer(self, link: Link, question: wire.Question, send: SendChunk) -> wire.Answer:
         if self.incompatibility(link):
-            raise RefusedError("it is incompatible with this node")
+            raise RequestRefusedError("it is incompatible with this node")
         match question:
             case wire.CheckRequest() if question.subject == self.me:
                 return await self.health.answer(question, link.node)
             case wire.CheckRequest():
                 onward = self.links.get(question.subject)
                 if not onward or question.checker != link.node or self.incompatibility(onward):
-                    raise RefusedError("it is offline")
+                    raise RequestRefusedError("it is offline")
                 async with asyncio.timeout(CHECK_SECONDS):
                     return await onward.ask(question, wire.Checked)
             case wire.SpecRequest():
                 return await self.health.answer_spec()
         if not (peer := self.replication.peers.get(link.node)):
-            raise RefusedError("it does not sync with this node, as one of the two is quarantined")
+            raise RequestRefusedError(
+                "it does not sync with this node, as one of the two is quarantined"
+            )
         if isinstance(question, wire.Want):
             return await self.replication.answer(question, peer, send)
         if question.wait:
             try:
                 await self._worker.idle(rescan=question.rescan)
             except LoremeshError:
-                raise RefusedError(wire.PAUSED) from None
+                raise RequestRefusedError(wire.PAUSED) from None
         return await self.replication.pulse()
 
     def _hello(self) -> wire.Hello:

@@ -4,7 +4,7 @@ import asyncio
 
 from node.mesh.mesh import Mesh
 from node.mesh.sync.replication import Peer, tree_mismatch
-from node.mesh.transport.link import LinkClosedError, RefusedError
+from node.mesh.transport.link import LinkClosedError, RequestRefusedError
 from protocol import wire
 from protocol.errors import LoremeshError
 from vault.worker import Worker
@@ -22,8 +22,8 @@ async def agree(mesh: Mesh, worker: Worker) -> tuple[str, list[str]]:
             )
         peers = list(replication.peers.values())
         before = None if rescan else await replication.pulse()
-        settling = asyncio.gather(*(_settled(mesh, peer, rescan) for peer in peers))
-        _, pulses = await asyncio.gather(worker.idle(rescan=rescan), settling)
+        asking = asyncio.gather(*(_pulse_when_idle(mesh, peer, rescan) for peer in peers))
+        _, pulses = await asyncio.gather(worker.idle(rescan=rescan), asking)
         ours = await replication.pulse()
         for peer, pulse in zip(peers, pulses, strict=True):
             if pulse and (mismatch := tree_mismatch(pulse, ours)):
@@ -42,12 +42,12 @@ def _position(pulse: wire.Pulse) -> object:
     return pulse.notes, pulse.attachments, pulse.is_partial
 
 
-async def _settled(mesh: Mesh, peer: Peer, rescan: bool) -> wire.Pulse | None:
+async def _pulse_when_idle(mesh: Mesh, peer: Peer, rescan: bool) -> wire.Pulse | None:
     try:
-        pulse = await peer.link.ask(wire.Settle(wait=True, rescan=rescan), wire.Pulse)
+        pulse = await peer.link.ask(wire.PulseRequest(wait=True, rescan=rescan), wire.Pulse)
     except LinkClosedError:
         return None
-    except RefusedError as error:
+    except RequestRefusedError as error:
         if str(error) != wire.PAUSED:
             return None
         name = mesh.membership.roster.label(peer.link.node)

@@ -175,7 +175,7 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     score = (await desk.call("check", member="other"))["score"]
     await still_syncs(desk, pi)
     puppet = await (await cluster.puppet(other)).dial(desk)
-    pulse = await puppet.ask(wire.Settle(wait=True))
+    pulse = await puppet.ask(wire.PulseRequest(wait=True))
 
     await puppet.send(wire.Health(old.signed), wire.Reply(99, pulse), wire.Chunk(99, b"x", 0, 1))
     checking = asyncio.create_task(desk.call("check", member="other"))
@@ -191,7 +191,7 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     request = await puppet.next(wire.Request)
     pack = wire.Chunk(request.id, b"PACK\0\0\0\2\xff\xff\xff\xff" + bytes(99), 0, -1)
     await puppet.send(pack, wire.Reply(request.id, wire.Packed(["a" * 40])))
-    assert await puppet.next(wire.Doubt)
+    assert await puppet.next(wire.PackRefused)
     await until(lambda: "pack was refused" in (desk.mesh.replication.peers[other.id].trouble or ""))
     assert (await desk.mesh.replication.pulse()).notes == pulse.notes
     await still_syncs(desk, pi)
@@ -217,7 +217,7 @@ async def test_a_flood_is_held_back(cluster, monkeypatch):
         port = hole.getsockname()[1]
         for n in range(1000):
             hints = wire.Addresses({other.id: [f"127.0.0.{n % 200 + 1}:{port}"]})
-            await puppet.send(puppet.hello(spec_version=(1, 9, 0)), wire.Doubt(), hints)
+            await puppet.send(puppet.hello(spec_version=(1, 9, 0)), wire.PackRefused(), hints)
         await until(lambda: len(handled) > 300)
         await still_syncs(desk, pi)
         assert len(handled) < 3000 and len(asyncio.all_tasks()) < before + 100
@@ -232,9 +232,9 @@ async def test_a_bug_in_handling_a_message_closes_one_link_and_is_logged(
     await desk.call("sync")
     desk_dialled = desk.mesh.links[pi.id].dialled
     victim, sender = (desk, pi) if desk_dialled == (side == "dialled") else (pi, desk)
-    monkeypatch.setattr(victim.mesh.replication, "doubt_store", lambda: 1 / 0)
+    monkeypatch.setattr(victim.mesh.replication, "check_store_soon", lambda: 1 / 0)
     the_link = victim.mesh.links[sender.id]
-    sender.mesh.links[victim.id].send(wire.Doubt())
+    sender.mesh.links[victim.id].send(wire.PackRefused())
     await the_link.wait_closed()
     assert "ZeroDivisionError" in caplog.text
     caplog.clear()

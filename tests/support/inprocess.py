@@ -15,7 +15,7 @@ from node.daemon.status import status
 from node.home import Home
 from node.mesh.trust import tls
 from node.mesh.trust.members import Membership
-from node.setup import set_up, settle_config
+from node.setup import config_with, set_up
 from protocol import wire
 from protocol.versions import SPEC_VERSION, WIRE_VERSION
 from tests.support.nodes import read, save
@@ -35,10 +35,10 @@ class LocalNode:
         self.home.path.mkdir()
         self.vault, self.workspace = self.home.path / "vault", self.home.path / "workspace"
         settings = {"name": name, "listen": "127.0.0.1", "port": 0, "mdns": False} | settings
-        set_up(self.home, settle_config(self.home, settings), None)
+        set_up(self.home, config_with(self.home, settings), None)
 
     async def start(self):
-        self.node = Node(self.home, settle_config(self.home, {}))
+        self.node = Node(self.home, config_with(self.home, {}))
         self.task = asyncio.create_task(self.node.run())
         await self.node.parts()
         await until(lambda: self.node.steward.last_maintenance, "the first maintenance")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from node.mesh.health.reports import Archive
-from node.mesh.transport.link import Link, RefusedError
+from node.mesh.transport.link import Link, RequestRefusedError
 from node.mesh.trust.members import Membership
 from protocol import limits, wire
 from protocol.errors import LoremeshError, PeerError
@@ -108,7 +108,7 @@ class Health:
         repaired, label = [], self._membership.roster.label
         if request.repairs:
             if sender != self._me and not self._workspace.allows_remote_repair:
-                raise RefusedError("its owner has turned remote repair off")
+                raise RequestRefusedError("its owner has turned remote repair off")
             by = label(sender)
             if request.checker != sender:
                 by += f" for {label(request.checker)}"
@@ -121,7 +121,7 @@ class Health:
     async def answer_spec(self) -> wire.SpecText:
         text = await self._workspace.spec_text()
         if not text or len(text) > limits.SPEC_BYTES:
-            raise RefusedError("it has no MEMORY_SPEC.md to share")
+            raise RequestRefusedError("it has no MEMORY_SPEC.md to share")
         return wire.SpecText(text)
 
     async def follow_spec(self, link: Link) -> None:

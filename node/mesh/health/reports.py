@@ -18,7 +18,7 @@ _LATEST = """SELECT signed FROM reports WHERE id IN
     (SELECT max(id) FROM reports WHERE subject = checker GROUP BY subject)"""
 
 
-class Summary(msgspec.Struct, frozen=True):
+class ReportRow(msgspec.Struct, frozen=True):
     subject: str
     checker: str
     time: float
@@ -75,8 +75,8 @@ class Archive:
                 found[opened.subject_id] = opened
         return found
 
-    def history(self, subject: str | None, limit: int) -> list[Summary]:
+    def history(self, subject: str | None, limit: int) -> list[ReportRow]:
         """Newest first."""
         query = """SELECT subject, checker, time, score, findings FROM reports
             WHERE ?1 IS NULL OR subject = ?1 ORDER BY time DESC LIMIT ?2"""
-        return [Summary(*row) for row in self._rows.execute(query, (subject, limit))]
+        return [ReportRow(*row) for row in self._rows.execute(query, (subject, limit))]

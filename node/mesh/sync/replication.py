@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from node.mesh.sync.transfer import Incoming, outgoing
-from node.mesh.transport.link import Link, LinkClosedError, RefusedError, SendChunk
+from node.mesh.transport.link import Link, LinkClosedError, RequestRefusedError, SendChunk
 from node.mesh.trust.members import Membership
 from protocol import limits, wire
 from protocol.commits import Commit
@@ -127,14 +127,14 @@ class Replication:
         try:
             while chunk := await asyncio.to_thread(next, chunks, None):
                 if self.peers.get(peer.link.node) is not peer:
-                    raise RefusedError("it has stopped syncing with this node")
+                    raise RequestRefusedError("it has stopped syncing with this node")
                 await send(*chunk, order.size)
         except StoreError:
-            self.doubt_store()
+            self.check_store_soon()
             raise
         return wire.Packed(order.tips)
 
-    def doubt_store(self) -> None:
+    def check_store_soon(self) -> None:
         self._worker.post(lambda vault: self._worker.check_store())
 
     def _announce(self, commits: list[Commit]) -> None:
@@ -204,7 +204,9 @@ class Replication:
                     await self._catch_up(peer, attachments)
                     wait = 0.0
                 except (LoremeshError, OSError) as error:
-                    may_pass = isinstance(error, RefusedError | LinkClosedError | IncompleteError)
+                    may_pass = isinstance(
+                        error, RequestRefusedError | LinkClosedError | IncompleteError
+                    )
                     if wait > 1 or not may_pass:
                         self._complain(peer, str(error) or "it stalled")
                     wait = min(wait * 2 + 0.25, _LONGEST_RETRY_SECONDS)
@@ -226,7 +228,7 @@ class Replication:
                 peer.missed_a_push = False
                 await self._fetch(peer, attachments=False)
             # The push may have been an attachment's, which only a pulse would show.
-            self.heard(peer, await peer.link.ask(wire.Settle(), wire.Pulse))
+            self.heard(peer, await peer.link.ask(wire.PulseRequest(), wire.Pulse))
         if not (pulse := peer.pulse):
             return
         lacks = partial(_lacks, pulse.attachments if attachments else pulse.notes)
@@ -284,8 +286,8 @@ class Replication:
         try:
             await incoming.finish()
         except StoreError as error:
-            peer.link.send(wire.Doubt())
-            self.doubt_store()
+            peer.link.send(wire.PackRefused())
+            self.check_store_soon()
             raise PeerError(f"its pack was refused: {error}") from None
 
 

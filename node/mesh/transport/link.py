@@ -41,7 +41,7 @@ class LinkClosedError(LoremeshError):
     pass
 
 
-class RefusedError(LoremeshError):
+class RequestRefusedError(LoremeshError):
     pass
 
 
@@ -171,7 +171,7 @@ class Link:
         finally:
             del self._asked[request.id]
         if isinstance(answer, wire.Refused):
-            raise RefusedError(answer.reason)
+            raise RequestRefusedError(answer.reason)
         if not isinstance(answer, expected):
             raise PeerError("it answered another question")
         return answer
@@ -229,7 +229,7 @@ class Link:
         try:
             async with self._wants if isinstance(request.question, wire.Want) else nullcontext():
                 answer = await handler.answer(self, request.question, send_chunk)
-        except RefusedError as error:
+        except RequestRefusedError as error:
             answer = wire.Refused(str(error)[:1000])
         except (LoremeshError, OSError) as error:
             # The text of a local failure can name a private file, so it stays here.
