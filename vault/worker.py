@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -24,35 +24,44 @@ from vault.vault import Vault
 
 log = logging.getLogger("vault")
 T = TypeVar("T")
+Announce = Callable[[list[Commit]], None]
 _SUPERVISE_SECONDS, _RETRY_SECONDS, _RESCAN_SECONDS = 5.0, 1.0, 600.0
 _RESCAN_COST_SHARE = 0.0002  # of a core, so a large vault is rescanned less often
+_SCAN_SECONDS_PER_FILE = 10e-6
 _DAMAGE_CHECK_SECONDS, _SUMMARY_SECONDS = 60, 0.08
 
 
 class DamagedStoreError(Exception):
-    pass
+    """Ends the worker, so that the node sets the store aside."""
 
 
 class DamagedIndexError(Exception):
-    pass
+    """Ends the worker, so that the node rebuilds the index."""
+
+
+class _Job(NamedTuple):
+    work: Callable[[Vault], Any]
+    outcome: Future[Any]
 
 
 class Worker:
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
-        self.announce: Callable[[list[Commit]], None] = lambda commits: None  # on this thread
         self.paused: str | None = None
         self.watch = Watch(vault.folder.root, self._hint)
-        self._jobs: SimpleQueue[tuple[Callable[[Vault], Any], Future[Any]] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()  # None only wakes the thread
         self._hints: deque[list[str]] = deque()
         self._idle_waiters: dict[Future[None], bool] = {}  # and if it waits for open files
         self._stopping = False
         self._summary = Summary(str(vault.folder.root))
         self._supervise_at = self._retry_at = self._rescan_at = self._check_damage_at = 0.0
 
-    async def run(self) -> None:
-        """Runs until cancelled, and leaves the vault closed."""
-        thread = asyncio.ensure_future(asyncio.to_thread(self._run))
+    async def run(self, announce: Announce) -> None:
+        """Run the thread until cancelled, and leave the vault closed.
+
+        `announce` is called on that thread with this node's commits, as soon as they are recorded.
+        """
+        thread = asyncio.ensure_future(asyncio.to_thread(self._run, announce))
         try:
             await asyncio.shield(thread)
         finally:
@@ -61,15 +70,17 @@ class Worker:
             await asyncio.wait([thread])
 
     async def call(self, job: Callable[[Vault], T]) -> T:
+        """Run a job on the vault's thread, and return its result."""
         return await asyncio.wrap_future(self.post(job))
 
     async def summary(self) -> Summary:
-        """The last one if the vault is busy, so that a first sync does not hold up `status`."""
+        """Summarise the vault, or give the last summary if it is busy, so `status` never waits."""
 
         def refresh(vault: Vault) -> None:
             self._summary = summarise(vault)
 
         refreshed = asyncio.wrap_future(self.post(refresh))
+        # Nobody may wait for it any more, and asyncio logs a failure that is never read.
         refreshed.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.wait([refreshed], timeout=_SUMMARY_SECONDS)
         return replace(self._summary, paused=self.paused, watch_trouble=self.watch.trouble)
@@ -80,7 +91,7 @@ class Worker:
         if self._stopping:
             outcome.set_exception(LoremeshError("The node is restarting. Try again in a moment."))
         else:
-            self._jobs.put((job, outcome))
+            self._jobs.put(_Job(job, outcome))
         return outcome
 
     async def idle(self, *, rescan: bool = False, with_open_files: bool = True) -> None:
@@ -98,7 +109,7 @@ class Worker:
         await asyncio.wrap_future(waiter)
 
     def check_store(self) -> None:
-        """Call it on this thread, when there is reason to doubt the store."""
+        """Raise DamagedStoreError if git finds damage. Call it on the vault's thread."""
         if (now := time.monotonic()) >= self._check_damage_at:
             self._check_damage_at = now + _DAMAGE_CHECK_SECONDS
             if self.vault.store.room() > 0 and (damage := self.vault.store.damage()):
@@ -108,7 +119,7 @@ class Worker:
         self._hints.append(spellings)
         self._jobs.put(None)
 
-    def _run(self) -> None:
+    def _run(self, announce: Announce) -> None:
         try:
             try:
                 self.vault.open()
@@ -117,8 +128,8 @@ class Worker:
                 lost = DamagedIndexError if self.vault.store.main() else DamagedStoreError
                 raise lost(error) from error
             while not self._stopping:
-                self._step()
-                self._do_jobs()
+                self._step(announce)
+                self._do_jobs(announce)
             with suppress(LoremeshError, OSError, sqlite3.Error):
                 self.vault.checkpoints.make()
         except sqlite3.DatabaseError as error:
@@ -131,7 +142,8 @@ class Worker:
             self.vault.close()
             self._refuse_the_rest()
 
-    def _step(self) -> None:
+    def _step(self, announce: Announce) -> None:
+        """Step the vault once, pause if that fails, and wake whoever waits for it to be idle."""
         vault, now = self.vault, time.monotonic()
         while self._hints:
             vault.hint(self._hints.popleft())
@@ -140,7 +152,7 @@ class Worker:
         try:
             if now >= self._supervise_at or self.paused:
                 self._supervise(now)
-            vault.step(now, self.announce)
+            vault.step(now, announce)
         except (LoremeshError, OSError, sqlite3.OperationalError) as error:
             self._pause(error)
             with suppress(LoremeshError, OSError, sqlite3.OperationalError):
@@ -156,11 +168,12 @@ class Worker:
                 _finish(waiter, LoremeshError(self.paused) if self.paused else None)
 
     def _supervise(self, now: float) -> None:
+        """Check the folder and its watcher, and retry what failed. No event tells of these."""
         self._supervise_at = now + _SUPERVISE_SECONDS
         self.vault.folder.require_marker()
         if self.watch.keep_running() or now >= self._rescan_at:
             self.vault.hint([""])
-            cost = self.vault.files.count() * 10e-6
+            cost = self.vault.files.count() * _SCAN_SECONDS_PER_FILE
             self._rescan_at = now + max(_RESCAN_SECONDS, cost / _RESCAN_COST_SHARE)
         self.vault.write_out.retry()
         self.vault.hint(self.vault.holds.of_kind("unreadable")[:100])
@@ -173,24 +186,25 @@ class Worker:
         if isinstance(error, StoreError):
             self.check_store()
 
-    def _do_jobs(self) -> None:
+    def _do_jobs(self, announce: Announce) -> None:
+        """Wait for a job or for the next step to be due, and do the jobs queued by then."""
         now = time.monotonic()
         due = self._retry_at if self.paused else self.vault.due(now)
         wait = min(self._supervise_at if due is None else due, now + _SUPERVISE_SECONDS) - now
         with suppress(Empty):
             job = self._jobs.get(timeout=max(wait, 0))
             for _ in range(self._jobs.qsize()):
-                self._do(job)
+                self._do(job, announce)
                 job = self._jobs.get_nowait()
-            self._do(job)
+            self._do(job, announce)
 
-    def _do(self, job: tuple[Callable[[Vault], Any], Future[Any]] | None) -> None:
-        if not job or not job[1].set_running_or_notify_cancel():
+    def _do(self, job: _Job | None, announce: Announce) -> None:
+        if not job or not job.outcome.set_running_or_notify_cancel():
             return
         work, outcome = job
         try:
             result = work(self.vault)
-            self.vault.announce(self.announce)
+            self.vault.announce(announce)
         except Exception as error:
             self.vault.author.unannounced.clear()
             is_disk = isinstance(error, OSError | sqlite3.OperationalError)
@@ -206,7 +220,8 @@ class Worker:
     def _refuse_the_rest(self) -> None:
         waiting = list(self._idle_waiters)
         while not self._jobs.empty():
-            waiting += [job[1]] if (job := self._jobs.get()) else []
+            if job := self._jobs.get():
+                waiting.append(job.outcome)
         for outcome in waiting:
             _finish(outcome, LoremeshError("The node stopped before it could finish."))
 

@@ -13,13 +13,17 @@ from protocol.rules import RULES
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Finding
 
 _STATIC = Path(__file__).with_name("static")
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_TYPES |= {".svg": "image/svg+xml"}
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _TREND_POINTS = 40
 
 
 def routes() -> list[web.RouteDef]:
-    """A route for each file, so that no request can name a path."""
+    """List a route for each file, so that no request can name a path."""
     files = [f"/{file.name}" for file in _STATIC.iterdir() if file.suffix in _TYPES]
     return [web.get(path, serve_file) for path in ("/", *files)]
 
@@ -30,12 +34,12 @@ async def serve_file(request: web.Request) -> web.Response:
 
 
 async def health(node: Node) -> Json:
-    """Each member's latest findings and its scores, oldest first. Asks no peer."""
-    mesh = (await node.parts()).mesh
+    """Give each member's latest findings and its scores, oldest first. Asks no peer."""
+    parts = await node.parts()
     members = {}
-    for member in mesh.membership.roster.members:
-        latest = mesh.health.latest.get(member)
-        rows = reversed(mesh.health.archive.history(member, _TREND_POINTS))
+    for member in parts.membership.roster.members:
+        latest = parts.health.latest.get(member)
+        rows = reversed(parts.health.archive.history(member, _TREND_POINTS))
         members[member] = {
             "findings": list(map(_explained, latest.verdict.findings if latest else ())),
             "trend": [{"time": row.time, "score": row.score} for row in rows],
@@ -50,7 +54,7 @@ def _explained(finding: Finding) -> dict[str, Any]:
 
 
 async def paths(node: Node, query: str = "", limit: Count = 50) -> Json:
-    """The paths in history, deleted ones too, that hold every word of the query."""
+    """Find the paths in history, deleted ones too, that hold every word of the query."""
     worker, words = (await node.parts()).worker, normal(query).casefold().split()
     rows = await worker.call(
         lambda vault: list(vault.index.execute("SELECT path, blob IS NULL FROM notes ORDER BY 1"))

@@ -30,29 +30,29 @@ _LINK_SECONDS, _DETAILED_CONFLICTS = 10, 50
 
 
 async def invite(node: Node) -> Json:
-    mesh = (await node.parts()).mesh
-    if not mesh.membership.is_member:
+    parts = await node.parts()
+    if not parts.membership.is_member:
         raise LoremeshError("This node was removed from its mesh. Start anew: loremesh leave")
-    code = mesh.invitations.issue()
+    code = parts.invitations.issue()
     return {"code": code, "seconds": limits.INVITATION_SECONDS, "addresses": node.addresses()}
 
 
 async def join(node: Node, code: str, at: str | None = None) -> Json:
     await node.join(code, at)
-    mesh = (await node.parts()).mesh
-    await mesh.first_contact(_LINK_SECONDS)
-    return {"members": list(map(mesh.membership.roster.label, mesh.membership.roster.members))}
+    parts = await node.parts()
+    await parts.mesh.first_contact(_LINK_SECONDS)
+    return {"members": list(map(parts.membership.roster.label, parts.membership.roster.members))}
 
 
 async def leave(node: Node) -> Json:
-    mesh = (await node.parts()).mesh
-    untold = [] if mesh.links or not mesh.membership.is_member else mesh.membership.others
+    parts = await node.parts()
+    untold = [] if parts.links or not parts.membership.is_member else parts.membership.others
     await node.leave()
-    return {"id": (await node.parts()).mesh.me, "old_id": mesh.me, "told": not untold}
+    return {"id": (await node.parts()).me, "old_id": parts.me, "told": not untold}
 
 
 async def remove(node: Node, member: str) -> Json:
-    membership = (await node.parts()).mesh.membership
+    membership = (await node.parts()).membership
     if (removed := find_member(membership.roster, member)) == membership.identity.id:
         raise LoremeshError("That is this node. To take it out of the mesh: loremesh leave")
     name = membership.roster.label(removed)
@@ -62,16 +62,16 @@ async def remove(node: Node, member: str) -> Json:
 
 async def rename(node: Node, name: str) -> Json:
     parts = await node.parts()
-    parts.mesh.membership.sign(parts.mesh.membership.roster.rename(check_name(name)))
+    parts.membership.sign(parts.membership.roster.rename(check_name(name)))
     node.change_config(name=name)
     parts.worker.vault.author.name = name
     return {"name": name}
 
 
 async def check(node: Node, member: str, fix: bool = False) -> Json:
-    mesh = (await node.parts()).mesh
-    subject = find_member(mesh.membership.roster, member)
-    opened, repaired = await mesh.health.check(subject, mesh.route_to(subject), fix=fix)
+    parts = await node.parts()
+    subject = find_member(parts.membership.roster, member)
+    opened, repaired = await parts.health.check(subject, parts.links.route_to(subject), fix=fix)
     return {**summary_of(opened), "repaired": repaired, "report": opened.signed}
 
 
@@ -80,9 +80,9 @@ async def findings(node: Node) -> Json:
 
 
 async def reports(node: Node, member: str | None = None, limit: Count = 20) -> Json:
-    mesh = (await node.parts()).mesh
-    roster = mesh.membership.roster
-    rows = mesh.health.archive.history(member and find_member(roster, member), limit)
+    parts = await node.parts()
+    roster = parts.membership.roster
+    rows = parts.health.archive.history(member and find_member(roster, member), limit)
     return {
         "reports": [
             msgspec.structs.asdict(row)
@@ -95,15 +95,17 @@ async def reports(node: Node, member: str | None = None, limit: Count = 20) -> J
 
 async def sync(node: Node, timeout: Annotated[float, msgspec.Meta(gt=0)] = 600) -> Json:
     parts = await node.parts()
-    label = parts.mesh.membership.roster.label
+    label = parts.membership.roster.label
     try:
         async with asyncio.timeout(timeout):
-            tree, peers = await agree(parts.mesh, parts.worker)
+            tree, peers = await agree(
+                parts.membership, parts.health, parts.replication, parts.worker
+            )
     except TimeoutError:
         raise LoremeshError(
             f"Not in sync after {timeout:g} seconds. See: loremesh status"
         ) from None
-    others = [member for member in parts.mesh.membership.others if member not in peers]
+    others = [member for member in parts.membership.others if member not in peers]
     return {
         "tree": tree,
         "peers": list(map(label, peers)),
@@ -116,14 +118,14 @@ async def conflicts(node: Node, path: str | None = None, texts: bool = True) -> 
     detailed = _DETAILED_CONFLICTS if texts else 0
     found = await parts.worker.call(lambda vault: review.conflicts(vault.history, chosen, detailed))
     for version in (version for conflict in found for version in conflict.versions):
-        version.node = parts.mesh.membership.roster.label(version.node)
+        version.node = parts.membership.roster.label(version.node)
     return {"conflicts": found}
 
 
 async def resolve(node: Node, path: str, keep: str | None = None) -> Json:
-    """`keep` is a node, a version's commit, or "both"."""
+    """End a conflict. `keep` is a node, a version's commit, or "both"."""
     parts, path = await node.parts(), _path(node, path)
-    roster = parts.mesh.membership.roster
+    roster = parts.membership.roster
 
     def pick(versions: list[Edit]) -> Edit | None:
         if keep is None or keep == "both":
@@ -144,12 +146,12 @@ async def log(node: Node, path: str = "", limit: Count = 50) -> Json:
     parts, path = await node.parts(), _path(node, path)
     commits = await parts.worker.call(lambda vault: past.log(vault.history, path, limit))
     for commit in commits:
-        commit.node = parts.mesh.membership.roster.label(commit.node)
+        commit.node = parts.membership.roster.label(commit.node)
     return {"commits": commits}
 
 
 async def show(node: Node, path: str, at: str | None = None) -> Note:
-    """The server streams the note's bytes."""
+    """Find a note as it is now or was `at` a moment. The server streams its bytes."""
     path, moment = _path(node, path), _moment(at)
     worker = (await node.parts()).worker
     if note := await worker.call(lambda vault: past.version_at(vault.history, path, moment)):
@@ -190,7 +192,7 @@ async def rebind(node: Node) -> Json:
 
 
 async def mirror(node: Node, url: str | None = None, off: bool = False) -> MirrorState:
-    """With no arguments, push to the present mirror now."""
+    """Set the mirror or turn it off. With no arguments, push to the present one now."""
     if url is not None and off:
         raise LoremeshError("Give a URL or --off, not both.")
     if url is None and not off:
@@ -202,7 +204,7 @@ async def mirror(node: Node, url: str | None = None, off: bool = False) -> Mirro
 
 
 async def check_store(node: Node) -> Json:
-    """A store that proves damaged is set aside, and fetched again from a member."""
+    """Check the store. A damaged one is set aside, and fetched again from a member."""
     worker = (await node.parts()).worker
     try:
         await worker.call(lambda vault: worker.check_store())
@@ -212,6 +214,7 @@ async def check_store(node: Node) -> Json:
 
 
 async def announce(node: Node, kind: Literal["note"], text: str) -> Json:
+    """Put a line in the feed of live events."""
     node.feed.add(kind, text[:2000], node.config.name)
     return {}
 
@@ -232,14 +235,26 @@ async def feed(node: Node) -> Json:
 Operation = Callable[..., Awaitable[object]]
 READING: list[Operation] = [status, findings, reports, conflicts, log, show, held, feed]
 ACTING: list[Operation] = [
-    *(mirror, check_store),
-    *(invite, join, leave, remove, rename, check),
-    *(sync, resolve, restore, release, rebind, announce, dashboard),
+    invite,
+    join,
+    leave,
+    remove,
+    rename,
+    check,
+    sync,
+    resolve,
+    restore,
+    release,
+    rebind,
+    mirror,
+    check_store,
+    announce,
+    dashboard,
 ]
 
 
 def _path(node: Node, typed: str) -> str:
-    """As history has it, from a path relative to the vault or an absolute one inside it."""
+    """Spell a path as history does. It may be relative to the vault, or absolute inside it."""
     vault, path = node.config.vault_in(node.home), Path(os.path.normpath(typed))
     for root in (vault, vault.resolve()):
         path = path.relative_to(root) if path.is_relative_to(root) else path
@@ -249,6 +264,7 @@ def _path(node: Node, typed: str) -> str:
 
 
 def _moment(typed: str | None) -> past.Moment | None:
+    """Read a time or a commit. A commit with `~` or `^` after it means just before it."""
     if not typed:
         return None
     moment = read_moment(plain := typed.rstrip().removesuffix("~").removesuffix("^"))

@@ -53,6 +53,7 @@ _HEADERS = {
 
 @asynccontextmanager
 async def serve_api(node: Node) -> AsyncIterator[Endpoint]:
+    """Serve the API for as long as the block runs, and record its port and token in the home."""
     try:
         port = socket.create_server(("127.0.0.1", node.config.api_port))
     except OSError as error:
@@ -88,18 +89,22 @@ async def serve_api(node: Node) -> AsyncIterator[Endpoint]:
 
 
 def _accept(runner: web.AppRunner) -> web.RequestHandler:
-    """Another user's idle connections must not use up the descriptors that the vault needs."""
+    """Take a connection, and drop the oldest that has shown no token if there are too many.
+
+    Another user's idle connections must not use up the descriptors that the vault needs.
+    """
     assert runner.server
     handler, strangers = runner.server(), runner.app[STRANGERS]
     strangers[handler] = None
     if len(strangers) > limits.STRANGER_CONNECTIONS:
-        del strangers[oldest := next(iter(strangers))]
+        oldest = next(iter(strangers))
+        del strangers[oldest]
         oldest.force_close()
     return handler
 
 
 def _token(node: Node) -> str:
-    """It outlives a restart, as a metrics scraper needs. Deleting the file changes it."""
+    """Return the stored token, or a new one. A metrics scraper needs it to outlive a restart."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
         if token := msgspec.json.decode(node.home.endpoint.read_bytes(), type=Endpoint).token:
             return token
@@ -118,6 +123,7 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Refuse other hosts, other origins and wrong tokens, and turn errors into JSON."""
     host = request.headers.get("Host", "")
     own_origin = f"http://{host}"
     if not _LOCAL_HOST.fullmatch(host) or request.headers.get("Origin", own_origin) != own_origin:
@@ -138,7 +144,7 @@ def _has_token(request: web.Request) -> bool:
     # A browser cannot set a header on a WebSocket, but can offer the token as a protocol.
     headers = request.headers
     offered = headers.get("Authorization") or headers.get("Sec-WebSocket-Protocol", "")
-    token = offered.rpartition(" ")[2].rpartition(",")[2]
+    token = re.split("[ ,]", offered)[-1]  # of "Bearer TOKEN" or "loremesh, TOKEN"
     valid = (request.app[ENDPOINT].token, request.app[PAGE_TOKEN])
     return token.isascii() and any(hmac.compare_digest(token, each) for each in valid)
 
@@ -155,6 +161,7 @@ async def _metrics(request: web.Request) -> web.Response:
 
 @cache
 def _arguments(operation: operations.Operation) -> type[msgspec.Struct]:
+    """Build the type that validates an operation's arguments: all but the first, the node."""
     hints = typing.get_type_hints(operation, include_extras=True)
     fields = [
         (p.name, hints[p.name], msgspec.NODEFAULT if p.default is p.empty else p.default)
@@ -164,6 +171,7 @@ def _arguments(operation: operations.Operation) -> type[msgspec.Struct]:
 
 
 async def _operate(request: web.Request) -> web.StreamResponse:
+    """Call the operation that the URL names, with arguments from the body or the query."""
     name, node = request.match_info["operation"], request.app[NODE]
     allowed = {"GET": READING, "POST": READING + operations.ACTING}
     operation = next((o for o in allowed.get(request.method, ()) if o.__name__ == name), None)

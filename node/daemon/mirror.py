@@ -6,19 +6,18 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import replace
 
 from node.config import Config
+from node.daemon.parts import Parts
 from node.home import Home
-from node.mesh.mesh import Mesh
 from protocol.errors import LoremeshError
 from vault.exchange.git_remote import Remote, shown
 from vault.vault import Vault
-from vault.worker import Worker
 
 log = logging.getLogger("mirror")
 _GATHER_SECONDS, _LONGEST_REST_SECONDS, _LONGEST_RETRY_SECONDS = 2, 60, 900
@@ -32,13 +31,8 @@ class MirrorState(msgspec.Struct, frozen=True):
     trouble: str | None = None
 
 
-class _Parts(Protocol):
-    mesh: Mesh
-    worker: Worker
-
-
 class Mirror:
-    def __init__(self, home: Home, config: Config, parts: Callable[[], Awaitable[_Parts]]) -> None:
+    def __init__(self, home: Home, config: Config, parts: Callable[[], Awaitable[Parts]]) -> None:
         self._home, self._vault, self._parts = home, config.vault_in(home), parts
         self._url = config.mirror or None
         self._last = MirrorState(shown(self._url), "pending") if self._url else MirrorState()
@@ -54,6 +48,7 @@ class Mirror:
         return replace(self._last, state="pending") if is_due else self._last
 
     async def run(self) -> None:
+        """Push on a schedule, which starts afresh each time that the user asks for a push."""
         self.note_edit()  # there may be some from before this start
         while True:
             self._was_asked.clear()
@@ -63,7 +58,7 @@ class Mirror:
                 scheduled.cancel()
 
     async def point_at(self, url: str | None) -> None:
-        """A URL is taken only once a push to it has worked."""
+        """Push to this URL and, only if that works, make it the mirror. None turns it off."""
         self._was_asked.set()  # ends a push that hangs, and the wait after a failure
         async with self._turn:
             await self._catch_up(url)
@@ -74,22 +69,26 @@ class Mirror:
         await self.point_at(self._url)
 
     async def _keep_current(self) -> None:
-        """Pushes grow rarer for as long as edits keep coming, or pushes keep failing."""
+        """Push after edits, more rarely for as long as edits keep coming or pushes fail."""
         while True:
             await self._has_news.wait()
-            await asyncio.sleep(wait := _GATHER_SECONDS)
+            wait = _GATHER_SECONDS
+            await asyncio.sleep(wait)
             while self._has_news.is_set():
                 async with self._turn:
                     with suppress(LoremeshError, OSError):
                         if self._has_news.is_set():
                             await self._catch_up(self._url)
                 longest = _LONGEST_RETRY_SECONDS if self._last.trouble else _LONGEST_REST_SECONDS
-                await asyncio.sleep(wait := min(wait * 2, longest))
+                wait = min(wait * 2, longest)
+                await asyncio.sleep(wait)
 
     async def _catch_up(self, url: str | None) -> None:
+        """Push once, and record how it went."""
         self._has_news.clear()
         try:
-            self._last, self._url = MirrorState() if url is None else await self._push(url), url
+            self._last = MirrorState() if url is None else await self._push(url)
+            self._url = url
         except BaseException as error:
             self._has_news.set()
             if url == self._url and isinstance(error, LoremeshError | OSError):
@@ -105,11 +104,11 @@ class Mirror:
             if folder.is_absolute() and folder.resolve().is_relative_to(own.resolve()):
                 raise LoremeshError(f"The mirror cannot be inside {own}. Choose another place.")
         parts = await self._parts()
-        mesh, worker = parts.mesh, parts.worker
         # No member takes such a node's edits, so on a shared mirror they would hold up the rest.
-        if not mesh.membership.is_member or mesh.health.own.verdict.is_quarantined:
+        if not parts.membership.is_member or parts.health.own.verdict.is_quarantined:
             raise LoremeshError("A removed or quarantined node does not push. See: loremesh status")
-        branch, is_behind = await remote.push(await worker.call(_main), f"nodes/{mesh.me[:8]}")
+        main = await parts.worker.call(_main)
+        branch, is_behind = await remote.push(main, f"nodes/{parts.me[:8]}")
         return MirrorState(shown(url), "behind" if is_behind else "current", branch, time.time())
 
 

@@ -1,50 +1,45 @@
-"""Wires the parts of a running node together. It is the only module that knows them all."""
+"""A running node: what lasts for the whole run, and the restarts of its other parts."""
 
 import asyncio
 import logging
 import os
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from node.config import Config, load_config
 from node.daemon.feed import Feed
 from node.daemon.mirror import Mirror
+from node.daemon.parts import Parts
 from node.daemon.steward import Steward
 from node.home import Home
-from node.mesh.health.exchange import Health
 from node.mesh.health.reports import Archive
-from node.mesh.mesh import Mesh
 from node.mesh.transport.addresses import AddressBook, join_address
-from node.mesh.transport.discovery import Discovery
+from node.mesh.transport.discovery import Discovery, advertised_hosts
 from node.mesh.transport.listener import open_port
 from node.mesh.transport.pairing import IncompatibleError, Joiner
 from node.mesh.trust import tls
-from node.mesh.trust.members import Membership, load_roster, save_roster
+from node.mesh.trust.members import load_roster, save_roster
 from node.setup import keep_config, places_of, start_anew
 from protocol.errors import LoremeshError
 from protocol.evidence import Evidence
 from protocol.invitation import read_code
 from protocol.signing import Identity
 from vault.binding import bind, start_over
-from vault.history.log import Logged
-from vault.store.git import StoreError
 from vault.store.index import remove_index
-from vault.vault import Vault
-from vault.worker import DamagedIndexError, DamagedStoreError, Worker
+from vault.worker import DamagedIndexError, DamagedStoreError
 
 log = logging.getLogger("node")
 _READY_SECONDS, _MOST_REPAIRS = 30, 5
 
 
-@dataclass
-class Parts:
-    """What is made anew when the node joins, leaves or repairs its store."""
+class _Change(NamedTuple):
+    """A change on disk that can be made only while the parts are stopped."""
 
-    mesh: Mesh
-    worker: Worker
+    make: Callable[[], object]
+    done: asyncio.Future[None]
 
 
 class Node:
@@ -52,19 +47,26 @@ class Node:
         self.home, self.config = home, config
         self.feed, self.steward, self.book = Feed(), Steward(home, config), AddressBook(home)
         self._socket = open_port(config.listen, config.port, self.book.stored.own_port)
-        self.port = self.book.stored.own_port = self._socket.getsockname()[1]
+        self.port = self._socket.getsockname()[1]
+        self.book.stored.own_port = self.port
         instance = os.urandom(4).hex()
-        self.discovery = Discovery(config.listen, self.port, instance, enabled=config.mdns)
+        self.discovery = Discovery(
+            config.listen,
+            self.port,
+            instance,
+            enabled=config.mdns,
+            on_change=self._network_changed,
+            is_anyone_missing=self._is_anyone_missing,
+        )
         self.mirror = Mirror(home, config, self.parts)
         self.refused_join: IncompatibleError | None = None
         self._parts: Parts | None = None
         self._is_ready = asyncio.Event()
-        self._changes: asyncio.Queue[tuple[Callable[[], object], asyncio.Future[None]]] = (
-            asyncio.Queue()
-        )
+        self._changes: asyncio.Queue[_Change] = asyncio.Queue()
         self._joining = asyncio.Lock()
 
     async def parts(self) -> Parts:
+        """Return the running parts, waiting for them during a start or a restart."""
         try:
             async with asyncio.timeout(_READY_SECONDS):
                 while not self._parts:
@@ -78,7 +80,8 @@ class Node:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self.discovery.run())
                 if code and not self._has_joined_with(code):
-                    (await self._pair(code, at))()
+                    become_member = await self._pair(code, at)
+                    become_member()
                 tasks.create_task(self.steward.run(self._observed))
                 tasks.create_task(self.mirror.run())
                 await self._keep_parts_running()
@@ -88,10 +91,10 @@ class Node:
             await self._restart(await self._pair(code, at))
 
     async def leave(self) -> None:
-        mesh = (await self.parts()).mesh
-        if mesh.membership.is_member and mesh.links and not mesh.has_a_twin:
-            links = list(mesh.links.values())
-            mesh.membership.sign(mesh.membership.roster.removal(mesh.me))
+        parts = await self.parts()
+        if parts.membership.is_member and parts.links and not parts.has_a_twin:
+            links = list(parts.links.values())
+            parts.membership.sign(parts.membership.roster.removal(parts.me))
             await asyncio.gather(*(link.wait_closed() for link in links))
         await self._restart(lambda: start_anew(self.home, self.config.name))
 
@@ -99,19 +102,20 @@ class Node:
         await self._restart(lambda: bind(places_of(self.home, self.config), again=True))
 
     def change_config(self, **settings: object) -> None:
-        """Other edits to the file are kept in it, and take effect at the next start."""
+        """Change settings, now and in the file. Other edits in it stay, for the next start."""
         keep_config(self.home, replace(load_config(self.home), **settings))
         self.config = replace(self.config, **settings)
 
     def addresses(self) -> list[str]:
-        return [join_address(host, self.port) for host in self.discovery.advertised_hosts()]
+        hosts = advertised_hosts(self.discovery.listen, self.discovery.hosts)
+        return [join_address(host, self.port) for host in hosts]
 
     def _has_joined_with(self, code: str) -> bool:
-        """So that a service can be started with the same `--join` each time."""
+        """Whether this code was used here, so that a service can keep the same `--join`."""
         return self.book.stored.joined_with == read_code(code)
 
     async def _pair(self, code: str, at: str | None) -> Callable[[], None]:
-        """Get admitted. Returns the step that makes it so on this disk."""
+        """Get admitted by the inviter, and return the step that makes it so on this disk."""
         identity, roster = tls.load_identity(self.home), load_roster(self.home)
         if identity.id not in roster.members:
             identity = Identity()  # a removed key never comes back
@@ -144,12 +148,14 @@ class Node:
         return become_member
 
     async def _restart(self, change: Callable[[], object]) -> None:
+        """Stop the parts, make the change, and wait until they run again."""
         done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._changes.put_nowait((change, done))
+        self._changes.put_nowait(_Change(change, done))
         await asyncio.shield(done)
         await self.parts()
 
     async def _keep_parts_running(self) -> None:
+        """Run the parts again after each change, and after each repair of the index or store."""
         repairs = 0
         while repairs < _MOST_REPAIRS:
             try:
@@ -170,26 +176,27 @@ class Node:
                     done.set_exception(error)
         raise LoremeshError(f"The store in {self.home.path} keeps getting damaged. Check the disk.")
 
-    async def _run_parts(self) -> tuple[Callable[[], object], asyncio.Future[None]]:
-        """Run until a change needs them stopped."""
-        membership = Membership(self.home, tls.load_identity(self.home))
-        if membership.is_member and membership.name != self.config.name:
-            membership.sign(membership.roster.rename(self.config.name))
+    async def _run_parts(self) -> _Change:
+        """Build the parts and run them, until a change needs them stopped."""
         evidence = await self.steward.observe()
         with closing(Archive(self.home.reports)) as archive:
-            health = Health(membership, self.steward, archive)
-            health.observed(evidence, always=True)
-            worker = Worker(self._open_vault(membership))
-            if not membership.others:
-                worker.post(Vault.peer_was_heard)
             async with asyncio.TaskGroup() as tasks:
-                network = (self.discovery, self.book, self._socket)
-                mesh = Mesh(self.config, membership, health, worker, *network, tasks)
-                mesh.on_event, mesh.replication.on_commits = self.feed.add, self._committed
-                running = [tasks.create_task(part.run()) for part in (worker, mesh)]
-                self._parts = Parts(mesh, worker)
+                parts = Parts(
+                    self.home,
+                    self.config,
+                    evidence=evidence,
+                    steward=self.steward,
+                    archive=archive,
+                    discovery=self.discovery,
+                    book=self.book,
+                    feed=self.feed,
+                    on_edit=self.mirror.note_edit,
+                    tasks=tasks,
+                )
+                running = parts.start(self._socket)
+                self._parts = parts
                 self._is_ready.set()
-                log.info("%s (%s) is up on port %d", membership.name, mesh.me[:8], self.port)
+                log.info("%s (%s) is up on port %d", parts.membership.name, parts.me[:8], self.port)
                 try:
                     return await self._changes.get()
                 finally:
@@ -198,26 +205,16 @@ class Node:
                     for task in running:
                         task.cancel()
 
-    def _open_vault(self, membership: Membership) -> Vault:
-        places = places_of(self.home, self.config)
-        try:
-            return Vault(
-                places, membership.identity, membership.name, self.steward.private.blob_ids
-            )
-        except StoreError as error:
-            raise DamagedStoreError(error) from error
+    # The steward and discovery outlive the parts, so they reach the present ones through these.
 
     def _observed(self, evidence: Evidence, maintained: bool) -> None:
         if self._parts:
-            self._parts.mesh.health.observed(evidence, always=maintained)
+            self._parts.health.observed(evidence, always=maintained)
 
-    def _committed(self, commits: list[Logged]) -> None:
-        self.mirror.note_edit()
-        for commit in commits if self._parts else ():
-            assert self._parts
-            name = self._parts.mesh.membership.roster.label(commit.node)
-            for change in commit.changes[:1]:
-                more = f" and {commit.changed - 1} more" if commit.changed > 1 else ""
-                text = f"{name} {change.action} {change.path}{more}"
-                log.info("%s", text)
-                self.feed.add("edit", text, name, change.path)
+    def _network_changed(self) -> None:
+        if self._parts:
+            self._parts.mesh.network_changed()
+
+    def _is_anyone_missing(self) -> bool:
+        parts = self._parts
+        return parts is not None and len(parts.links) < len(parts.membership.others)

@@ -10,7 +10,7 @@ import msgspec
 from node.config import load_config
 from node.daemon.mirror import MirrorState
 from node.daemon.node import Node
-from node.mesh.mesh import Mesh
+from node.daemon.parts import Parts
 from protocol.errors import LoremeshError
 from protocol.scoring import FLAG_BELOW
 from protocol.versions import SPEC_VERSION, spell
@@ -59,11 +59,10 @@ class Status(msgspec.Struct):
 
 async def status(node: Node) -> Status:
     parts = await node.parts()
-    mesh = parts.mesh
     vault = await parts.worker.summary()
     own = Own(
-        **_row(mesh, mesh.me),
-        state=_own_state(mesh),
+        **_row(parts, parts.me),
+        state=_own_state(parts),
         port=node.port,
         pid=os.getpid(),
         workspace=str(node.config.workspace_in(node.home)),
@@ -71,76 +70,76 @@ async def status(node: Node) -> Status:
         mdns=node.config.mdns,
         mdns_trouble=node.discovery.trouble,
     )
-    others = mesh.membership.others if mesh.membership.is_member else []
-    peers = sorted((_peer(node, mesh, other) for other in others), key=lambda peer: peer.label)
+    others = parts.membership.others if parts.membership.is_member else []
+    peers = sorted((_peer(node, parts, other) for other in others), key=lambda peer: peer.label)
     attention = [
-        *_about_this_node(node, mesh, own),
+        *_about_this_node(node, parts, own),
         *_about_settings(node),
-        *_about_peers(mesh, peers),
+        *_about_peers(parts, peers),
         *_about_vault(vault),
         *_about_mirror(node.mirror.state),
     ]
     return Status(own, peers, vault, attention, node.mirror.state)
 
 
-def _row(mesh: Mesh, member: str) -> dict[str, Any]:
-    roster = mesh.membership.roster
+def _row(parts: Parts, member: str) -> dict[str, Any]:
+    roster = parts.membership.roster
     row: dict[str, Any] = {
         "name": roster.known[member].name,
         "id": member,
         "label": roster.label(member),
     }
-    if latest := mesh.health.latest.get(member):
+    if latest := parts.health.latest.get(member):
         row["spec_version"] = spell(latest.opened.evidence.spec_version)
         row["score"], row["phases"] = latest.verdict.score, latest.verdict.phases
         row["report_age"] = max(time.time() - latest.opened.report.time, 0)
-    if link := mesh.links.get(member):
+    if link := parts.links.get(member):
         row["spec_version"] = spell(link.hello.spec_version)
     return row
 
 
-def _own_state(mesh: Mesh) -> str:
-    has_no_rules = mesh.health.spec_version[0] != SPEC_VERSION[0]
-    if has_no_rules and all(map(mesh.incompatibility, mesh.links.values())):
+def _own_state(parts: Parts) -> str:
+    has_no_rules = parts.health.spec_version[0] != SPEC_VERSION[0]
+    if has_no_rules and all(map(parts.links.incompatibility, parts.links.values())):
         return "incompatible"
-    return "quarantined" if mesh.health.own.verdict.is_quarantined else "ok"
+    return "quarantined" if parts.health.own.verdict.is_quarantined else "ok"
 
 
-def _peer(node: Node, mesh: Mesh, member: str) -> Peer:
-    link, syncing = mesh.links.get(member), mesh.replication.peers.get(member)
-    relay = None if link else mesh.relay_for(member)
+def _peer(node: Node, parts: Parts, member: str) -> Peer:
+    link, syncing = parts.links.get(member), parts.replication.peers.get(member)
+    relay = None if link else parts.links.relay_for(member)
     return Peer(
-        **_row(mesh, member),
-        state=mesh.state(member),
+        **_row(parts, member),
+        state=parts.links.state(member),
         last_contact=time.time() if link else node.book.stored.last_contact.get(member),
         address=link.remote_host if link else None,
-        relayed_by=relay and mesh.membership.roster.label(relay),
+        relayed_by=relay and parts.membership.roster.label(relay),
         clock_skew=link.skew if link else None,
         seen_by_mdns=any(sighting.node == member for sighting in node.discovery.sightings.values()),
-        dial_failure=None if link else mesh.dialer.failures.get(member),
+        dial_failure=None if link else parts.dialer.failures.get(member),
         receiving=syncing.transfer if syncing else None,
     )
 
 
-def _about_this_node(node: Node, mesh: Mesh, own: Own) -> Iterator[str]:
-    if not mesh.membership.is_member or (mesh.dialer.removed_by and not mesh.links):
+def _about_this_node(node: Node, parts: Parts, own: Own) -> Iterator[str]:
+    if not parts.membership.is_member or (parts.dialer.removed_by and not parts.links):
         yield "This node was removed from its mesh. To come back: loremesh leave, then join again"
-    if mesh.has_a_twin:
+    if parts.has_a_twin:
         yield (
             "Another running node has this node's key, as after cloning a machine. On the copy, "
             "get a new key with `loremesh leave`, then join again."
         )
-    if mesh.health.own.verdict.is_quarantined:
+    if parts.health.own.verdict.is_quarantined:
         yield f"This node scores {own.score}, so it is quarantined: no sync. See: loremesh check"
     elif (own.score or 0) < FLAG_BELOW:
         yield f"This node's memory is degraded: it scores {own.score}. See: loremesh check"
-    if mesh.health.spec_version[0] != SPEC_VERSION[0]:
+    if parts.health.spec_version[0] != SPEC_VERSION[0]:
         yield (
             f"This workspace declares MEMORY_SPEC {own.spec_version}, and this release has rules "
             f"only for {SPEC_VERSION[0]}.x. Upgrade Loremesh, or correct the Version line."
         )
-    refused = node.refused_join and node.refused_join.reason_with(mesh.health.spec_version)
-    for reason in filter(None, [refused, *mesh.invitations.incompatible_joiners()]):
+    refused = node.refused_join and node.refused_join.reason_with(parts.health.spec_version)
+    for reason in filter(None, [refused, *parts.invitations.incompatible_joiners()]):
         yield f"A join was refused as incompatible: {reason}"
     yield from filter(None, [node.discovery.trouble])
 
@@ -153,14 +152,14 @@ def _about_settings(node: Node) -> Iterator[str]:
         yield f"The settings in config.toml cannot be read, so a restart would fail. {error}"
 
 
-def _about_peers(mesh: Mesh, peers: list[Peer]) -> Iterator[str]:
+def _about_peers(parts: Parts, peers: list[Peer]) -> Iterator[str]:
     for peer in peers:
         if peer.state == "incompatible":
-            yield mesh.incompatibility(mesh.links[peer.id]) or ""
+            yield parts.links.incompatibility(parts.links[peer.id]) or ""
         elif peer.score is not None and peer.score < FLAG_BELOW:
             effect = (
                 "is quarantined and does not sync"
-                if mesh.health.latest[peer.id].verdict.is_quarantined
+                if parts.health.latest[peer.id].verdict.is_quarantined
                 else "is degraded"
             )
             step = f"See: loremesh check {peer.id[:8]}"
@@ -170,10 +169,10 @@ def _about_peers(mesh: Mesh, peers: list[Peer]) -> Iterator[str]:
                 f"{peer.label}'s clock is {abs(skew):.0f} s {'ahead' if skew > 0 else 'behind'}, "
                 "which can change who wins a conflict. Turn on time sync on both."
             )
-        if (syncing := mesh.replication.peers.get(peer.id)) and syncing.trouble:
+        if (syncing := parts.replication.peers.get(peer.id)) and syncing.trouble:
             yield f"Cannot sync from {peer.label}: {syncing.trouble}"
-    label = mesh.membership.roster.label
-    for kept, removed in mesh.membership.roster.disputes:
+    label = parts.membership.roster.label
+    for kept, removed in parts.membership.roster.disputes:
         yield (
             f"{label(kept)} and {label(removed)} removed each other. This node heard {label(kept)} "
             "first and keeps it. If that is the wrong one, remove it too."

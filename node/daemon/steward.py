@@ -24,6 +24,7 @@ class Steward:
         self.upkeep, self.private = Upkeep(home, config), PrivateFiles(home, config)
         self.allows_remote_repair = config.remote_repair
         self.last_maintenance: float | None = None
+        # Its own thread: the work runs in order, and never waits behind a transfer's.
         self._thread = ThreadPoolExecutor(1, "workspace")
 
     async def call(self, work: Callable[[], T]) -> T:
@@ -42,7 +43,7 @@ class Steward:
         return await self.call(lambda: self.upkeep.take_spec(text, by))
 
     async def run(self, observed: Callable[[Evidence, bool], None]) -> None:
-        """`observed` is also told whether maintenance ran."""
+        """Do what is due every few seconds; tell `observed` the evidence and if maintenance ran."""
         while True:
             before = self.last_maintenance
             if evidence := await self.call(self._tick):

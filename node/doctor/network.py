@@ -14,7 +14,7 @@ import ifaddr
 from node.config import Config
 from node.daemon.status import Peer
 from node.doctor.result import Result
-from node.mesh.transport.discovery import Discovery
+from node.mesh.transport.discovery import Discovery, advertised_hosts, local_hosts
 
 _GROUP = ("224.0.0.251", 5353)
 _ECHO_SECONDS, _LISTEN_SECONDS = 0.5, 3
@@ -41,8 +41,8 @@ def check_network(config: Config, peers: list[Peer]) -> Iterator[Result]:
 def _check_multicast(config: Config, unseen: list[Peer]) -> Result:
     if not config.mdns:
         return Result("multicast", "ok", "mDNS is off, so members are found by address.")
-    hosts = Discovery(config.listen, 0, "", enabled=False).advertised_hosts()
-    if (hosts := [host for host in hosts if "." in host]) and not any(map(_hears_itself, hosts)):
+    hosts = [host for host in advertised_hosts(config.listen, local_hosts()) if "." in host]
+    if hosts and not any(map(_hears_itself, hosts)):
         text = f"Multicast is blocked on this machine: an mDNS packet on {hosts[0]} is dropped."
         return Result(
             "multicast", "problem", text, f"Allow UDP 5353 in its firewall. {_WITHOUT_IT}"
@@ -96,8 +96,15 @@ def _hears_itself(host: str) -> bool:
 
 
 async def _who_answers(config: Config, members: set[str]) -> set[str]:
-    discovery = Discovery(config.listen, 0, os.urandom(4).hex(), enabled=True)
-    discovery.on_change = (changed := asyncio.Event()).set
+    changed = asyncio.Event()
+    discovery = Discovery(
+        config.listen,
+        port=0,
+        instance=os.urandom(4).hex(),
+        enabled=True,
+        on_change=changed.set,
+        is_anyone_missing=lambda: False,
+    )
     heard: set[str] = set()
     async with asyncio.TaskGroup() as tasks:
         browsing = tasks.create_task(discovery.run())

@@ -2,9 +2,10 @@
 
 import asyncio
 
-from node.mesh.mesh import Mesh
-from node.mesh.sync.replication import Peer, tree_mismatch
+from node.mesh.health.exchange import Health
+from node.mesh.sync.replication import Peer, Replication, tree_mismatch
 from node.mesh.transport.link import LinkClosedError, RequestRefusedError
+from node.mesh.trust.members import Membership
 from protocol import wire
 from protocol.errors import LoremeshError
 from vault.worker import Worker
@@ -12,22 +13,26 @@ from vault.worker import Worker
 _ROUND_SECONDS = 0.05
 
 
-async def agree(mesh: Mesh, worker: Worker) -> tuple[str, list[str]]:
-    """Returns the tree, and the peers that hold it."""
-    replication, rescan = mesh.replication, True
+async def agree(
+    membership: Membership, health: Health, replication: Replication, worker: Worker
+) -> tuple[str, list[str]]:
+    """Wait until all hold the same tree. Return it, and the peers that hold it."""
+    rescan = True
     while True:
-        if mesh.health.own.verdict.is_quarantined:
+        if health.own.verdict.is_quarantined:
             raise LoremeshError(
                 "This node is quarantined, so it does not sync. See: loremesh check"
             )
         peers = list(replication.peers.values())
         before = None if rescan else await replication.pulse()
-        asking = asyncio.gather(*(_pulse_when_idle(mesh, peer, rescan) for peer in peers))
+        asking = asyncio.gather(
+            *(_pulse_when_idle(membership, replication, peer, rescan) for peer in peers)
+        )
         _, pulses = await asyncio.gather(worker.idle(rescan=rescan), asking)
         ours = await replication.pulse()
         for peer, pulse in zip(peers, pulses, strict=True):
             if pulse and (mismatch := tree_mismatch(pulse, ours)):
-                name = mesh.membership.roster.label(peer.link.node)
+                name = membership.roster.label(peer.link.node)
                 raise LoremeshError(f"Cannot sync with {name}: {mismatch}.")
         is_steady = before == ours and not (peers and ours.is_partial)
         if is_steady and all(pulse and _position(pulse) == _position(ours) for pulse in pulses):
@@ -42,7 +47,10 @@ def _position(pulse: wire.Pulse) -> object:
     return pulse.notes, pulse.attachments, pulse.is_partial
 
 
-async def _pulse_when_idle(mesh: Mesh, peer: Peer, rescan: bool) -> wire.Pulse | None:
+async def _pulse_when_idle(
+    membership: Membership, replication: Replication, peer: Peer, rescan: bool
+) -> wire.Pulse | None:
+    """Ask for a peer's pulse once it has nothing left to do. None if it has stopped syncing."""
     try:
         pulse = await peer.link.ask(wire.PulseRequest(wait=True, rescan=rescan), wire.Pulse)
     except LinkClosedError:
@@ -50,9 +58,9 @@ async def _pulse_when_idle(mesh: Mesh, peer: Peer, rescan: bool) -> wire.Pulse |
     except RequestRefusedError as error:
         if str(error) != wire.PAUSED:
             return None
-        name = mesh.membership.roster.label(peer.link.node)
+        name = membership.roster.label(peer.link.node)
         raise LoremeshError(
             f"Sync is paused on {name}. `loremesh status` there says why."
         ) from None
-    mesh.replication.heard(peer, pulse)
+    replication.heard(peer, pulse)
     return pulse

@@ -49,8 +49,8 @@ async def is_closed(reader):
 async def test_a_stranger_gets_a_refusal_and_nothing_else(cluster, caplog):
     desk, pi = await cluster.mesh("desk", "pi")
     outsider, session = await cluster.node("outsider"), await cluster.session()
-    context, base = pi.mesh.membership.anonymous_context, f"https://{desk.address}"
-    roster, the_link = desk.home.roster.read_bytes(), desk.mesh.links[pi.id]
+    context, base = pi.parts.membership.anonymous_context, f"https://{desk.address}"
+    roster, the_link = desk.home.roster.read_bytes(), desk.parts.links[pi.id]
 
     async def post(action, body):
         async with session.post(f"{base}/{action}", data=body, ssl=context) as response:
@@ -62,7 +62,7 @@ async def test_a_stranger_gets_a_refusal_and_nothing_else(cluster, caplog):
         await session.ws_connect(f"{base}/link", ssl=context)
     with pytest.raises((aiohttp.ClientError, OSError)):
         own = tls.trust(
-            tls.client_context(outsider.home), [tls.certificate_of(desk.mesh.membership.identity)]
+            tls.client_context(outsider.home), [tls.certificate_of(desk.parts.membership.identity)]
         )
         await session.ws_connect(f"{base}/link", ssl=own)
     for path in ("", "metrics", "api/status", "../roster.json"):
@@ -73,13 +73,13 @@ async def test_a_stranger_gets_a_refusal_and_nothing_else(cluster, caplog):
     assert await post("introduce", bytes(70_000)) == 413
 
     await desk.call("invite")
-    key = outsider.mesh.membership.identity
+    key = outsider.parts.membership.identity
     guess = wire.JoinRequest(1, (1, 0, 0), "x", tls.certificate_of(key), bytes(32))
     assert await post("join", wire.encode(guess)) == 200
     own = key.sign("roster", Admission(desk.id, key.id, "x", guess.certificate))
-    forged = replace(own, key=pi.mesh.membership.identity.public_key)
+    forged = replace(own, key=pi.parts.membership.identity.public_key)
     assert await post("introduce", wire.encode(wire.Members([forged]))) == 400
-    for records in ([own], pi.mesh.membership.roster.records):
+    for records in ([own], pi.parts.membership.roster.records):
         assert await post("introduce", wire.encode(wire.Members(records))) == 204
 
     for tls_context in (None, context):
@@ -108,12 +108,12 @@ async def test_a_stranger_gets_a_refusal_and_nothing_else(cluster, caplog):
         writer.close()
 
     await still_syncs(desk, pi)
-    assert desk.home.roster.read_bytes() == roster and desk.mesh.links[pi.id] is the_link
+    assert desk.home.roster.read_bytes() == roster and desk.parts.links[pi.id] is the_link
 
 
 async def test_slow_and_silent_connections_are_few_and_brief(cluster, monkeypatch):
     desk, pi, other = await cluster.mesh("desk", "pi", "other")
-    puppet, the_link = await cluster.puppet(other), desk.mesh.links[pi.id]
+    puppet, the_link = await cluster.puppet(other), desk.parts.links[pi.id]
     silent = [await asyncio.open_connection("127.0.0.1", desk.node.port) for _ in range(52)]
     assert all([await is_closed(reader) for reader, _ in silent[:20]])
     await puppet.dial(desk)
@@ -125,15 +125,15 @@ async def test_slow_and_silent_connections_are_few_and_brief(cluster, monkeypatc
     await puppet.dial(desk, greet=False)
     assert await is_closed(slow[0]) and await puppet.is_cut_off()
     await still_syncs(desk, pi)
-    assert desk.mesh.links[pi.id] is the_link
+    assert desk.parts.links[pi.id] is the_link
     for _, writer in [*silent, slow]:
         writer.close()
 
 
 async def test_a_members_bad_message_closes_only_its_link(cluster):
     desk, pi, other = await cluster.mesh("desk", "pi", "other")
-    report, roster = other.mesh.health.own.opened.signed, desk.home.roster.read_bytes()
-    puppet, the_link = await cluster.puppet(other), desk.mesh.links[pi.id]
+    report, roster = other.parts.health.own.opened.signed, desk.home.roster.read_bytes()
+    puppet, the_link = await cluster.puppet(other), desk.parts.links[pi.id]
 
     def records(*bodies):
         return wire.Members([puppet.identity.sign("roster", body) for body in bodies])
@@ -165,12 +165,12 @@ async def test_a_members_bad_message_closes_only_its_link(cluster):
     await puppet.send(wire.Beat())
     assert await puppet.is_cut_off()
     await still_syncs(desk, pi)
-    assert desk.home.roster.read_bytes() == roster and desk.mesh.links[pi.id] is the_link
+    assert desk.home.roster.read_bytes() == roster and desk.parts.links[pi.id] is the_link
 
 
 async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     desk, pi, other = await cluster.mesh("desk", "pi", "other")
-    old = other.mesh.health.own.opened
+    old = other.parts.health.own.opened
     (other.workspace / "SOUL.md").unlink()
     score = (await desk.call("check", member="other"))["score"]
     await still_syncs(desk, pi)
@@ -183,7 +183,7 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     await puppet.send(wire.Reply(request.id, wire.Checked(old.report.statement, [])))
     with pytest.raises(LoremeshError, match="it is a replay"):
         await checking
-    assert desk.mesh.health.latest[other.id].verdict.score == score < 100
+    assert desk.parts.health.latest[other.id].verdict.score == score < 100
 
     real = await puppet.ask(wire.Want([], False))
     changed = wire.Push([raw.replace(b"alive", b"other") for raw in real.commits], real.blobs)
@@ -192,8 +192,10 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     pack = wire.Chunk(request.id, b"PACK\0\0\0\2\xff\xff\xff\xff" + bytes(99), 0, -1)
     await puppet.send(pack, wire.Reply(request.id, wire.Packed(["a" * 40])))
     assert await puppet.next(wire.PackRefused)
-    await until(lambda: "pack was refused" in (desk.mesh.replication.peers[other.id].trouble or ""))
-    assert (await desk.mesh.replication.pulse()).notes == pulse.notes
+    await until(
+        lambda: "pack was refused" in (desk.parts.replication.peers[other.id].trouble or "")
+    )
+    assert (await desk.parts.replication.pulse()).notes == pulse.notes
     await still_syncs(desk, pi)
 
 
@@ -205,7 +207,7 @@ async def test_a_flood_is_held_back(cluster, monkeypatch):
         packing.append(arguments)
         await asyncio.Future()
 
-    monkeypatch.setattr(desk.mesh.replication, "answer", endless_pack)
+    monkeypatch.setattr(desk.parts.replication, "answer", endless_pack)
     before = len(asyncio.all_tasks())
     await puppet.send(*(wire.Request(n, wire.Want([], False)) for n in range(100)))
     assert (await puppet.next(wire.Reply)).answer == wire.Refused("it is busy")
@@ -230,11 +232,11 @@ async def test_a_bug_in_handling_a_message_closes_one_link_and_is_logged(
 ):
     desk, pi = await cluster.mesh("desk", "pi")
     await desk.call("sync")
-    desk_dialled = desk.mesh.links[pi.id].dialled
+    desk_dialled = desk.parts.links[pi.id].dialled
     victim, sender = (desk, pi) if desk_dialled == (side == "dialled") else (pi, desk)
-    monkeypatch.setattr(victim.mesh.replication, "check_store_soon", lambda: 1 / 0)
-    the_link = victim.mesh.links[sender.id]
-    sender.mesh.links[victim.id].send(wire.PackRefused())
+    monkeypatch.setattr(victim.parts.replication, "check_store_soon", lambda: 1 / 0)
+    the_link = victim.parts.links[sender.id]
+    sender.parts.links[victim.id].send(wire.PackRefused())
     await the_link.wait_closed()
     assert "ZeroDivisionError" in caplog.text
     caplog.clear()
@@ -244,14 +246,14 @@ async def test_a_bug_in_handling_a_message_closes_one_link_and_is_logged(
 @pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 async def test_a_node_stops_cleanly_amid_messages(cluster, monkeypatch):
     desk, other = await cluster.mesh("desk", "other")
-    puppet, pushed = await (await cluster.puppet(other)).dial(desk), desk.mesh.replication.pushed
+    puppet, pushed = await (await cluster.puppet(other)).dial(desk), desk.parts.replication.pushed
 
     def stop_on_the_first(*arguments):
         if not desk.task.cancelling():
             desk.task.cancel()
         pushed(*arguments)
 
-    monkeypatch.setattr(desk.mesh.replication, "pushed", stop_on_the_first)
+    monkeypatch.setattr(desk.parts.replication, "pushed", stop_on_the_first)
     await puppet.send(*[wire.Push([], []), wire.Beat()] * 20)
     assert await puppet.is_cut_off()
     await until(desk.task.cancelled)

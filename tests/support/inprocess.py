@@ -73,8 +73,12 @@ class LocalNode:
         await until(lambda: read(self.vault / path) == text.encode(), f"{path} to arrive")
 
     @property
+    def parts(self):
+        return self.node._parts
+
+    @property
     def mesh(self):
-        return self.node._parts.mesh
+        return self.parts.mesh
 
     @property
     def id(self):
@@ -86,13 +90,13 @@ class LocalNode:
 
     @property
     def members(self):
-        return set(self.mesh.membership.roster.members)
+        return set(self.parts.membership.roster.members)
 
 
 async def connected(*nodes):
     wanted = {node.id for node in nodes}
     await until(
-        lambda: all(wanted <= {n.mesh.me, *n.mesh.replication.peers} for n in nodes),
+        lambda: all(wanted <= {n.parts.me, *n.parts.replication.peers} for n in nodes),
         "every node to sync with every other",
     )
 
@@ -101,7 +105,9 @@ class Puppet:
     """Holds a stopped member's key, and sends raw frames with it."""
 
     def __init__(self, stopped, session):
-        self.membership = Membership(stopped.home, tls.load_identity(stopped.home))
+        self.membership = Membership(
+            stopped.home, tls.load_identity(stopped.home), lambda records: None
+        )
         self.identity, self._session = self.membership.identity, session
 
     def hello(self, **changes):

@@ -38,14 +38,21 @@ class Standing(NamedTuple):
 
 
 class Health:
-    def __init__(self, membership: Membership, workspace: Workspace, archive: Archive) -> None:
+    def __init__(
+        self,
+        membership: Membership,
+        workspace: Workspace,
+        archive: Archive,
+        on_report: Callable[[Opened, Link | None], None],
+    ) -> None:
         self._membership, self._workspace, self.archive = membership, workspace, archive
         self._me = membership.identity.id
         self.latest = {
             node: Standing(opened, judge(opened.evidence))
             for node, opened in archive.latest().items()
         }
-        self.on_report: Callable[[Opened, Link | None], None] = lambda opened, source: None
+        self._on_report = on_report
+        self._following: set[Link] = set()  # those that are being asked for their spec
 
     @property
     def own(self) -> Standing:
@@ -124,8 +131,22 @@ class Health:
             raise RequestRefusedError("it has no MEMORY_SPEC.md to share")
         return wire.SpecText(text)
 
-    async def follow_spec(self, link: Link) -> None:
-        """Take a peer's newer minor version of the spec."""
+    def follow_spec(self, link: Link, tasks: asyncio.TaskGroup) -> None:
+        """Start to take a peer's spec, if it is a newer minor version."""
+        if self._wants_spec(link.hello.spec_version) and link not in self._following:
+            self._following.add(link)
+            tasks.create_task(self._follow_spec(link))
+
+    async def _follow_spec(self, link: Link) -> None:
+        asked_for = None
+        with link.contained():
+            while asked_for != link.hello.spec_version:  # it may move on while we ask
+                asked_for = link.hello.spec_version
+                if self._wants_spec(asked_for):
+                    await self._take_spec(link)
+        self._following.discard(link)
+
+    async def _take_spec(self, link: Link) -> None:
         theirs, by = link.hello.spec_version, self._membership.roster.label(link.node)
         try:
             async with asyncio.timeout(CHECK_SECONDS):
@@ -135,7 +156,7 @@ class Health:
         except (LoremeshError, OSError) as error:
             log.warning("MEMORY_SPEC %s could not be taken from %s: %s", spell(theirs), by, error)
 
-    def wants_spec(self, theirs: SpecVersion) -> bool:
+    def _wants_spec(self, theirs: SpecVersion) -> bool:
         ours = self.spec_version
         is_newer_minor = theirs[0] == ours[0] and theirs[1] > ours[1]
         return is_newer_minor and self._workspace.allows_remote_repair
@@ -166,4 +187,4 @@ class Health:
     def _keep(self, opened: Opened, source: Link | None) -> None:
         self.latest[opened.subject_id] = Standing(opened, judge(opened.evidence))
         self.archive.add(opened)
-        self.on_report(opened, source)
+        self._on_report(opened, source)

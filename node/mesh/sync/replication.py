@@ -12,6 +12,7 @@ from functools import partial
 from node.mesh.sync.transfer import Incoming, outgoing
 from node.mesh.transport.link import Link, LinkClosedError, RequestRefusedError, SendChunk
 from node.mesh.trust.members import Membership
+from node.waiting import wait_until_set
 from protocol import limits, wire
 from protocol.commits import Commit
 from protocol.errors import LoremeshError, PeerError
@@ -28,6 +29,7 @@ from vault.worker import Worker
 log = logging.getLogger("sync")
 _PULSE_SECONDS, _GATHER_SECONDS, _STALL_SECONDS = 30, 0.005, 60
 _LONGEST_RETRY_SECONDS = 30
+_REPORTED_COMMITS = 20  # of one arrival, the latest
 _SMALLEST_CHARGE = 256 * limits.KIB  # so that a flood of tiny pushes fills the backlog too
 
 
@@ -48,25 +50,29 @@ class Peer:
 
 
 class Replication:
-    def __init__(self, membership: Membership, worker: Worker, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self,
+        membership: Membership,
+        worker: Worker,
+        tasks: asyncio.TaskGroup,
+        on_commits: Callable[[list[past.Logged]], None],
+    ) -> None:
         self._membership, self._worker, self._tasks = membership, worker, tasks
         self.peers: dict[str, Peer] = {}
-        self.on_commits: Callable[[list[past.Logged]], None] = lambda commits: None
+        self._on_commits = on_commits
         self.saw_a_twin = False
         self._started = time.time_ns()
         self._turn = {False: asyncio.Lock(), True: asyncio.Lock()}  # so nothing is fetched twice
         self._owed: set[str] = set()  # peers that are due a pulse
         self._has_news = asyncio.Event()
         self._loop = asyncio.get_running_loop()
-        worker.announce = self._announce
 
     async def run(self) -> None:
+        """Send each peer a pulse when it is owed one, and all of them one when it is quiet."""
         while True:
-            try:
-                async with asyncio.timeout(_PULSE_SECONDS):
-                    await self._has_news.wait()
+            if await wait_until_set(self._has_news, _PULSE_SECONDS):
                 await asyncio.sleep(_GATHER_SECONDS)
-            except TimeoutError:
+            else:
                 self._owed.update(self.peers)
             self._has_news.clear()
             owed, self._owed = self._owed, set()
@@ -75,6 +81,7 @@ class Replication:
                     self._send(await self.pulse(), list(owed))
 
     def add(self, link: Link, pulse: wire.Pulse | None) -> None:
+        """Start to sync over a link. `pulse` is the last that it brought."""
         self.peers[link.node] = peer = Peer(link)
         peer.tasks = [self._tasks.create_task(self._keep_up(peer, lane)) for lane in (False, True)]
         self.tell(list(self.peers))
@@ -87,11 +94,13 @@ class Replication:
         self.tell(list(self.peers))
 
     def tell(self, nodes: list[str]) -> None:
+        """Send these peers a pulse soon."""
         if nodes:
             self._owed.update(nodes)
             self._has_news.set()
 
     def targets(self, sender: str, author: str | None) -> list[str]:
+        """Choose the peers to pass on to, of those that neither sender nor author reaches."""
         peers_of = {n: p.pulse.peers if p.pulse else frozenset() for n, p in self.peers.items()}
         return relay_targets(self._membership.identity.id, sender, author, peers_of)
 
@@ -99,6 +108,7 @@ class Replication:
         return await self._worker.call(partial(_pulse_of, peers=frozenset(self.peers)))
 
     def heard(self, peer: Peer, pulse: wire.Pulse) -> None:
+        """Keep a peer's pulse, and fetch whatever it shows that we lack."""
         if peer.pulse:  # we may have counted on it to reach those that it has now lost
             self.tell(list((peer.pulse.peers - pulse.peers) & self.peers.keys()))
         peer.pulse = pulse
@@ -106,6 +116,7 @@ class Replication:
             behind.set()
 
     def pushed(self, peer: Peer, push: wire.Push) -> None:
+        """Take in a peer's push or, if too many are waiting, fetch it later."""
         size = max(sum(map(len, push.commits + push.blobs)), _SMALLEST_CHARGE)
         if peer.backlog + size > limits.BACKLOG_BYTES:
             self._missed(peer)
@@ -114,6 +125,8 @@ class Replication:
             self._tasks.create_task(self._take_push(peer, push, size, self._start_taking(push)))
 
     async def answer(self, want: wire.Want, peer: Peer, send: SendChunk) -> wire.Push | wire.Packed:
+        """Send the commits that a peer lacks: in one push if few, else as chunks of a pack."""
+
         def prepare(vault: Vault) -> outbox.Bundle | outbox.PackOrder:
             found = outbox.answer(vault.history, want.landmarks, want.attachments)
             if isinstance(found, outbox.PackOrder):
@@ -128,17 +141,26 @@ class Replication:
             while chunk := await asyncio.to_thread(next, chunks, None):
                 if self.peers.get(peer.link.node) is not peer:
                     raise RequestRefusedError("it has stopped syncing with this node")
-                await send(*chunk, order.size)
+                data, blob_size = chunk
+                await send(data, blob_size, order.size)
         except StoreError:
             self.check_store_soon()
             raise
         return wire.Packed(order.tips)
 
+    async def answer_pulse(self, request: wire.PulseRequest) -> wire.Pulse:
+        if request.wait:
+            try:
+                await self._worker.idle(rescan=request.rescan)
+            except LoremeshError:
+                raise RequestRefusedError(wire.PAUSED) from None
+        return await self.pulse()
+
     def check_store_soon(self) -> None:
         self._worker.post(lambda vault: self._worker.check_store())
 
-    def _announce(self, commits: list[Commit]) -> None:
-        """On the vault's thread, as soon as this node's commits are recorded."""
+    def announce(self, commits: list[Commit]) -> None:
+        """Push this node's new commits to its peers. Called on the vault's thread."""
         history = self._worker.vault.history
         bundle = outbox.bundle(history, commits) if self.peers else None
         self._loop.call_soon_threadsafe(self._publish, bundle)
@@ -152,8 +174,9 @@ class Replication:
             self.tell(list(self.peers))
 
     def _report(self, entries: list[Entry], vault: Vault) -> None:
-        recent = [past.describe(vault.history, entry) for entry in entries[-20:] if entry.node]
-        self._loop.call_soon_threadsafe(self.on_commits, recent)
+        latest = entries[-_REPORTED_COMMITS:]
+        recent = [past.describe(vault.history, entry) for entry in latest if entry.node]
+        self._loop.call_soon_threadsafe(self._on_commits, recent)
 
     def _send(self, message: wire.Frame, nodes: list[str]) -> None:
         data = wire.encode(message) if nodes else b""
@@ -178,8 +201,12 @@ class Replication:
                 peer.backlog -= size
 
     def _start_taking(self, arrival: wire.Push | wire.Packed) -> Future[list[Entry]]:
+        """Queue arrived commits on the vault's thread at once, so that they keep their order."""
+
+        def is_known(node: str) -> bool:
+            return node in self._membership.roster.known
+
         def take(vault: Vault) -> list[Entry]:
-            is_known = self._membership.roster.known.__contains__
             if isinstance(arrival, wire.Packed):
                 return take_stored(vault.history, arrival.tips, is_known)
             return take_bundle(
@@ -196,9 +223,11 @@ class Replication:
         return entries
 
     async def _keep_up(self, peer: Peer, attachments: bool) -> None:
+        """Catch up with a peer whenever it may be ahead, waiting longer after each failure."""
         wait = 0.0
         with peer.link.contained():
-            while await peer.behind[attachments].wait():
+            while True:
+                await peer.behind[attachments].wait()
                 peer.behind[attachments].clear()
                 try:
                     await self._catch_up(peer, attachments)
@@ -243,7 +272,10 @@ class Replication:
             self._complain(peer, tree_mismatch(pulse, await self.pulse()))
 
     def _must_go_first(self) -> bool:
-        """If every member waits for a peer's history, none has more, and the lowest id starts."""
+        """Whether this node should be the first to stop waiting for a peer's history.
+
+        If every member waits, none has more, and the lowest id starts.
+        """
         peers = (self.peers.get(node) for node in self._membership.others)
         return all(
             peer
@@ -259,6 +291,7 @@ class Replication:
             self.tell(list(self.peers))  # some may be waiting for this node in turn
 
     async def _fetch(self, peer: Peer, attachments: bool) -> bool:
+        """Ask a peer for what we lack and take it in. Return whether anything was new."""
         landmarks = await self._worker.call(lambda vault: vault.history.graph.landmarks())
         with closing(Incoming(self._worker.vault.store)) as incoming:
             async with asyncio.timeout(_STALL_SECONDS) as stall:
@@ -304,6 +337,7 @@ def _lacks(commits: list[str], vault: Vault) -> bool:
 
 
 def tree_mismatch(theirs: wire.Pulse, ours: wire.Pulse) -> str | None:
+    """Say what is wrong if two nodes have the same edits but different trees."""
     same_edits = (theirs.notes, theirs.attachments) == (ours.notes, ours.attachments)
     if same_edits and theirs.tree != ours.tree:
         return (

@@ -15,7 +15,7 @@ _UNFLUSHED = 400  # each holds a descriptor; a round of 32 MiB has far fewer
 
 
 def outgoing(store: Store, order: PackOrder) -> Iterator[tuple[bytes, int]]:
-    """Each chunk, with the size of the blob that it belongs to, or 0 for the pack."""
+    """Yield each chunk, with the size of the blob that it belongs to, or 0 for the pack."""
     large = store.large_blobs(order.tips, order.had) if order.has_attachments else {}
     for blob, size in large.items():
         yield from ((chunk, size) for chunk in store.stream(blob))
@@ -24,7 +24,7 @@ def outgoing(store: Store, order: PackOrder) -> Iterator[tuple[bytes, int]]:
 
 
 class Incoming:
-    """Nothing that arrives has a ref to it until the commits have been checked."""
+    """Stores a transfer's chunks. Nothing has a ref to them until the commits are checked."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._pack = store, tempfile.TemporaryFile(dir=store.path)  # noqa: SIM115

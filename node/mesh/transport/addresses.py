@@ -1,5 +1,6 @@
 """Where members were last reached, for networks without multicast."""
 
+import asyncio
 import ipaddress
 import logging
 from collections.abc import Iterable
@@ -52,6 +53,7 @@ class AddressBook:
             self.stored = _Stored()
         self._joined_at: str | None = None
         self._keeps_to_loopback = False
+        self._is_unsaved = asyncio.Event()
 
     def keep_to_loopback(self) -> None:
         """Such a node sees no other machine by mDNS, so if it joined one, the user named it."""
@@ -94,6 +96,17 @@ class AddressBook:
             write_file(self._path, msgspec.json.encode(self.stored))
         except OSError as error:
             log.warning("Addresses could not be saved: %s", error)
+
+    def save_soon(self) -> None:
+        self._is_unsaved.set()
+
+    async def keep_saved(self) -> None:
+        """Save whenever `save_soon` asks, at most once a second, until cancelled."""
+        while True:
+            await self._is_unsaved.wait()
+            self._is_unsaved.clear()
+            self.save()
+            await asyncio.sleep(1)
 
     def _set(self, node: str, addresses: list[str]) -> None:
         self.stored.members[node] = list(dict.fromkeys(addresses))[:_PER_MEMBER]

@@ -6,7 +6,7 @@ import os
 import random
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 import aiohttp
@@ -14,10 +14,11 @@ import aiohttp
 from node.config import split_address
 from node.mesh.transport.addresses import AddressBook, join_address
 from node.mesh.transport.discovery import Discovery
-from node.mesh.transport.link import Link
+from node.mesh.transport.link import Link, LinkServer
 from node.mesh.transport.listener import REMOVED
 from node.mesh.transport.pairing import post
 from node.mesh.trust.members import Membership
+from node.waiting import wait_until_set
 from protocol import limits, wire
 from protocol.errors import PeerError
 
@@ -35,10 +36,9 @@ class Dialer:
         discovery: Discovery,
         configured: Sequence[str],
         linked: Container[str],
-        serve: Callable[[Link], Awaitable[None]],
     ) -> None:
         self._membership, self._book, self._discovery = membership, book, discovery
-        self._linked, self._serve = linked, serve
+        self._linked = linked
         self._configured: dict[str, str | None] = dict.fromkeys(configured)  # -> who was there
         self._busy: dict[str, str | None] = {}  # address -> who may be there
         self._dialled: set[str] = set()  # nodes
@@ -52,7 +52,7 @@ class Dialer:
             self._retry.clear()
         self._wake.set()
 
-    async def run(self) -> None:
+    async def run(self, mesh: LinkServer) -> None:
         timeout = aiohttp.ClientTimeout(
             total=limits.STRANGER_SECONDS, sock_connect=_CONNECT_SECONDS
         )
@@ -77,11 +77,9 @@ class Dialer:
                     elif address not in self._busy and attempts[node] < _ATTEMPTS_PER_NODE:
                         self._busy[address] = node
                         attempts[node] += node is not None
-                        tasks.create_task(self._attempt(session, address, node))
+                        tasks.create_task(self._attempt(mesh, session, address, node))
                 await asyncio.sleep(_ROUND_SECONDS)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(min(waits, default=None)):
-                        await self._wake.wait()
+                await wait_until_set(self._wake, min(waits, default=None))
 
     def _targets(self) -> dict[str, str | None]:
         if not self._membership.is_member:
@@ -100,11 +98,11 @@ class Dialer:
         return targets
 
     async def _attempt(
-        self, session: aiohttp.ClientSession, address: str, node: str | None
+        self, mesh: LinkServer, session: aiohttp.ClientSession, address: str, node: str | None
     ) -> None:
         started = time.monotonic()
         try:
-            await self._dial(session, address)
+            await self._dial(mesh, session, address)
         except aiohttp.WSServerHandshakeError as error:
             if error.status == REMOVED:
                 self.removed_by.add(node or address)
@@ -128,7 +126,7 @@ class Dialer:
             del self._busy[address]
             self._wake.set()
 
-    async def _dial(self, session: aiohttp.ClientSession, address: str) -> None:
+    async def _dial(self, mesh: LinkServer, session: aiohttp.ClientSession, address: str) -> None:
         connection = await session.ws_connect(
             f"https://{join_address(*split_address(address))}/link",
             ssl=self._membership.client_context,
@@ -146,7 +144,8 @@ class Dialer:
                 self.removed_by.discard(node)
                 self._dialled.add(node)
                 try:
-                    await self._serve(Link(connection, node, dialled=True))
+                    link = Link(connection, node, dialled=True, is_node_stopping=mesh.is_stopping)
+                    await mesh.serve(link)
                 finally:
                     self._dialled.discard(node)
         finally:

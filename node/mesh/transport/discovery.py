@@ -6,7 +6,6 @@ import logging
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import ifaddr
@@ -15,6 +14,7 @@ from zeroconf import InterfaceChoice, ServiceStateChange, Zeroconf
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
 
 from node.mesh.transport.addresses import is_loopback, join_address
+from node.waiting import wait_until_set
 
 log = logging.getLogger("mesh")
 SERVICE = "_loremesh._tcp.local."
@@ -42,17 +42,36 @@ def local_hosts() -> set[str]:
     return {ip if isinstance(ip, str) else ip[0] for ip in ips}
 
 
+def advertised_hosts(listen: str | None, hosts: set[str]) -> list[str]:
+    """Choose which of this machine's hosts to tell other nodes."""
+    if only := _specific(listen):
+        return [only]
+    return sorted(host for host in hosts if "." in host and not is_loopback(host)) or ["127.0.0.1"]
+
+
+def _specific(listen: str | None) -> str | None:
+    """The address to listen on, or None if the setting means all of them."""
+    return listen if listen and not ipaddress.ip_address(listen).is_unspecified else None
+
+
 class Discovery:
-    def __init__(self, listen: str | None, port: int, instance: str, *, enabled: bool) -> None:
-        is_specific = listen and not ipaddress.ip_address(listen).is_unspecified
-        self.listen, self._port, self.instance = listen if is_specific else None, port, instance
+    def __init__(
+        self,
+        listen: str | None,
+        port: int,
+        instance: str,
+        *,
+        enabled: bool,
+        on_change: Callable[[], None],
+        is_anyone_missing: Callable[[], bool],
+    ) -> None:
+        self.listen, self.port, self.instance = _specific(listen), port, instance
+        self._on_change, self._is_anyone_missing = on_change, is_anyone_missing
         self.keeps_to_loopback = is_loopback(self.listen or "")
         self._enabled = enabled
         self.sightings: dict[str, Sighting] = {}
         self.hosts = local_hosts()
         self.trouble: str | None = None
-        self.on_change: Callable[[], None] = lambda: None
-        self.is_anyone_missing: Callable[[], bool] = lambda: False
         self._node: str | None = None
         self._advertised: AsyncServiceInfo | None = None
         self._lookups: dict[str, asyncio.Task[None]] = {}
@@ -64,10 +83,6 @@ class Discovery:
         self._node = node
         self._wake.set()
 
-    def advertised_hosts(self) -> list[str]:
-        outward = sorted(host for host in self.hosts if "." in host and not is_loopback(host))
-        return [self.listen] if self.listen else outward or ["127.0.0.1"]
-
     async def run(self) -> None:
         repeat_at = 0.0
         try:
@@ -75,17 +90,15 @@ class Discovery:
                 hosts = local_hosts()
                 moved, self.hosts = hosts != self.hosts, hosts
                 # An announcement is lost if a cable was out at the time.
-                repeat = time.monotonic() >= repeat_at and self.is_anyone_missing()
+                repeat = time.monotonic() >= repeat_at and self._is_anyone_missing()
                 is_due = moved or repeat or self._wake.is_set() or not self._browser or self.trouble
                 self._wake.clear()
                 if self._enabled and is_due:
                     repeat_at = time.monotonic() + _REPEAT_SECONDS
                     await self._announce(moved, repeat)
                 if moved:
-                    self.on_change()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_POLL_SECONDS):
-                        await self._wake.wait()
+                    self._on_change()
+                await wait_until_set(self._wake, _POLL_SECONDS)
         finally:
             for lookup in self._lookups.values():
                 lookup.cancel()
@@ -136,10 +149,10 @@ class Discovery:
         info = AsyncServiceInfo(
             SERVICE,
             f"{label}.{SERVICE}",
-            port=self._port,
+            port=self.port,
             properties={"id": node},
             server=f"{label}.local.",
-            parsed_addresses=self.advertised_hosts(),
+            parsed_addresses=advertised_hosts(self.listen, self.hosts),
         )
         old, self._advertised = self._advertised, info
         if old and old.name == info.name:
@@ -182,4 +195,4 @@ class Discovery:
                 del self.sightings[same[0]]
             if len(self.sightings) > _MOST_SIGHTINGS:
                 del self.sightings[next(iter(self.sightings))]
-            self.on_change()
+            self._on_change()

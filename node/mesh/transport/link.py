@@ -56,13 +56,22 @@ class Handler(Protocol):
     ) -> wire.Answer: ...
 
 
+class LinkServer(Protocol):
+    """Takes over each link that the listener or the dialer has made."""
+
+    async def serve(self, link: "Link") -> None: ...
+    def is_stopping(self) -> bool: ...
+
+
 class Link:
-    def __init__(self, connection: Socket, node: str, *, dialled: bool) -> None:
+    def __init__(
+        self, connection: Socket, node: str, *, dialled: bool, is_node_stopping: Callable[[], bool]
+    ) -> None:
         self._socket, self.node, self.dialled = connection, node, dialled
         self.since = self._heard = time.monotonic()
         self.hello: wire.Hello
         self.has_greeted = False
-        self.is_node_stopping: Callable[[], bool] = lambda: False
+        self._is_node_stopping = is_node_stopping
         self.skew = 0.0  # how far the peer's clock is ahead
         self.local_host, self.remote_host = self._host("sockname"), self._host("peername")
         self._outgoing: deque[tuple[bytes, asyncio.Future[None] | None]] = deque()
@@ -106,7 +115,7 @@ class Link:
         except* (LoremeshError, OSError) as errors:
             self.close(str(errors.exceptions[0]) or "the connection broke")
         except* Exception:
-            if not self.is_node_stopping():  # when a last message finds no task to be had
+            if not self._is_node_stopping():  # when a last message finds no task to be had
                 log.exception("Closed the link to %s on a fault in Loremesh", self.node[:8])
             self.close("this node failed; its log says why")
 

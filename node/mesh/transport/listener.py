@@ -5,14 +5,14 @@ import errno
 import logging
 import socket
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from aiohttp import web
 
 from node.config import DEFAULT_PORT
-from node.mesh.transport.link import Link
+from node.mesh.transport.link import Link, LinkServer
 from node.mesh.transport.pairing import Invitations
 from node.mesh.trust.members import Membership
 from protocol import limits, wire
@@ -52,21 +52,21 @@ class Listener:
         self,
         membership: Membership,
         invitations: Invitations,
-        serve: Callable[[Link], Awaitable[None]],
+        port: socket.socket,
     ) -> None:
-        self._membership, self._invitations, self._serve = membership, invitations, serve
+        self._membership, self._invitations, self._port = membership, invitations, port
         self._strangers: dict[web.RequestHandler, _Stranger] = {}
         self._links: dict[web.RequestHandler, Link] = {}
 
-    async def run(self, port: socket.socket) -> None:
-        server = web.Server(self._handle, access_log=None, auto_decompress=False)
+    async def run(self, mesh: LinkServer) -> None:
+        server = web.Server(partial(self._handle, mesh), access_log=None, auto_decompress=False)
         runner = web.ServerRunner(server, shutdown_timeout=0.5)
         await runner.setup()
-        port.setblocking(False)
+        self._port.setblocking(False)
         try:
             async with asyncio.TaskGroup() as tasks:
                 while True:
-                    connection, host = await _accept(port)
+                    connection, host = await _accept(self._port)
                     handler = server()
                     task = tasks.create_task(self._attend(connection, handler))
                     self._strangers[handler] = _Stranger(host, task)
@@ -105,18 +105,18 @@ class Listener:
             oldest = next(key for key, each in self._strangers.items() if each.host == host)
             self._strangers.pop(oldest).task.cancel()
 
-    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def _handle(self, mesh: LinkServer, request: web.BaseRequest) -> web.StreamResponse:
         """Without aiohttp's router, which acts on more of a stranger's headers than we need."""
         match request.method, request.raw_path:
             case "GET", "/link":
-                return await self._link(request)
+                return await self._link(mesh, request)
             case "POST", "/join":
                 return self._join(await _body(request, limits.JOIN_BYTES))
             case "POST", "/introduce":
                 return self._introduce(await _body(request, limits.STRANGER_BYTES))
         return web.Response(status=404)
 
-    async def _link(self, request: web.BaseRequest) -> web.StreamResponse:
+    async def _link(self, mesh: LinkServer, request: web.BaseRequest) -> web.StreamResponse:
         session = request.get_extra_info("ssl_object")
         certificate = session and session.getpeercert(binary_form=True)
         if not (node := self._membership.member_with(certificate)):
@@ -125,9 +125,10 @@ class Listener:
             max_msg_size=limits.MESSAGE_BYTES, compress=False, timeout=0.1
         )
         await connection.prepare(request)
-        self._links[request.protocol] = link = Link(connection, node, dialled=False)
+        link = Link(connection, node, dialled=False, is_node_stopping=mesh.is_stopping)
+        self._links[request.protocol] = link
         try:
-            await self._serve(link)
+            await mesh.serve(link)
         finally:
             del self._links[request.protocol]
             _abort(request.transport)  # a polite close would wait on a peer that may be gone

@@ -61,10 +61,12 @@ def find_member(roster: Roster, typed: str, among: Iterable[str] | None = None) 
 
 
 class Membership:
-    def __init__(self, home: Home, identity: Identity) -> None:
+    def __init__(
+        self, home: Home, identity: Identity, on_change: Callable[[list[Signed]], None]
+    ) -> None:
         self._home, self.identity = home, identity
         self.roster = load_roster(home)
-        self.on_change: Callable[[list[Signed]], None] = lambda records: None
+        self._on_change = on_change
         tls.save_certificate(home, identity)
         self.server_context = tls.server_context(home)
         self._trust()
@@ -104,7 +106,7 @@ class Membership:
         save_roster(self._home, roster)
         self.roster = roster
         self._trust()
-        self.on_change(new)
+        self._on_change(new)
 
     def _trust(self) -> None:
         current = [member.certificate for member in self.roster.members.values()]

@@ -36,12 +36,12 @@ async def test_quarantine_stops_sync_both_ways_but_not_checks_or_repairs(cluster
     shutil.move(pi.workspace, tmp_path / "sound")
     (pi.workspace / "memory").mkdir(parents=True)
     assert (await desk.call("check", member="pi"))["score"] < 50
-    assert desk.mesh.state(pi.id) == (await pi.status()).node.state == "quarantined"
+    assert desk.parts.links.state(pi.id) == (await pi.status()).node.state == "quarantined"
     await desk.write("desk.md", "from desk\n")
     await pi.write("pi.md", "from pi\n")
     for asker, asked in ((desk, pi), (pi, desk)):
         with pytest.raises(LoremeshError, match="quarantined"):
-            await asker.mesh.links[asked.id].ask(wire.Want([], False), wire.Push)
+            await asker.parts.links[asked.id].ask(wire.Want([], False), wire.Push)
     assert Repair.CREATE_DAILY in (await desk.call("check", member="pi", fix=True))["repaired"]
     assert (await pi.call("check", member="desk"))["score"] == 100
     assert not (pi.vault / "desk.md").exists() and not (desk.vault / "pi.md").exists()
@@ -67,7 +67,7 @@ async def test_a_fix_is_made_only_where_remote_repair_is_on(cluster):
         await desk.call("check", member="pi", fix=True)
     as_the_owner = wire.CheckRequest(pi.id, pi.id, "nonce", list(Repair))
     with pytest.raises(LoremeshError, match="turned remote repair off"):
-        await desk.mesh.links[pi.id].ask(as_the_owner, wire.Checked)
+        await desk.parts.links[pi.id].ask(as_the_owner, wire.Checked)
     assert not today(pi).exists()
     assert (await pi.call("check", member="pi", fix=True))["score"] == 100
 
@@ -78,7 +78,7 @@ async def test_reports_spread_outlive_a_restart_and_are_bounded(cluster, monkeyp
     await away.stop()
     (pi.workspace / "SOUL.md").unlink()
     score = (await pi.recheck())["score"]
-    await until(lambda: desk.mesh.health.latest[pi.id].verdict.score == score < 100)
+    await until(lambda: desk.parts.health.latest[pi.id].verdict.score == score < 100)
     for _ in range(5):
         await desk.call("check", member="pi")
     rows = (await desk.call("reports", member="pi"))["reports"]
@@ -89,7 +89,7 @@ async def test_reports_spread_outlive_a_restart_and_are_bounded(cluster, monkeyp
     await desk.start()
     await away.start()
     await connected(desk, away)
-    await until(lambda: away.mesh.health.latest[pi.id].verdict.score == score)
+    await until(lambda: away.parts.health.latest[pi.id].verdict.score == score)
     for node in (desk, away):
         [row] = [peer for peer in (await node.status()).peers if peer.name == "pi"]
         assert (row.state, row.score) == ("offline", score)
@@ -101,7 +101,7 @@ async def test_reports_spread_outlive_a_restart_and_are_bounded(cluster, monkeyp
         file.seek(4096)
         file.write(b"\xff" * 8192)
     await desk.start()
-    await until(lambda: pi.id in desk.mesh.health.latest, "a damaged archive to fill again")
+    await until(lambda: pi.id in desk.parts.health.latest, "a damaged archive to fill again")
 
 
 async def test_only_a_newer_minor_spec_spreads_and_only_once(cluster, monkeypatch):
@@ -114,24 +114,24 @@ async def test_only_a_newer_minor_spec_spreads_and_only_once(cluster, monkeypatc
 
     async def desk_declares(*version):
         await declare(desk, ".".join(map(str, version)))
-        links = [node.mesh.links[desk.id] for node in (pi, strict)]
+        links = [node.parts.links[desk.id] for node in (pi, strict)]
         await until(lambda: all(link.hello.spec_version == version for link in links))
 
     await desk_declares(1, 0, 7)
     assert wire.SpecRequest() not in asked
     original = spec_of(pi)
     await desk_declares(1, 1, 0)
-    await until(lambda: pi.mesh.health.spec_version == (1, 1, 0))
+    await until(lambda: pi.parts.health.spec_version == (1, 1, 0))
     assert spec_of(pi) == spec_of(desk) and asked.count(wire.SpecRequest()) == 1
 
     save(pi.workspace / "MEMORY_SPEC.md", original)
     await pi.recheck()
-    await until(lambda: not pi.mesh._following)
+    await until(lambda: not pi.parts.health._following)
     assert spec_of(pi) == original, "what its owner rolled back stays so"
 
     asked.clear()
     await desk_declares(2, 5, 0)
-    assert pi.mesh.state(desk.id) == "incompatible" and wire.SpecRequest() not in asked
+    assert pi.parts.links.state(desk.id) == "incompatible" and wire.SpecRequest() not in asked
     assert spec_of(pi) == spec_of(strict) == original
 
 
@@ -177,8 +177,8 @@ async def test_no_private_text_crosses_a_link(cluster, monkeypatch):
         await checker.call("check", member=subject.id, fix=True)
         steward = subject.node.steward
         await steward.call(lambda s=steward: s.upkeep._maintain(0))
-        subject.mesh.health.observed(await steward.observe(), always=True)
-        await checker.mesh.links[subject.id].ask(wire.SpecRequest(), wire.SpecText)
+        subject.parts.health.observed(await steward.observe(), always=True)
+        await checker.parts.links[subject.id].ask(wire.SpecRequest(), wire.SpecText)
         await subject.write(f"{seed}.md", "public words\n")
         await checker.call("check", member=subject.id)
 
@@ -192,7 +192,7 @@ async def test_no_private_text_crosses_a_link(cluster, monkeypatch):
     save(pi.workspace / "own.md", "Version: 1.0.0\nzqmark\n")
     (pi.workspace / "MEMORY_SPEC.md").symlink_to("own.md")
     with pytest.raises(LoremeshError, match="no MEMORY_SPEC"):
-        await desk.mesh.links[pi.id].ask(wire.SpecRequest(), wire.SpecText)
+        await desk.parts.links[pi.id].ask(wire.SpecRequest(), wire.SpecText)
 
     kinds = {msgspec.msgpack.decode(data).get("type") for data in crossed}
     assert {"hello", "members", "health", "request", "reply"} <= kinds

@@ -43,7 +43,7 @@ class Simulated:
         self.worker = Worker(replica.vault)
         roster = SimpleNamespace(known=known, label=str)
         membership = SimpleNamespace(identity=replica.identity, roster=roster)
-        self.replication = Replication(membership, self.worker, tasks)
+        self.replication = Replication(membership, self.worker, tasks, lambda commits: None)
 
     def notice(self, link, message):
         self.received[type(message).__name__] += 1
@@ -77,12 +77,14 @@ async def cost_of_a_save(folder, size, shape, saves=10):
         nodes = [Simulated(Replica(folder, f"n{n}"), known, tasks, received) for n in range(size)]
         known.update((node.id, node) for node in nodes)
         for node in nodes:
-            running += map(tasks.create_task, (node.worker.run(), node.replication.run()))
+            running.append(tasks.create_task(node.worker.run(node.replication.announce)))
+            running.append(tasks.create_task(node.replication.run()))
         for a, b in shape(nodes):
             near, far = End(), End()
             near.other, far.other = far, near
             for node, other, end in ((a, b, near), (b, a, far)):
-                node.replication.add(link := Link(end, other.id, dialled=node is a), None)
+                link = Link(end, other.id, dialled=node is a, is_node_stopping=lambda: False)
+                node.replication.add(link, None)
                 running.append(tasks.create_task(link.run(node)))
         peers = [peer for node in nodes for peer in node.replication.peers.values()]
         await until(lambda: all(p.pulse and not p.behind[True].is_set() for p in peers))

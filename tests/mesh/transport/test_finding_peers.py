@@ -39,16 +39,16 @@ async def test_hints_lead_neither_off_loopback_nor_to_endless_dials(cluster, mon
     await pi.stop()
     dialled = []
 
-    async def hang(session, address):
+    async def hang(mesh, session, address):
         dialled.append(address)
         await asyncio.Future()
 
-    monkeypatch.setattr(desk.mesh.dialer, "_dial", hang)
-    other.mesh.links[desk.id].send(wire.Addresses({pi.id: [ELSEWHERE, "127.0.0.1:9"]}))
+    monkeypatch.setattr(desk.parts.dialer, "_dial", hang)
+    other.parts.links[desk.id].send(wire.Addresses({pi.id: [ELSEWHERE, "127.0.0.1:9"]}))
     await until(lambda: "127.0.0.1:9" in dialled)
     assert ELSEWHERE in desk.node.book.of(pi.id) and ELSEWHERE not in dialled
     desk.node.discovery.sightings["x"] = Sighting(pi.id, [f"127.0.0.1:{n}" for n in range(10, 999)])
-    desk.mesh.dialer.wake()
+    desk.parts.dialer.wake()
     await until(lambda: len(dialled) > 10)
     assert len(dialled) <= 16
 
@@ -64,7 +64,7 @@ async def test_the_address_of_an_inbound_link_is_remembered(cluster):
 
 async def test_a_redirect_is_not_followed(cluster):
     _, pi = await cluster.mesh("desk", "pi")
-    context, paths = pi.mesh.membership.server_context, []
+    context, paths = pi.parts.membership.server_context, []
     await pi.stop()
 
     async def redirect(request):

@@ -25,7 +25,7 @@ async def test_a_wrong_used_or_expired_code_is_refused_with_its_reason(cluster):
     desk, pi, late = [await cluster.node(name) for name in ("desk", "pi", "late")]
     used, expired = [(await desk.call("invite"))["code"] for _ in range(2)]
     await pi.call("join", code=used.lower().replace("-", " "), at=desk.address)
-    desk.mesh.invitations._clock = lambda: time.time() + limits.INVITATION_SECONDS + 1
+    desk.parts.invitations._clock = lambda: time.time() + limits.INVITATION_SECONDS + 1
     for code, reason in [
         (used[:-1], "mistyped or missing"),
         (invitation.make_code(desk.id, os.urandom(20)), "code is wrong, or its node has restarted"),
@@ -46,7 +46,7 @@ async def test_a_removal_cuts_off_at_once_or_at_first_contact(cluster):
     await desk.receives("work.md", "past work\n")
     await away.stop()
     await desk.call("remove", member="laptop")
-    assert laptop.id not in desk.mesh.links
+    assert laptop.id not in desk.parts.links
     await until(lambda: laptop.id not in pi.members | laptop.members)
     assert "was removed" in (await laptop.status()).attention[0]
     with pytest.raises(LoremeshError, match="was removed"):
@@ -105,7 +105,7 @@ async def test_twins_in_name_rename_and_leave(cluster):
     assert (await desk.call("check", member=second.id[:8]))["subject_id"] == second.id
 
     await second.call("rename", name="attic")
-    await until(lambda: desk.mesh.membership.roster.label(second.id) == "attic")
+    await until(lambda: desk.parts.membership.roster.label(second.id) == "attic")
     assert load_roster(desk.home).label(first.id) == "pi"
 
     await desk.write("kept.md", "kept\n")
