@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 from protocol.commits import SECOND, write_snapshot
 from protocol.errors import LoremeshError
+from vault.store.process import git_command, signal_git
 
 STALL_SECONDS = 120.0
 _ATTEMPTS = 5
@@ -25,13 +26,9 @@ _LOGIN = re.compile(r"(?<=://)(.*)@", re.DOTALL)
 _NODE_ADDRESS, _MERGE_ADDRESS = re.compile(r"[0-9a-f]{32}@loremesh"), "merge@loremesh"
 _AN_EMPTY_ONE = "Nothing was pushed. Give an empty repository, with no README."
 _SETTINGS = (
-    f"core.hooksPath={os.devnull}",
-    "core.fsync=all",
     "credential.interactive=false",
     "gc.autoDetach=false",
     "init.defaultBranch=master",  # the guess, for a server too old to name its unborn branch
-    "pack.threads=1",
-    "pack.windowMemory=32m",
     "push.gpgSign=false",
 )
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
@@ -71,7 +68,7 @@ class Outcome(NamedTuple):
 
 
 def shown(url: str) -> str:
-    """Over HTTP, a user name alone is often a token."""
+    """Hide the login in a URL. Over HTTP, a user name alone is often a token."""
     login = _LOGIN.search(url)
     is_plain = not login or (url.startswith("ssh://") and ":" not in login[1])
     return url if is_plain else _LOGIN.sub("***@", url)
@@ -100,7 +97,7 @@ class Remote:
             self._environment |= {"LOGIN": user, "PASSWORD": password}
 
     async def push(self, main: str | None, own_branch: str) -> Outcome:
-        """`own_branch` takes the edits for as long as the default branch cannot."""
+        """Push `main` to the default branch or, for as long as that cannot be, to `own_branch`."""
         await self._prepare()
         default, heads = await self._list()
         for _ in range(_ATTEMPTS):
@@ -159,7 +156,7 @@ class Remote:
         return branch
 
     async def _last_by_a_node(self, head: str, branch: str) -> _Commit:
-        """Anyone else's commits may stay in history only if they no longer change anything."""
+        """Find the branch's last commit by a node, and refuse if later ones change anything."""
         top = await self._read(head)
         if top.is_by_a_node:
             return top
@@ -199,7 +196,7 @@ class Remote:
         return default[1] if default and default[1] in heads else None, heads
 
     async def _unborn_branch(self) -> str:
-        """Only a clone learns which branch an empty remote will check out."""
+        """Find which branch an empty remote will check out. Only a clone learns that."""
         with tempfile.TemporaryDirectory(dir=self._path) as clone:
             await self._git("clone", "--bare", "--template=", "--", self._url, clone)
             return await self._git(f"--git-dir={clone}", "symbolic-ref", "--short", "HEAD")
@@ -233,8 +230,7 @@ class Remote:
         return True
 
     async def _git(self, *arguments: str, given: bytes = b"") -> str:
-        settings = [word for setting in self._settings for word in ("-c", setting)]
-        command = ["git", f"--git-dir={self._path}", *settings, *arguments]
+        command = git_command(self._path, self._settings, arguments)
         code, output, complaint = await _run(command, self._environment, given)
         if code:
             complaint = re.sub(r"://[^/\s]*@", "://***@", complaint)
@@ -243,7 +239,10 @@ class Remote:
 
 
 async def _run(command: list[str], settings: dict[str, str], given: bytes) -> tuple[int, str, str]:
-    """Output goes to files: a shared ssh connection would hold a pipe open after git has ended."""
+    """Run git until it ends or stops reporting progress. Return its code, output and complaint.
+
+    Output goes to files: a shared ssh connection would hold a pipe open after git has ended.
+    """
     inherited = {name: value for name, value in os.environ.items() if name not in _OF_A_REPOSITORY}
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
         process = await asyncio.create_subprocess_exec(
@@ -260,24 +259,24 @@ async def _run(command: list[str], settings: dict[str, str], given: bytes) -> tu
             process.stdin.close()
             progress = -1
             while process.returncode is None:
-                if progress == (progress := os.fstat(complaint.fileno()).st_size):
+                before, progress = progress, os.fstat(complaint.fileno()).st_size
+                if progress == before:
                     raise LoremeshError("The remote does not answer.")
                 with suppress(TimeoutError):
                     async with asyncio.timeout(STALL_SECONDS):
                         await process.wait()
         finally:
             if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                signal_git(process.pid, signal.SIGKILL)
                 await process.wait()
         output.seek(0)
         complaint.seek(0)
-        texts = (file.read().decode(errors="replace") for file in (output, complaint))
-        return process.returncode, next(texts), next(texts)
+        said, complained = (file.read().decode(errors="replace") for file in (output, complaint))
+        return process.returncode, said, complained
 
 
 def _seen(branch: str) -> str:
-    """In hex, so that one remote's `a` and the next one's `a/b` cannot clash."""
+    """Name the ref for a remote branch: in hex, so that `a` and a later `a/b` cannot clash."""
     return f"refs/seen/{branch.encode().hex()}"
 
 

@@ -15,6 +15,7 @@ from protocol import limits
 from protocol.errors import LoremeshError
 from vault.store.loose import LOOSE_BYTES, LooseWriter, location, read_loose
 from vault.store.pack import NewObject, write_pack
+from vault.store.process import git_command, signal_git
 from vault.system.durable import write_file
 
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # a missing git gets our message, below
@@ -34,20 +35,16 @@ _LEFTOVERS = (
     "objects/pack/tmp_*",
     "objects/pack/.tmp*",
 )
-_SETTINGS = {
-    "core.bigFileThreshold": "2m",  # larger objects stream
-    "core.packedGitWindowSize": "1m",
-    "core.packedGitLimit": "4m",
-    "core.deltaBaseCacheLimit": "16m",
-    "core.fsync": "all",
-    "core.fsyncMethod": "fsync",
-    "core.hooksPath": os.devnull,
-    "gc.auto": "0",
-    "pack.compression": "0",  # deltas do the saving; compressing attachments takes minutes
-    "pack.threads": "1",
-    "pack.windowMemory": "32m",
-    "repack.writeBitmaps": "false",
-}
+_SETTINGS = (
+    "core.bigFileThreshold=2m",  # larger objects stream
+    "core.packedGitWindowSize=1m",
+    "core.packedGitLimit=4m",
+    "core.deltaBaseCacheLimit=16m",
+    "core.fsyncMethod=fsync",
+    "gc.auto=0",
+    "pack.compression=0",  # deltas do the saving; compressing attachments takes minutes
+    "repack.writeBitmaps=false",
+)
 
 
 class StoreError(LoremeshError):
@@ -102,7 +99,10 @@ class Store:
             _end(reader.proc)
 
     def run(self, *arguments: str, given: bytes = b"", streamed: Iterable[bytes] = ()) -> bytes:
-        """`streamed` is for long input to a command that says little before its input ends."""
+        """Run git and return its output.
+
+        `streamed` is for long input to a command that says little before its input ends.
+        """
         with self._process(*arguments) as process:
             assert process.stdin
             with suppress(BrokenPipeError):  # git stopped early, and says why below
@@ -112,7 +112,7 @@ class Store:
             return output
 
     def _output(self, *arguments: str, given: bytes = b"") -> Iterator[bytes]:
-        """For long output from a command that reads all of its input first."""
+        """Stream the long output of a command that reads all of its input first."""
         with self._process(*arguments) as process:
             assert process.stdin and process.stdout and process.stderr
             with suppress(BrokenPipeError), process.stdin:
@@ -166,7 +166,7 @@ class Store:
             os.close(descriptor)
 
     def blob_sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        """Leaves out whatever is missing or is not a blob."""
+        """Find each blob's size, leaving out whatever is missing or is not a blob."""
         lines = self.run("cat-file", "--batch-check", "--buffer", given=_lines(ids))
         rows = (line.split() for line in lines.decode().splitlines())
         return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
@@ -175,7 +175,7 @@ class Store:
         return LooseWriter(self.path / "objects", size)
 
     def add(self, objects: Iterable[NewObject]) -> None:
-        """Durable on return."""
+        """Store objects, durably by the time that it returns."""
         packed = []
         for kind, data in objects:
             if kind == "blob" and len(data) >= LOOSE_BYTES:
@@ -188,7 +188,8 @@ class Store:
             self.add_pack(write_pack(packed))
 
     def add_pack(self, pack: Iterable[bytes], *, strict: bool = False) -> None:
-        self._write_pack("index-pack", "--stdin", *["--strict"] * strict, given=pack)
+        checks = ["--strict"] if strict else []
+        self._write_pack("index-pack", "--stdin", *checks, given=pack)
 
     def _write_pack(self, *arguments: str, given: Iterable[bytes] = ()) -> None:
         with self._adding:
@@ -202,7 +203,10 @@ class Store:
             self._end_adding()
 
     def _end_adding(self) -> None:
-        """A failed git leaves its partial pack behind, under a name that we are not told."""
+        """Clear the partial packs of any git that failed, once no other is writing one.
+
+        We are not told their names, so they cannot be told from a pack that is under way.
+        """
         with self._adding:
             self._adders -= 1
             if self._has_leftovers and not self._adders:
@@ -211,13 +215,14 @@ class Store:
                     leftover.unlink(missing_ok=True)
 
     def pack(self, wanted: list[str], had: list[str], *, without_large: bool) -> Iterator[bytes]:
-        """Reuses the deltas that repacking found, and spends no time looking for more."""
+        """Stream a pack of what is wanted and not had. It reuses deltas, and looks for no more."""
         options = ["--revs", "--stdout", "--quiet", "--delta-base-offset", "--window=0"]
-        options += [_NO_LARGE] * without_large
+        if without_large:
+            options.append(_NO_LARGE)
         return self._output("pack-objects", *options, given=_range(wanted, had))
 
     def large_blobs(self, wanted: list[str], had: list[str]) -> dict[str, int]:
-        """What `pack` leaves out, with sizes."""
+        """List what `pack` leaves out, with sizes."""
         options = ["--objects", "--stdin", "--quiet", _NO_LARGE, "--filter-print-omitted"]
         lines = self.run("rev-list", *options, given=_range(wanted, had)).decode().split()
         return self.blob_sizes(line[1:] for line in lines if line.startswith("~"))
@@ -233,8 +238,9 @@ class Store:
 
     def needs_repack(self) -> bool:
         names = os.listdir(self.path / "objects" / "pack")
-        loose = sum(name.endswith(".pack") - name.endswith(".keep") for name in names)
-        return loose >= _PACKS_BEFORE_REPACK
+        packs = [name for name in names if name.endswith(".pack")]
+        kept = [name for name in names if name.endswith(".keep")]
+        return len(packs) - len(kept) >= _PACKS_BEFORE_REPACK
 
     def repack(self) -> None:
         """Merges small packs, and drops no object: one may be about to get its ref."""
@@ -250,8 +256,7 @@ class Store:
     def interrupt(self) -> None:
         """End the git processes that other threads are waiting for. The store stays sound."""
         for process in list(self._running):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGTERM)
+            signal_git(process.pid, signal.SIGTERM)
 
     def room(self) -> int:
         """Bytes that may still be written, leaving some for the user's own saves."""
@@ -265,9 +270,8 @@ class Store:
         return None
 
     def _start(self, *arguments: str) -> Any:
-        settings = [word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}")]
         return self._git.execute(
-            ["git", f"--git-dir={self.path}", *settings, *arguments],
+            git_command(self.path, _SETTINGS, arguments),
             istream=subprocess.PIPE,
             as_process=True,
             env=self._environment,
