@@ -16,6 +16,7 @@ from aiohttp import WSMsgType
 
 from node.mesh.sync import replication
 from node.mesh.sync.replication import Replication
+from node.mesh.transport import link as transport
 from node.mesh.transport.link import Link
 from protocol import wire
 from tests.support.nodes import read, save
@@ -112,12 +113,13 @@ def two_hubs(nodes):
 @pytest.mark.parametrize(("size", "shape"), [(100, everyone), (20, two_hubs), (10, pairwise)])
 async def test_a_save_takes_about_one_message_a_node(tmp_path, monkeypatch, size, shape):
     monkeypatch.setattr("node.mesh.sync.replication._PULSE_SECONDS", 3600)  # those are not per save
+    monkeypatch.setattr("node.mesh.transport.link._BEAT_SECONDS", 3600)  # nor are these
     messages, _ = await cost_of_a_save(tmp_path, size, shape, saves=5)
     assert size - 1 <= sum(messages.values()) <= 2 * size
 
 
 if __name__ == "__main__":
-    replication._PULSE_SECONDS = 3600
+    replication._PULSE_SECONDS = transport._BEAT_SECONDS = 3600
     for nodes in (25, 50, 100):
         with tempfile.TemporaryDirectory() as scratch:
             sent, cpu = asyncio.run(cost_of_a_save(Path(scratch), nodes, everyone, saves=20))
