@@ -32,7 +32,6 @@ _SETTINGS = (
     "push.gpgSign=false",
 )
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
-_OF_A_REPOSITORY = ("GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 _CHATTER = re.compile(r"^(hint:|To |Total |Delta )|objects: |deltas: ")
 _LOGIN_HELPER = (
     "credential.helper=",
@@ -243,14 +242,13 @@ async def _run(command: list[str], settings: dict[str, str], given: bytes) -> tu
 
     Output goes to files: a shared ssh connection would hold a pipe open after git has ended.
     """
-    inherited = {name: value for name, value in os.environ.items() if name not in _OF_A_REPOSITORY}
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
         process = await asyncio.create_subprocess_exec(
             *command,
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=complaint,
-            env=inherited | settings,
+            env=os.environ | settings,
             start_new_session=True,  # with no terminal, ssh cannot prompt
         )
         try:

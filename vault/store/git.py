@@ -58,15 +58,13 @@ class Store:
         self._reader: Any = None
         self._running: set[subprocess.Popen[bytes]] = set()
         self._adding, self._adders, self._has_leftovers = threading.Lock(), 0, False
-        # Nothing of the user's set-up applies: no config, and no other repository's objects.
+        # None of the user's git config applies.
         self._environment = {
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CONFIG_COUNT": "0",
             "GIT_CONFIG_PARAMETERS": "",
-            "GIT_OBJECT_DIRECTORY": str(path / "objects"),
             "GIT_ALLOC_LIMIT": "256m",  # a tiny pack can claim to unpack to gigabytes
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": "",
         }
 
     def create(self) -> None:
