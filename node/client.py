@@ -32,6 +32,7 @@ class NotRunningError(LoremeshError):
 
 
 def find_endpoint(home: Home) -> Endpoint:
+    """Read where the running node answers, or raise NotRunningError."""
     try:
         with home.endpoint.open("rb") as file:
             # The node holds this lock. Without it the port may be another program's by now.

@@ -64,9 +64,10 @@ def split_address(address: str) -> tuple[str, int]:
 def load_config(home: Home) -> Config:
     try:
         settings = tomllib.loads(home.config.read_text(encoding="utf-8-sig"))
-        for key in settings.keys() - set(Config.__struct_fields__):
+        if unknown := settings.keys() - set(Config.__struct_fields__):
             from node.spelling import nearest
 
+            key = unknown.pop()
             raise ValueError(f"unknown setting {key!r}.{nearest(key, Config.__struct_fields__)}")
         return msgspec.convert(settings, Config)
     except FileNotFoundError:

@@ -9,7 +9,7 @@ FORMAT = 1  # covers every file in the home
 
 
 def typed_folder(typed: str) -> Path:
-    """An empty name, as from an unset variable, must not mean the current folder."""
+    """Expand a typed folder. An empty one, as from an unset variable, is refused."""
     if not typed.strip():
         raise LoremeshError("A folder's name is empty. Give a path.")
     try:
@@ -37,7 +37,7 @@ class Home:
         self.memory = self.path / "memory"  # backups, audit log and indexes of the workspace
 
     def check_format(self) -> None:
-        """Called before anything is read or written, so that a newer home stays untouched."""
+        """Refuse a home from a newer release. Call it before anything is read or written."""
         found = self.format.read_bytes().strip() if self.format.exists() else b"%d" % FORMAT
         if not found.isdigit():
             raise LoremeshError(

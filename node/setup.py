@@ -26,6 +26,7 @@ class AlreadyRunningError(LoremeshError):
 
 @contextmanager
 def sole_use(home: Home) -> Iterator[None]:
+    """Hold the home's lock, or refuse if a node is running there."""
     home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     with home.lock.open("a") as lock:
         try:
@@ -42,7 +43,7 @@ def places_of(home: Home, config: Config) -> Places:
 
 
 def config_with(home: Home, given: Mapping[str, object]) -> Config:
-    """The saved settings with those given on top. Writes nothing."""
+    """Return the saved settings with those given on top. Writes nothing."""
     saved = load_config(home) if home.config.exists() else Config()
     try:
         config = msgspec.convert({**msgspec.structs.asdict(saved), **given}, Config)
@@ -54,7 +55,7 @@ def config_with(home: Home, given: Mapping[str, object]) -> Config:
 
 
 def workspace_has_gone(home: Home, config: Config) -> bool:
-    """As when its disk is not mounted. One inside the home cannot be on its way."""
+    """Whether a workspace outside the home is missing or empty, as when it is not mounted."""
     workspace = config.workspace_in(home)
     return (
         home.key.exists()
@@ -66,7 +67,7 @@ def workspace_has_gone(home: Home, config: Config) -> bool:
 
 
 def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = True) -> list[str]:
-    """Call it within `sole_use`. Returns what it added to the workspace."""
+    """Make whatever the home lacks, within `sole_use`. Return what the workspace gained."""
     home.path.chmod(0o700)
     if not home.format.exists():
         write_file(home.format, b"%d\n" % FORMAT)
@@ -90,6 +91,7 @@ def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = Tru
 
 @contextmanager
 def _using(what: str, folder: Path, record: Path) -> Iterator[None]:
+    """Turn a failure to set up a folder into a message that names it."""
     try:
         yield
     except OSError as error:
@@ -99,13 +101,13 @@ def _using(what: str, folder: Path, record: Path) -> Iterator[None]:
 
 
 def keep_config(home: Home, config: Config) -> None:
-    """An unchanged file is left alone, with its owner's comments."""
+    """Save the settings if they changed. An unchanged file keeps its owner's comments."""
     if not home.config.exists() or load_config(home) != config:
         save_config(home, config)
 
 
 def start_anew(home: Home, name: str, identity: Identity | None = None) -> None:
-    """A mesh of one, under a new key unless one is given."""
+    """Found a mesh of one, under a new key unless one is given."""
     identity = identity or Identity()
     tls.save_identity(home, identity)
     save_roster(home, Roster.found(identity, name, tls.certificate_of(identity)))
@@ -135,7 +137,7 @@ def _check_places(home: Home, config: Config) -> None:
 
 
 def _is_within(inner: Path, outer: Path) -> bool:
-    """Sees through symlinks, and through letter case where the disk does."""
+    """Whether `inner` is or lies in `outer`, through symlinks and the disk's letter case."""
     inner, outer = inner.resolve(), outer.resolve()
     existing = (path for path in (inner, *inner.parents) if path.exists())
     return inner.is_relative_to(outer) or (outer.exists() and any(map(outer.samefile, existing)))

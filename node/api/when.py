@@ -14,7 +14,7 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 
 
 def read_moment(typed: str, now: datetime | None = None) -> str | float:
-    """The start of a commit's id, or seconds since 1970. A day alone means its start."""
+    """Read the start of a commit's id, or seconds since 1970. A day alone means its start."""
     now, text = now or datetime.now().astimezone(), " ".join(typed.lower().split())
     if text == "now":
         return now.timestamp()
@@ -32,12 +32,10 @@ def read_moment(typed: str, now: datetime | None = None) -> str | float:
     except ValueError as error:
         cause = str(error) if "ambiguous" in str(error) else f"{typed!r} is not a commit or a time"
         raise LoremeshError(f'{cause}. Try 2h, "yesterday 14:00" or {now:%Y-%m-%d}.') from None
-    # At 01:00, "23:00" means last night.
-    return (
-        moment - _DAY
-        if clock and word[0].isdigit() and day and moment > now.timestamp()
-        else moment
-    )
+    is_clock_alone = clock and day and word[0].isdigit()
+    if is_clock_alone and moment > now.timestamp():  # at 01:00, "23:00" means last night
+        return moment - _DAY
+    return moment
 
 
 def _duration(text: str) -> float | None:
@@ -54,9 +52,12 @@ def _duration(text: str) -> float | None:
 
 
 def _day(word: str, today: date) -> date | None:
-    if word in ("today", "yesterday"):
-        return today - timedelta(word == "yesterday")
+    """Read a day's name. A weekday is the last one before today."""
+    if word == "today":
+        return today
+    if word == "yesterday":
+        return today - timedelta(days=1)
     for number, name in enumerate(_WEEKDAYS):
         if word in (name, name[:3]):
-            return today - timedelta((today.weekday() - number) % 7 or 7)
+            return today - timedelta(days=(today.weekday() - number) % 7 or 7)
     return None

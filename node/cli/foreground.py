@@ -52,8 +52,10 @@ def run(home: Home, config: Config, code: str | None, at: str | None) -> None:
 
 async def _until_signalled(home: Home, config: Config, code: str | None, at: str | None) -> None:
     stop = asyncio.Event()
-    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # nohup
-    for number in (signal.SIGINT, signal.SIGTERM, *hangup):
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup has it ignored
+        signals.append(signal.SIGHUP)
+    for number in signals:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     node = Node(home, config)
     async with serve_api(node), asyncio.TaskGroup() as tasks:

@@ -22,7 +22,7 @@ INTRODUCTION = """Sync a shared vault between your agents' machines and keep the
 
 
 class Parser(argparse.ArgumentParser):
-    """Subcommands inherit this class, so `--home` and `--json` work in any position."""
+    """A parser with `--home` and `--json`. Commands use it too, so those work in any position."""
 
     def __init__(self, prog: str, description: str | None = None, **options: object) -> None:
         options["formatter_class"] = argparse.RawDescriptionHelpFormatter
@@ -40,6 +40,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def describe(parser: argparse.ArgumentParser, command: str) -> None:
+    """Give a parser the command's help text, its arguments and its `run`."""
     module = import_module(f"node.cli.commands.{command}")
     parser.description = module.__doc__
     parser.set_defaults(run=module.run)
@@ -48,7 +49,7 @@ def describe(parser: argparse.ArgumentParser, command: str) -> None:
 
 
 def summary(command: str) -> str:
-    """Read without importing the command, as some are slow to load."""
+    """Read a command's first line of help without importing it, as some are slow to load."""
     return COMMANDS[command].read_text("utf-8").partition("\n")[0].strip('"')
 
 

@@ -31,7 +31,7 @@ def say(text: str = "", colour: Colour | None = None, stream: TextIO | None = No
 
 @contextmanager
 def _writing(stream: TextIO) -> Iterator[None]:
-    """A reader that has gone, as `head` does, changes neither the work nor the exit code."""
+    """Flush after the block. A reader that has gone, as `head` does, is no error."""
     try:
         yield
         stream.flush()
@@ -84,4 +84,4 @@ def conclude(as_json: bool, result: object, text: str) -> int:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -24,6 +24,7 @@ def run(home: Home, args: Namespace) -> int:
     if args.all:
         status = call(home, "status")
         members = [row["id"] for row in (status["node"], *status["peers"])]
+        # In the command's own process, so that a slow member does not hold up the others.
         with ThreadPoolExecutor(16) as threads:
             outcomes = list(threads.map(lambda member: _try(home, member, args.fix), members))
     else:
@@ -51,6 +52,7 @@ def run(home: Home, args: Namespace) -> int:
 
 
 def _try(home: Home, member: str, fix: bool) -> Any:
+    """Check a member. Return the result, or the text of the failure."""
     try:
         return call(home, "check", member=member, fix=fix)
     except LoremeshError as error:

@@ -30,7 +30,8 @@ def showing_progress(home: Home) -> Iterator[None]:
                 line = describe_progress(call(home, "status")) or "waiting for peers"
                 print(f"\r\x1b[KSyncing: {line}", end="", file=sys.stderr, flush=True)
 
-    (thread := threading.Thread(target=show)).start()
+    thread = threading.Thread(target=show)
+    thread.start()
     try:
         yield
     finally:

@@ -39,9 +39,10 @@ class Step(NamedTuple):
     if_it_fails: str = ""  # what the user is told, if it may
 
     def run(self) -> str:
-        """Returns a warning, or nothing."""
+        """Run the command. Return a warning for the user, or an empty string."""
         for attempt in range(self.attempts):
-            time.sleep(min(attempt, 1))
+            if attempt:
+                time.sleep(1)
             try:
                 done = subprocess.run(
                     self.command, stdin=subprocess.DEVNULL, capture_output=True, timeout=120
@@ -55,7 +56,7 @@ class Step(NamedTuple):
         failure = f"`{shlex.join(self.command)}` failed: {complaint}"
         if not self.may_fail:
             raise LoremeshError(failure)
-        return self.if_it_fails and f"{failure}\n{self.if_it_fails}"
+        return f"{failure}\n{self.if_it_fails}" if self.if_it_fails else ""
 
 
 class Service(NamedTuple):
@@ -67,7 +68,7 @@ class Service(NamedTuple):
 
 
 def service_for(home: Home, platform: str) -> Service:
-    """The home is all that it names: the settings stay in config.toml."""
+    """Describe this home's service. It names only the home: settings stay in config.toml."""
     command = [sys.executable, "-P", "-m", "node", "--home", str(home.path), "up"]
     # A service's own PATH may lack the user's git, or its credential helper.
     path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
@@ -76,7 +77,9 @@ def service_for(home: Home, platform: str) -> Service:
     name, folder = "loremesh", home.path.resolve()
     if folder != Path("~/.loremesh").expanduser().resolve():
         name += f"-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
-    return (_launch_agent if platform == "darwin" else _user_unit)(name, command, path)
+    if platform == "darwin":
+        return _launch_agent(name, command, path)
+    return _user_unit(name, command, path)
 
 
 def _user_unit(name: str, command: list[str], path: str) -> Service:
@@ -98,7 +101,7 @@ def _user_unit(name: str, command: list[str], path: str) -> Service:
 
 
 def _quoted(word: str) -> str:
-    """`$` needs nothing: the colon that opens ExecStart turns expansion off."""
+    """Quote a word for systemd. The colon that opens ExecStart already turns `$` off."""
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
 

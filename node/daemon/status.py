@@ -83,6 +83,7 @@ async def status(node: Node) -> Status:
 
 
 def _row(parts: Parts, member: str) -> dict[str, Any]:
+    """Gather the fields of `Row` for a member."""
     roster = parts.membership.roster
     row: dict[str, Any] = {
         "name": roster.known[member].name,
@@ -113,7 +114,7 @@ def _peer(node: Node, parts: Parts, member: str) -> Peer:
         state=parts.links.state(member),
         last_contact=time.time() if link else node.book.stored.last_contact.get(member),
         address=link.remote_host if link else None,
-        relayed_by=relay and parts.membership.roster.label(relay),
+        relayed_by=parts.membership.roster.label(relay) if relay else None,
         clock_skew=link.skew if link else None,
         seen_by_mdns=any(sighting.node == member for sighting in node.discovery.sightings.values()),
         dial_failure=None if link else parts.dialer.failures.get(member),
@@ -141,7 +142,8 @@ def _about_this_node(node: Node, parts: Parts, own: Own) -> Iterator[str]:
     refused = node.refused_join and node.refused_join.reason_with(parts.health.spec_version)
     for reason in filter(None, [refused, *parts.invitations.incompatible_joiners()]):
         yield f"A join was refused as incompatible: {reason}"
-    yield from filter(None, [node.discovery.trouble])
+    if node.discovery.trouble:
+        yield node.discovery.trouble
 
 
 def _about_settings(node: Node) -> Iterator[str]:

@@ -35,7 +35,8 @@ _EVERYDAY = ("See: loremesh conflicts", "See: loremesh held")
 def examine(home: Home, config: Config) -> Iterator[Result]:
     node, status = _check_node(home)
     yield node
-    yield (git := machine.check_git())
+    git = machine.check_git()
+    yield git
     yield machine.check_key(home)
     yield from machine.check_disks(home, config)
     if status:
@@ -53,16 +54,16 @@ def _check_node(home: Home) -> tuple[Result, Status | None]:
     try:
         status = msgspec.convert(call(home, "status"), Status)
     except LoremeshError as error:
-        return Result("node", "problem", *_why_no_answer(home, error)), None
+        return Result("node", "problem", str(error), _fix_for_no_answer(home)), None
     return Result("node", "ok", f"{status.node.name} is running (pid {status.node.pid})."), status
 
 
-def _why_no_answer(home: Home, error: LoremeshError) -> tuple[str, str]:
+def _fix_for_no_answer(home: Home) -> str:
     try:
         find_endpoint(home)
     except NotRunningError:
-        return str(error), "To have it always run: loremesh service install"
-    return str(error), f"See {home.log}, then restart it."
+        return "To have it always run: loremesh service install"
+    return f"See {home.log}, then restart it."
 
 
 def _is_in_use(home: Home) -> bool:

@@ -49,7 +49,8 @@ def check_key(home: Home) -> Result:
 
 def check_disks(home: Home, config: Config) -> Iterator[Result]:
     folders = filter(Path.exists, (config.workspace_in(home), config.vault_in(home), home.path))
-    for folder in {folder.stat().st_dev: folder for folder in folders}.values():
+    one_per_disk = {folder.stat().st_dev: folder for folder in folders}
+    for folder in one_per_disk.values():
         free = shutil.disk_usage(folder).free
         text = f"{free // MIB:,} MiB free on the disk of {folder}."
         if free < LOW_DISK_BYTES:
@@ -59,7 +60,7 @@ def check_disks(home: Home, config: Config) -> Iterator[Result]:
 
 
 def check_ports(home: Home, config: Config) -> Iterator[Result]:
-    """Whether a stopped node could open them."""
+    """Check that a stopped node could open its ports."""
     last = AddressBook(home).stored.own_port
     try:
         with open_port(config.listen, config.port, last) as opened:

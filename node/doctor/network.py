@@ -76,7 +76,10 @@ def _check_member(peer: Peer, answers_mdns: bool) -> Result:
 
 
 def _hears_itself(host: str) -> bool:
-    """An empty query with no hops to live passes the firewall both ways and leaves no machine."""
+    """Whether an mDNS packet sent on this address comes back.
+
+    An empty query with no hops to live passes the firewall both ways and leaves no machine.
+    """
     query, interface = os.urandom(2) + bytes(10), socket.inet_aton(host)
     deadline = time.monotonic() + _ECHO_SECONDS
     with socket.socket(type=socket.SOCK_DGRAM) as probe, suppress(OSError):
@@ -96,6 +99,7 @@ def _hears_itself(host: str) -> bool:
 
 
 async def _who_answers(config: Config, members: set[str]) -> set[str]:
+    """Browse afresh for a few seconds, and return those of the members that answer."""
     changed = asyncio.Event()
     discovery = Discovery(
         config.listen,
@@ -129,7 +133,7 @@ def _is_on_our_lan(host: str) -> bool:
 
 
 def _carries_multicast(interface: str) -> bool:
-    """A WireGuard tunnel looks like a LAN, and does not."""
+    """Whether an interface can multicast. A WireGuard tunnel looks like a LAN, and cannot."""
     flags = Path("/sys/class/net", interface, "flags")
     if flags.exists():
         return bool(int(flags.read_text(), 16) & _IFF_MULTICAST)

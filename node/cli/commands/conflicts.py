@@ -7,7 +7,7 @@ loremesh conflicts plans/launch.md
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from node.cli.output import conclude, local_time, say
+from node.cli.output import Colour, conclude, local_time, say
 from node.client import call
 from node.home import Home
 
@@ -18,6 +18,7 @@ _KINDS = {
     "path": "its name clashes, or it was renamed twice; nothing was overwritten",
     "join": "a joining node had another version; the mesh's stayed",
 }
+_DIFF_COLOURS: dict[str, Colour] = {"-": "red", "+": "green"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,9 +40,15 @@ def run(home: Home, args: Namespace) -> int:
 
 
 def _say_version(version: dict[str, Any], path: str) -> None:
-    remarks = ["deleted it"] * version["deleted"] + ["in the vault now"] * version["stands"]
-    remarks += [f"as {version['path']}"] * (version["path"] != path)
+    remarks = []
+    if version["deleted"]:
+        remarks.append("deleted it")
+    if version["stands"]:
+        remarks.append("in the vault now")
+    if version["path"] != path:
+        remarks.append(f"as {version['path']}")
     who = (version["node"], local_time(version["time"]), version["commit"][:10])
     say("  " + "  ".join([*who, *remarks]))
-    for line in [] if version["deleted"] else (version["diff"] or "").splitlines():
-        say(f"    {line}", "red" if line[:1] == "-" else "green" if line[:1] == "+" else "dim")
+    if not version["deleted"]:
+        for line in (version["diff"] or "").splitlines():
+            say(f"    {line}", _DIFF_COLOURS.get(line[:1], "dim"))

@@ -45,7 +45,7 @@ def run(home: Home, args: Namespace) -> int:
 
 
 def _open(home: Home, url: str) -> None:
-    """Other users can read a command line, so the browser is given a private file that leads on."""
+    """Open a private file that leads on to the URL, as other users can read a command line."""
     page = home.path / "dashboard.html"
     lead = f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(url)}">'
     write_file(page, lead.encode())
@@ -55,10 +55,14 @@ def _open(home: Home, url: str) -> None:
 
 
 def _explain_tunnel(home: Home) -> None:
-    port, arrived_at = find_endpoint(home).port, os.environ.get("SSH_CONNECTION", "").split()[2:]
-    host, ssh_port = arrived_at if len(arrived_at) == 2 else (socket.gethostname(), "22")
-    words = ["ssh", "-N", "-L", f"{port}:127.0.0.1:{port}", f"{getpass.getuser()}@{host}"]
-    words[1:1] = ["-p", ssh_port] if ssh_port != "22" else []
+    port = find_endpoint(home).port
+    match os.environ.get("SSH_CONNECTION", "").split():
+        case [_client, _client_port, host, ssh_port]:
+            pass
+        case _:
+            host, ssh_port = socket.gethostname(), "22"
+    ssh = ["ssh"] if ssh_port == "22" else ["ssh", "-p", ssh_port]
+    words = [*ssh, "-N", "-L", f"{port}:127.0.0.1:{port}", f"{getpass.getuser()}@{host}"]
     say("\nIt answers on this machine only. On a machine with a browser, run this, then open")
     say(f"the address above:\n\n  {shlex.join(words)}")
     if not load_config(home).api_port:

@@ -35,7 +35,8 @@ def run(home: Home, args: Namespace) -> int:
         signal.signal(number, _stop)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="loremesh-demo-")))
-        homes = desk, *others = [Home(root / name) for name in _NAMES]
+        homes = [Home(root / name) for name in _NAMES]
+        desk, *others = homes
         warn("Starting desk, laptop and pi; they find each other by mDNS on loopback.", None)
         for each in homes:
             _start(each, stack)

@@ -8,6 +8,7 @@ Exit 0 if all is well, 1 if it found a problem, 3 if the node is not running.
 
 from argparse import Namespace
 
+from node.cli.main import COULD_NOT
 from node.cli.output import Colour, plural, say, say_json
 from node.config import load_config
 from node.doctor.examine import examine
@@ -29,4 +30,6 @@ def run(home: Home, args: Namespace) -> int:
         say_json({"healthy": not problems, "checks": results})
     else:
         say(f"\nFound {plural(len(problems), 'problem')}." if problems else "\nAll is well.")
-    return 3 if "node" in problems else int(bool(problems))
+    if "node" in problems:
+        return COULD_NOT
+    return 1 if problems else 0

@@ -39,11 +39,11 @@ def run(home: Home, args: Namespace) -> int:
     else:
         mirror = call(home, "status")["mirror"]
     conclude(args.json, mirror, _describe(mirror))
-    return int(mirror["state"] in ("failing", "behind"))
+    return 1 if mirror["state"] in ("failing", "behind") else 0
 
 
 def _absolute(url: str) -> str:
-    """To git, whatever has no colon before its first slash is a path."""
+    """Make a path absolute. To git, whatever has no colon before its first slash is one."""
     is_path = url and not re.match(r"[^/]*:", url)
     return os.path.abspath(os.path.expanduser(url)) if is_path else url
 

@@ -20,6 +20,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(home: Home, args: Namespace) -> int:
     result = call(home, "release", path=args.path, deletions=args.deletions)
-    return conclude(
-        args.json, result, f"Released {args.path or str(len(result['released'])) + ' files'}."
-    )
+    what = args.path or f"{len(result['released'])} files"
+    return conclude(args.json, result, f"Released {what}.")

@@ -77,8 +77,9 @@ def _uninstall(service: Service) -> str:
 
 
 def _take(steps: list[Step]) -> None:
-    for warning in filter(None, map(Step.run, steps)):
-        warn(warning)
+    for step in steps:
+        if warning := step.run():
+            warn(warning)
 
 
 def _running_pid(home: Home) -> int | None:

@@ -22,11 +22,10 @@ def run(home: Home, args: Namespace) -> int:
     own, vault = status["node"], status["vault"]
     rows = [_row(own, "this node"), *(_row(peer, _contact(peer)) for peer in status["peers"])]
     say_table(("NODE", "ID", "STATE", "SCORE", "SPEC", "CONTACT"), rows)
-    progress = describe_progress(status)
-    say(
-        f"\nVault      {vault['path']}, {plural(vault['files'], 'file')}"
-        + (progress and f"; {progress}")
-    )
+    about_vault = f"{vault['path']}, {plural(vault['files'], 'file')}"
+    if progress := describe_progress(status):
+        about_vault += f"; {progress}"
+    say(f"\nVault      {about_vault}")
     maintained = own["last_maintenance"]
     when = f"maintained {ago(time.time() - maintained)}" if maintained else "not maintained yet"
     say(f"Workspace  {own['workspace']}, {when}")

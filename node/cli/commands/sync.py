@@ -24,4 +24,6 @@ def run(home: Home, args: Namespace) -> int:
         warn(f"Files held back, and so not synced: {len(held)}. See: loremesh held")
     peers, absent = ", ".join(result["peers"]), ", ".join(result["not_connected"])
     text = f"In sync with {peers}." if peers else "Saved on this node only."
-    return conclude(args.json, result, text + (absent and f" Not connected: {absent}."))
+    if absent:
+        text += f" Not connected: {absent}."
+    return conclude(args.json, result, text)

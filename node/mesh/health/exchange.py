@@ -72,18 +72,17 @@ class Health:
 
     def observed(self, evidence: Evidence, *, always: bool = False, after: int = 0) -> None:
         """Sign a report on this node if its results have changed."""
-        if not always and (judge(evidence), evidence.spec_version) == (
-            self.own.verdict,
-            self.spec_version,
-        ):
-            return
+        if not always:
+            has_same_verdict = judge(evidence) == self.own.verdict
+            if has_same_verdict and evidence.spec_version == self.spec_version:
+                return
         nonce = os.urandom(16).hex()
         statement = state(self._membership.identity, evidence, self._me, nonce)
         opened = self._judge(statement, nonce, max(after, self.serials().get(self._me, 0)))
         self._keep(opened, None)
 
     def take(self, signed: Signed, source: Link) -> None:
-        """A report that is no newer than the one we hold is a replay, and is dropped."""
+        """Keep a member's report on itself, unless it is no newer than the one we hold."""
         serial = signed.body.get("serial")
         is_new = isinstance(serial, int) and serial > self.serials().get(signed.signer, -1)
         if not is_new or signed.signer not in self._membership.roster.members:
@@ -95,14 +94,17 @@ class Health:
             self._keep(opened, source)
 
     def outdate(self, serial: int) -> None:
-        """A peer may hold a later report of ours, from before this home was restored."""
+        """Sign a newer report if a peer holds a later one of ours, as after a restored home."""
         if self.own.opened.report.serial < serial < 2**61:
             self.observed(self.own.opened.evidence, always=True, after=serial)
 
     async def check(
         self, subject: str, link: Link | None, *, fix: bool
     ) -> tuple[Opened, list[Repair]]:
-        """`link` leads to the subject, or to a member that has a link to it; None for ourselves."""
+        """Check a member and, with `fix`, have it repaired. Return the report and the repairs.
+
+        `link` leads to the subject, or to a member that has a link to it; None for ourselves.
+        """
         opened, repaired = await self._check_once(subject, link, [])
         if fix and (kinds := repairs_for(opened.report.verdict)):
             opened, repaired = await self._check_once(subject, link, kinds)
@@ -111,7 +113,10 @@ class Health:
         return opened, repaired
 
     async def answer(self, request: wire.CheckRequest, sender: str) -> wire.Checked:
-        """`sender` is proved by its link. The request's checker is only the sender's word."""
+        """Make the repairs that were asked for, and sign fresh evidence.
+
+        `sender` is proved by its link. The request's checker is only the sender's word.
+        """
         repaired, label = [], self._membership.roster.label
         if request.repairs:
             if sender != self._me and not self._workspace.allows_remote_repair:

@@ -76,7 +76,7 @@ class Archive:
         return found
 
     def history(self, subject: str | None, limit: int) -> list[ReportRow]:
-        """Newest first."""
+        """List the reports on one node or on all, newest first."""
         query = """SELECT subject, checker, time, score, findings FROM reports
             WHERE ?1 IS NULL OR subject = ?1 ORDER BY time DESC LIMIT ?2"""
         return [ReportRow(*row) for row in self._rows.execute(query, (subject, limit))]

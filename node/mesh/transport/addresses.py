@@ -43,7 +43,7 @@ class _Stored(msgspec.Struct):
 
 
 class AddressBook:
-    """Only hints: losing the file costs nothing that mDNS or `--peer` cannot supply."""
+    """The stored addresses. They are only hints, which mDNS or `--peer` can supply again."""
 
     def __init__(self, home: Home) -> None:
         self._path = home.addresses
@@ -56,7 +56,10 @@ class AddressBook:
         self._is_unsaved = asyncio.Event()
 
     def keep_to_loopback(self) -> None:
-        """Such a node sees no other machine by mDNS, so if it joined one, the user named it."""
+        """Dial only loopback from now on, and the address where this node joined.
+
+        Such a node sees no other machine by mDNS, so if it joined one, the user named it.
+        """
         self._keeps_to_loopback = True
         self.stored.given = self._joined_at or self.stored.given
 
@@ -72,16 +75,17 @@ class AddressBook:
         ]
 
     def reached(self, inviter: str, address: str) -> None:
-        """This node has just joined there."""
+        """Record the address at which this node has just joined."""
         self._joined_at = address
         self.linked(inviter, address)
 
     def linked(self, node: str, address: str) -> None:
+        """Put an address that has just worked first."""
         if _host_of(address):
             self._set(node, [address, *self.of(node)])
 
     def heard_of(self, node: str, addresses: Iterable[str], *, over_loopback: bool) -> None:
-        """What we saw ourselves comes first. Another machine's loopback is not ours."""
+        """Add addresses from a peer behind the two latest, but not another machine's loopback."""
         usable = [
             address
             for address in addresses

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Container, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import aiohttp
 
@@ -28,6 +29,11 @@ _ROUND_SECONDS, _ATTEMPTS_PER_NODE = 0.02, 16  # anyone on the network can suppl
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError, UnicodeError)
 
 
+class _Retry(NamedTuple):
+    at: float = 0
+    wait: float = 0  # the wait before it, which the next one doubles
+
+
 class Dialer:
     def __init__(
         self,
@@ -42,12 +48,13 @@ class Dialer:
         self._configured: dict[str, str | None] = dict.fromkeys(configured)  # -> who was there
         self._busy: dict[str, str | None] = {}  # address -> who may be there
         self._dialled: set[str] = set()  # nodes
-        self._retry: dict[str, tuple[float, float]] = {}  # address -> when, and the wait before
+        self._retry: dict[str, _Retry] = {}  # by address
         self._wake = asyncio.Event()
         self.failures: dict[str, str] = {}  # node -> why its last dial failed
         self.removed_by: set[str] = set()
 
     def wake(self, *, afresh: bool = False) -> None:
+        """Look for addresses to dial now. `afresh` also ends the waits after failures."""
         if afresh:
             self._retry.clear()
         self._wake.set()
@@ -72,16 +79,18 @@ class Dialer:
                 self._retry = {a: retry for a, retry in self._retry.items() if a in targets}
                 attempts = Counter(self._busy.values())
                 for address, node in targets.items():
-                    if (wait := self._retry.get(address, (0, 0))[0] - now) > 0:
+                    if (wait := self._retry.get(address, _Retry()).at - now) > 0:
                         waits.append(wait)
                     elif address not in self._busy and attempts[node] < _ATTEMPTS_PER_NODE:
                         self._busy[address] = node
-                        attempts[node] += node is not None
+                        if node is not None:
+                            attempts[node] += 1
                         tasks.create_task(self._attempt(mesh, session, address, node))
                 await asyncio.sleep(_ROUND_SECONDS)
                 await wait_until_set(self._wake, min(waits, default=None))
 
     def _targets(self) -> dict[str, str | None]:
+        """Map each address that is worth dialling to the node that may be there, if known."""
         if not self._membership.is_member:
             return {}
         me, members = self._membership.identity.id, self._membership.roster.members
@@ -91,8 +100,9 @@ class Dialer:
         given = [(address, node) for address, node in self._configured.items() if node != me]
         if all(node in self._linked for node in self._membership.others):
             given = []
+        seen = [(address, node) for address, node in seen if node in members]
         targets: dict[str, str | None] = {}
-        for address, node in [*known, *given, *(pair for pair in seen if pair[1] in members)]:
+        for address, node in [*known, *given, *seen]:
             if node not in self._linked:
                 targets.setdefault(address, node)  # a stranger's word comes last
         return targets
@@ -117,12 +127,12 @@ class Dialer:
         except Exception:
             log.exception("Dialling %s failed on a fault in Loremesh", address)
         finally:
-            now, last = time.monotonic(), self._retry.get(address, (0, 0))[1]
+            now, last = time.monotonic(), self._retry.get(address, _Retry()).wait
             lasted = now - started > limits.STRANGER_SECONDS + 1
             wait = _FIRST_WAIT if lasted else min(max(last * 2, _FIRST_WAIT), _LONGEST_WAIT)
             if node == self._membership.identity.id:
                 wait = 60
-            self._retry[address] = now + wait * random.uniform(0.5, 1), wait
+            self._retry[address] = _Retry(now + wait * random.uniform(0.5, 1), wait)
             del self._busy[address]
             self._wake.set()
 
@@ -157,7 +167,7 @@ class Dialer:
 async def _refuse_redirects(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """`ws_connect` would follow one to any address, even without TLS, and has no option for it."""
+    """Fail on a redirect, which `ws_connect` would follow anywhere, even without TLS."""
     response = await send(request)
     if 300 <= response.status < 400:
         response.close()

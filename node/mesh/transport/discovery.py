@@ -30,7 +30,7 @@ class Sighting(NamedTuple):
 
 
 class _LoopbackZeroconf(Zeroconf):
-    """Zeroconf hears on every interface, whichever it is given, and answers some by unicast."""
+    """Sends only to loopback. Zeroconf hears on every interface, and answers some by unicast."""
 
     def async_send(self, out: Any, addr: str | None = None, *args: Any, **kw: Any) -> None:
         if addr is None or is_loopback(addr):
@@ -84,6 +84,7 @@ class Discovery:
         self._wake.set()
 
     async def run(self) -> None:
+        """Advertise and browse until cancelled, polling for changes of this machine's addresses."""
         repeat_at = 0.0
         try:
             while True:
@@ -108,7 +109,7 @@ class Discovery:
                 await self._zeroconf.async_close()
 
     async def ask_again(self) -> None:
-        """A browser's questions grow rarer with time; a new one asks at once."""
+        """Ask at once who is there, with a new browser: an old one asks ever more rarely."""
         if self._zeroconf and self._browser:
             old, self._browser = self._browser, self._browse(self._zeroconf)
             await old.async_cancel()

@@ -42,7 +42,7 @@ class LinkClosedError(LoremeshError):
 
 
 class RequestRefusedError(LoremeshError):
-    pass
+    """A request is answered with `wire.Refused`. The asker sees the text as the reason."""
 
 
 Progress = Callable[[wire.Chunk], None]
@@ -98,7 +98,7 @@ class Link:
         self.has_greeted, self.skew = True, self.hello.time - time.time()
 
     async def expect(self, kind: type[A]) -> A:
-        """The next message, on a link that does not run yet."""
+        """Receive the next message, on a link that does not run yet."""
         async with asyncio.timeout(limits.STRANGER_SECONDS):
             if not isinstance(message := await self._receive(), kind):
                 raise PeerError(f"it did not open with {kind.__name__}")
@@ -106,7 +106,7 @@ class Link:
 
     @contextmanager
     def contained(self) -> Iterator[None]:
-        """Around all work done for a peer: whatever goes wrong there costs only this link."""
+        """Close only this link if anything fails in the block. Put all work for a peer in one."""
         try:
             yield
         except* PeerError as errors:
@@ -145,6 +145,7 @@ class Link:
         await asyncio.shield(self._closed)
 
     def close_after(self, last: wire.Frame, reason: str) -> None:
+        """Send a last message, and close once it has gone or a second has passed."""
         sent: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         sent.add_done_callback(lambda _: self.close(reason))
         asyncio.get_running_loop().call_later(1, self.close, reason)
@@ -211,7 +212,7 @@ class Link:
                 await self._pace()
 
     async def _pace(self) -> None:
-        """A flood is left waiting in the sender's own buffers."""
+        """Wait if messages come too fast, which leaves a flood in the sender's own buffers."""
         now = time.monotonic()
         self._paid_until = (
             max(self._paid_until, now - limits.MESSAGE_BURST / limits.MESSAGE_RATE)
@@ -260,7 +261,7 @@ class Link:
                     sent.set_result(None)
 
     async def _keep_alive(self) -> None:
-        """The kernel of a frozen process still answers."""
+        """Send beats, and close a silent link. TCP would not: a frozen process's kernel answers."""
         while time.monotonic() - self._heard < _SILENCE_SECONDS:
             await asyncio.sleep(_BEAT_SECONDS)
             self.send(wire.Beat())

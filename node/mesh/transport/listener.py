@@ -23,11 +23,10 @@ REMOVED = 410
 
 
 def open_port(listen: str | None, port: int | None, last_port: int | None) -> socket.socket:
-    """With no port set, keep to the last one if possible: peers remember it."""
+    """Open the peer port. With none set, keep to the last one if possible: peers remember it."""
     host = listen or ("::" if socket.has_dualstack_ipv6() else "0.0.0.0")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    usual = [DEFAULT_PORT] if port is None else []
-    for choice in [port] if port else [*filter(None, [last_port]), *usual, 0]:
+    for choice in _ports_to_try(port, last_port):
         try:
             return socket.create_server((host, choice), family=family, dualstack_ipv6=host == "::")
         except OSError as error:
@@ -38,6 +37,15 @@ def open_port(listen: str | None, port: int | None, last_port: int | None) -> so
             if error.errno != errno.EADDRINUSE:
                 raise LoremeshError(f"Port {choice} cannot be opened: {error.strerror}") from None
     raise LoremeshError(f"Port {port} is taken. Stop what uses it, or choose another with --port.")
+
+
+def _ports_to_try(port: int | None, last_port: int | None) -> list[int]:
+    if port:
+        return [port]
+    ports = [last_port] if last_port else []
+    if port is None:
+        ports.append(DEFAULT_PORT)
+    return [*ports, 0]  # 0 is any free one
 
 
 class _Stranger(NamedTuple):
@@ -76,7 +84,10 @@ class Listener:
             await runner.cleanup()
 
     async def _attend(self, connection: socket.socket, handler: web.RequestHandler) -> None:
-        """asyncio's own server gives no way to end a connection that is still in its handshake."""
+        """Do a connection's TLS handshake, and end it unless it becomes a link in time.
+
+        asyncio's own server gives no way to end a connection that is still in its handshake.
+        """
         transport = None
         try:
             with suppress(OSError):
@@ -94,7 +105,7 @@ class Listener:
                 _abort(transport)
 
     def _make_room(self) -> None:
-        """At the cost of the machine with the most connections, so that members still get in."""
+        """Drop a stranger if there are too many, from the host with the most, so members get in."""
         hosts = Counter(each.host for each in self._strangers.values())
         for host, count in hosts.most_common(1):
             if (
@@ -106,7 +117,7 @@ class Listener:
             self._strangers.pop(oldest).task.cancel()
 
     async def _handle(self, mesh: LinkServer, request: web.BaseRequest) -> web.StreamResponse:
-        """Without aiohttp's router, which acts on more of a stranger's headers than we need."""
+        """Route a request. aiohttp's router would act on more of a stranger's headers."""
         match request.method, request.raw_path:
             case "GET", "/link":
                 return await self._link(mesh, request)
@@ -145,7 +156,7 @@ class Listener:
         return web.Response(body=wire.encode(answer))
 
     def _introduce(self, body: bytes) -> web.Response:
-        """A newcomer shows its own admission, as its inviter may have gone offline."""
+        """Take a newcomer's own admission, as its inviter may have gone offline."""
         try:
             records = wire.decode(body, wire.MEMBERS).records
             self._membership.add(self._membership.roster.newcomers(records))
@@ -168,7 +179,7 @@ def _abort(transport: asyncio.Transport | None) -> None:
 
 
 async def _readable(port: socket.socket) -> None:
-    """`sock_accept` fails noisily, and drops a connection, if cancelled just as one comes."""
+    """Wait for a connection. `sock_accept` would drop one, if cancelled just as it comes."""
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(port, ready.set)
     try:

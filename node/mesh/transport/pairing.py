@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import aiohttp
 
@@ -33,6 +34,12 @@ class _Invitation:
     code: str
     expires: float
     used_by: str | None = None
+
+
+class _Probed(NamedTuple):
+    address: str
+    certificate: bytes
+    node: str
 
 
 class IncompatibleError(LoremeshError):
@@ -72,6 +79,7 @@ class Invitations:
         return [reason for reason in reasons if reason]
 
     def answer(self, request: wire.JoinRequest) -> wire.JoinAnswer:
+        """Admit a node that proves that it knows a live code, or say why not."""
         membership = self._membership
         ours = membership.roster.known[membership.identity.id].certificate
         for issued in self._issued:
@@ -110,7 +118,7 @@ class Joiner:
     code: str
 
     async def join(self, given: list[str], discovery: Discovery | None) -> tuple[Roster, str, str]:
-        """Returns the mesh's roster, and the inviter's id and address."""
+        """Find the inviter and get admitted. Return the roster, and its id and address."""
         letters = invitation.read_code(self.code)
         try:
             given = [join_address(*split_address(address)) for address in given]
@@ -124,20 +132,10 @@ class Joiner:
             likely = [s for s in seen if letters.startswith(invitation.inviter_hint(s.node))]
             addresses = [*given, *(address for s in likely for address in s.addresses)]
             del addresses[_MOST_PROBES:]
-            others = []
-            async with asyncio.TaskGroup() as tasks:
-                probes = [tasks.create_task(_certificate_at(address)) for address in addresses]
-                found = None
-                for probe in asyncio.as_completed(probes):
-                    if result := await probe:
-                        if letters.startswith(invitation.inviter_hint(tls.node_of(result[1]))):
-                            found = result
-                            break
-                        others.append(result[0])
-                for task in probes:
-                    task.cancel()
-            if found:
-                return await self._present(*found), tls.node_of(found[1]), found[0]
+            inviter, others = await _find_inviter(addresses, letters)
+            if inviter:
+                roster = await self._present(inviter.address, inviter.certificate)
+                return roster, inviter.node, inviter.address
             if time.monotonic() >= deadline:
                 raise LoremeshError(_not_found(addresses, others))
             await asyncio.sleep(0.05 if not addresses else 0.5)
@@ -181,8 +179,25 @@ async def post(address: str, action: str, message: object, context: ssl.SSLConte
         raise PeerError(f"The answer from {address} is too large.")
 
 
-async def _certificate_at(address: str) -> tuple[str, bytes] | None:
-    """Nothing is trusted yet: the proofs that follow cover whatever is shown here."""
+async def _find_inviter(addresses: list[str], letters: str) -> tuple[_Probed | None, list[str]]:
+    """Probe all at once. Return the node that fits the code, and where other nodes answered."""
+    others: list[str] = []
+    inviter = None
+    async with asyncio.TaskGroup() as tasks:
+        probes = [tasks.create_task(_probe(address)) for address in addresses]
+        for probe in asyncio.as_completed(probes):
+            if probed := await probe:
+                if letters.startswith(invitation.inviter_hint(probed.node)):
+                    inviter = probed
+                    break
+                others.append(probed.address)
+        for task in probes:
+            task.cancel()
+    return inviter, others
+
+
+async def _probe(address: str) -> _Probed | None:
+    """Fetch the certificate at an address, untrusted: the proofs that follow cover it."""
     context = tls.client_context()
     context.verify_mode = ssl.CERT_NONE
     with suppress(OSError, PeerError, UnicodeError):
@@ -190,8 +205,7 @@ async def _certificate_at(address: str) -> tuple[str, bytes] | None:
             _, writer = await asyncio.open_connection(*split_address(address), ssl=context)
         certificate = writer.get_extra_info("ssl_object").getpeercert(binary_form=True)
         writer.transport.abort()
-        tls.node_of(certificate)
-        return address, certificate
+        return _Probed(address, certificate, tls.node_of(certificate))
     return None
 
 

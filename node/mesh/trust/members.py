@@ -35,14 +35,14 @@ def load_roster(home: Home) -> Roster:
 
 
 def check_certificates(records: Iterable[Signed]) -> None:
-    """Before a record is stored: one that TLS cannot load would stop each later start."""
+    """Refuse an admission with a bad certificate, which would stop each later start."""
     for record in map(open_record, records):
         if isinstance(record, Admission) and tls.node_of(record.certificate) != record.node:
             raise PeerError("an admission holds another node's certificate")
 
 
 def find_member(roster: Roster, typed: str, among: Iterable[str] | None = None) -> str:
-    """By name, or by the start of an id. `among` may name nodes that are members no more."""
+    """Find a node by name or the start of its id. `among` may hold former members."""
     nodes = roster.members if among is None else among
     members = [roster.known.get(node) or Member(node, node[:8], b"") for node in nodes]
     found = (
@@ -84,7 +84,7 @@ class Membership:
         return self.roster.known[self.identity.id].name
 
     def member_with(self, certificate: bytes | None) -> str | None:
-        """Asked on each connection, as a trust anchor cannot be taken back."""
+        """Find the member with this certificate. TLS still trusts those that were removed."""
         members = self.roster.members.values()
         return next((member.id for member in members if member.certificate == certificate), None)
 

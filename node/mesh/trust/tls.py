@@ -17,18 +17,23 @@ from vault.system.durable import write_file
 
 _PEM = serialization.Encoding.PEM
 _BAD_CERTIFICATE = (
-    *(ValueError, TypeError, KeyError, ssl.SSLError),
-    *(InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion),
+    ValueError,
+    TypeError,
+    KeyError,
+    ssl.SSLError,
+    InvalidSignature,
+    UnsupportedAlgorithm,
+    x509.InvalidVersion,
 )
 
 
 def _subject(node: str) -> x509.Name:
-    """OpenSSL finds a trust anchor by its subject, so each node needs its own."""
+    """Name a certificate after its node, as OpenSSL finds a trust anchor by its subject."""
     return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, node)])
 
 
 def certificate_of(identity: Identity) -> bytes:
-    """The same bytes each time, and valid whatever a machine's clock says."""
+    """Make a node's certificate: the same bytes each time, and valid whatever a clock says."""
     name, key = _subject(identity.id), identity.private_key
     since, until = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, since, until)
@@ -37,6 +42,7 @@ def certificate_of(identity: Identity) -> bytes:
 
 
 def node_of(certificate: bytes) -> str:
+    """Return the id of the node whose certificate this is, or raise PeerError."""
     with suppress(*_BAD_CERTIFICATE):
         parsed = x509.load_der_x509_certificate(certificate)
         parsed.verify_directly_issued_by(parsed)
@@ -66,7 +72,7 @@ def load_identity(home: Home) -> Identity:
 
 
 def save_certificate(home: Home, identity: Identity) -> None:
-    """The ssl module takes a certificate only from a file."""
+    """Write the certificate out, as the ssl module takes one only from a file."""
     write_file(home.certificate, ssl.DER_cert_to_PEM_cert(certificate_of(identity)).encode())
 
 
@@ -86,7 +92,7 @@ def server_context(home: Home) -> ssl.SSLContext:
 
 
 def client_context(home: Home | None = None) -> ssl.SSLContext:
-    """With no home it shows no certificate."""
+    """Make a context for dialling. With no home it shows no certificate."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     context.check_hostname = False
