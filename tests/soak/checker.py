@@ -4,12 +4,14 @@ import time
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from tests.soak.ledger import LOGS, MARKER, MEDIA, PRIVATE, lines_in
+from tests.soak.clashes import WHOLE_NOTE_CLASHES, beaten_notes, lost_to_clashes
+from tests.soak.ledger import LOGS, MARKER, MEDIA, NOTES, PRIVATE, lines_in, titles_in
 
 _RESTING_CPU_SHARE = 0.02
 _PACKETS_PER_LINK, _SECONDS_PER_HEARTBEAT = 4, 20
 # Only these keep a note under two names.
 _COPYING_CONFLICTS = ("path", "edit-delete")
+_JOINING_CONFLICTS = (*WHOLE_NOTE_CLASHES, "path")
 
 
 class Problem(NamedTuple):
@@ -24,6 +26,8 @@ def check(ledger, endings):
         *_differences(endings),
         *_lost(ledger, endings),
         *_doubled(first),
+        *_misplaced(ledger, first),
+        *_mixed(ledger, first),
         *_garbled(ledger, first),
         *_leaks(ledger, endings),
         *unrest({name: ending.rest for name, ending in endings.items()}),
@@ -38,9 +42,7 @@ def shared(files):
 def fates(ledger, endings):
     """A log is only ever appended to, so a conflict is no excuse for a line missing there."""
     first = next(iter(endings.values()))
-    present = {line for data in first.files.values() for line in lines_in(data)}
-    versions = (data for conflict in first.conflicts for data in conflict.versions.values())
-    listed = {line for data in versions for line in lines_in(data)}
+    present, listed = first.lines, lost_to_clashes(ledger, first)
     replicated = set().union(*(ending.lines_in_git for ending in endings.values()))
 
     def fate(line, save):
@@ -97,10 +99,51 @@ def _doubled(ending):
     for path, data in ending.files.items():
         for line in lines_in(data):
             places[line][path] += 1
-    flagged = {c.path for c in ending.conflicts if c.kind in _COPYING_CONFLICTS}
+    flagged = defaultdict(set)
+    for conflict in ending.conflicts:
+        for line in conflict.lines if conflict.kind in _COPYING_CONFLICTS else ():
+            flagged[line].add(conflict.path)
     for line, counts in places.items():
-        if max(counts.values()) > 1 or len(counts.keys() - flagged) > 1:
+        if max(counts.values()) > 1 or len(counts.keys() - flagged[line]) > 1:
             yield Problem("doubled", f"{line.decode()} is in {dict(counts)}")
+
+
+def _misplaced(ledger, ending):
+    """A line belongs with the title that it was saved under. Only notes are ever renamed."""
+    present = ending.lines
+    for path, data in ending.files.items():
+        titles = titles_in(data) | (_titles_taken_over(ledger, ending, path) - present)
+        for line in filter(ledger.saved.__contains__, lines_in(data)):
+            save = ledger.saved[line]
+            has_moved = path != save.path and not save.path.startswith(NOTES)
+            if has_moved or (save.titles and save.titles.isdisjoint(titles)):
+                yield Problem("misplaced", f"{line.decode()} ({_story(save)}) is in {path}")
+
+
+def _titles_taken_over(ledger, ending, path):
+    """Of the notes whose place this file took. Once they are gone, their edits may land here.
+
+    It won a listed clash with them, or was made where they were deleted, which is a rewrite.
+    """
+    listed = (conflict for conflict in ending.conflicts if conflict.path == path)
+    beaten = b"".join(text for conflict in listed for text in beaten_notes(conflict, ending))
+    made_at = _first_names(ledger, titles_in(ending.files[path]))
+    deleted = b"".join(line for line, save in ledger.removed.items() if save.path in made_at)
+    return titles_in(beaten + deleted)
+
+
+def _mixed(ledger, ending):
+    """Notes share a file only if they were made under one name, or a conflict there names them."""
+    for path, data in ending.files.items():
+        listed = (conflict for conflict in ending.conflicts if conflict.path == path)
+        named = set().union(*(c.lines for c in listed if c.kind in _JOINING_CONFLICTS))
+        names = _first_names(ledger, titles_in(data))
+        if len(names) > 1 and names - _first_names(ledger, titles_in(data) & named):
+            yield Problem("mixed", f"{path} holds the notes that were made as {sorted(names)}")
+
+
+def _first_names(ledger, titles):
+    return {ledger.saved[title].path for title in titles if title in ledger.saved}
 
 
 def _garbled(ledger, ending):

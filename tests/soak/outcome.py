@@ -17,6 +17,10 @@ class Conflict:
     kind: str
     versions: dict[tuple[str, str], bytes]  # by commit and path
 
+    @property
+    def lines(self):
+        return {line for data in self.versions.values() for line in lines_in(data)}
+
 
 @dataclass
 class Rest:
@@ -40,6 +44,10 @@ class Ending:
     markers_in_git: set[bytes] = field(default_factory=set)
     markers_in_home: set[bytes] = field(default_factory=set)
     damage: str = ""
+
+    @property
+    def lines(self):
+        return {line for data in self.files.values() for line in lines_in(data)}
 
 
 def watch_rest(nodes, seconds):

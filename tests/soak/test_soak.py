@@ -93,14 +93,6 @@ def test_a_fault_on_one_node_is_caught(ledger, endings, field, value, kind):
     assert kinds(ledger, endings) == {kind}
 
 
-def test_a_listed_conflict_accounts_for_a_line_of_a_note_but_not_of_a_log(ledger, endings):
-    conflict = Conflict("notes/x.md", "overlap", {("commit", "notes/x.md"): NOTED + LOGGED})
-    everywhere(endings, {"notes/x.md": b""}, [conflict])
-    assert kinds(ledger, endings) == set()
-    everywhere(endings, {"logs/0.md": b""}, [conflict])
-    assert kinds(ledger, endings) == {"lost"}
-
-
 def test_a_removed_line_is_not_lost(ledger, endings):
     everywhere(endings, {"notes/x.md": b""})
     ledger.removed[NOTED] = Save("b", "edit line", "notes/x.md", 1)

@@ -5,15 +5,19 @@ import errno
 import os
 import random
 import shutil
+import string
 import threading
 import time
 from itertools import count
 
-from tests.soak.ledger import LOGS, MEDIA, NOTES, PRIVATE, Save, lines_in
+from tests.soak.ledger import LOGS, MEDIA, NOTES, PRIVATE, TITLE, Save, lines_in, titles_in
 
 _WORDS = ["plan", "deploy", "backup", "review", "port", "disk", "agent", "note", "done", "later"]
 _LOG_FILES, _FOLDERS = 3, ["", "a/", "b/", "b/deep/"]
-_EXPECTED = (errno.ENOENT, errno.ENOSPC)  # a peer's rename or deletion came first; a full disk
+# A peer's rename, deletion or new note came first; a full disk.
+_EXPECTED = (errno.ENOENT, errno.EEXIST, errno.ENOSPC)
+_THINKING_SECONDS = (0.05, 1.5)
+_CURRENT_FOLDER, _NO_REPLACE, _EXCHANGE = -100, 1, 2  # for renameat2
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -70,26 +74,43 @@ class Writer:
         path = self._note()
         with open(self._at(path), "r+b", buffering=0) as file:
             before = file.read()
-            try:
-                file.seek(0)
-                file.truncate(file.write(self._edited(before)))
-            finally:
-                file.seek(0)
-                self._record("edit line", path, before, file.read())
+            self._overwrite("edit line", path, file, before, self._edited(before))
 
     def save_by_rename(self):
-        """An exchange, as it shows what was really replaced: maybe a peer's newer version."""
-        path, spare = self._note(), self._spare()
-        spare.write_bytes(after := self._edited(read := self._at(path).read_bytes()))
-        if _libc.renameat2(-100, bytes(spare), -100, bytes(self._at(path)), 2):
-            raise OSError(ctypes.get_errno(), "renameat2")
-        self._record("save by rename", path, spare.read_bytes() + read, after)
-        spare.unlink()
+        path = self._note()
+        after = self._edited(read := self._at(path).read_bytes())
+        self._record("save by rename", path, self._exchange(path, after) + read, after)
+
+    def think_over_log(self):
+        self._think_and_save(self._log(), lambda text: text + self._line_for(text))
+
+    def think_over_note(self):
+        self._think_and_save(self._note(), lambda text: self._edited(text, rewriting=0))
 
     def rename(self):
-        old, new = self._note(), self._new_name()
-        self._at(old).rename(self._made_room(new))
-        self._record(f"rename from {old}", new)
+        self._move("rename", self._note(), self._new_name())
+
+    def swap_names(self):
+        """At once, or by way of a third name."""
+        one, other = self._two_notes()
+        if self._chance.random() < 0.5:
+            _rename(self._at(one), self._at(other), _EXCHANGE)
+            self._record(f"swap from {one}", other)
+        else:
+            third = self._new_name()
+            for old, new in ((one, third), (other, one), (third, other)):
+                self._move("swap", old, new)
+
+    def chain_names(self):
+        """As in renumbering: 2 becomes 3, and 1 becomes 2."""
+        first, second = self._two_notes()
+        self._move("chain", second, self._new_name())
+        self._move("chain", first, second)
+
+    def reuse_name(self):
+        """As in archiving today's note and starting the next."""
+        self._move("archive", path := self._note(), self._new_name())
+        self._create("reuse name", path, 5)
 
     def delete(self):
         """By way of a trash, which shows what was really deleted."""
@@ -118,47 +139,107 @@ class Writer:
             token = f"ghp_{self._chance.randbytes(18).hex()}" * (way == "credential")
             self._made_room(path).write_text(f"{marker} {token}\n")
 
+    def _think_and_save(self, path, add_line):
+        """Saves over what arrived meanwhile. The writer never saw that, so none of it may go.
+
+        If the name has come to mean another note, the writer gives up, as an editor would.
+        """
+        read = self._at(path).read_bytes()
+        time.sleep(self._chance.uniform(*_THINKING_SECONDS))
+        after, is_in_place = add_line(read), self._chance.random() < 0.5
+        with open(self._at(path), "r+b", buffering=0) as file:
+            if titles_in(file.read()) != titles_in(read):
+                return
+            if is_in_place:
+                self._overwrite("think and save", path, file, read, after)
+                return
+        replaced = self._exchange(path, after)
+        other_note = replaced if titles_in(replaced) != titles_in(read) else b""
+        self._record("think and save", path, read + other_note, after)
+
+    def _overwrite(self, action, path, file, before, after):
+        """A full disk may cut the write short. Then the writer has removed all that is gone."""
+        file.seek(0)
+        there = file.read()
+        try:
+            file.seek(0)
+            file.truncate(file.write(after))
+        finally:
+            file.seek(0)
+            now = file.read()
+            self._record(action, path, before if now == after else before + there, now)
+
+    def _exchange(self, path, text):
+        """Saves by renaming. Gives what was really replaced: maybe a peer's newer version."""
+        spare = self._spare()
+        spare.write_bytes(text)
+        _rename(spare, self._at(path), _EXCHANGE)
+        replaced = spare.read_bytes()
+        spare.unlink()
+        return replaced
+
+    def _move(self, action, old, new):
+        _rename(self._at(old), self._made_room(new), _NO_REPLACE)
+        self._record(f"{action} from {old}", new)
+
     def _append(self, action, path, hesitation=0):
-        line = self._line()
-        with open(self._at(path), "a") as file:
+        with open(self._at(path), "a+b") as file:
+            file.seek(0)
+            line = self._line_for(before := file.read())
             time.sleep(hesitation)
-            file.write(line.decode())
-        self._record(action, path, after=line)
+            file.write(line)
+        self._record(action, path, before, before + line)
 
     def _create(self, action, path, lines):
-        text = b"# A note\n\n" + b"".join(self._line() for _ in range(lines))
-        self._made_room(path).write_bytes(text)
+        text = b"# A note\n\n"
+        for _ in range(lines):
+            text += self._line_for(text)
+        with open(self._made_room(path), "xb") as file:
+            file.write(text)
         self._record(action, path, after=text)
 
-    def _edited(self, text):
-        lines = text.splitlines(keepends=True)
+    def _edited(self, text, rewriting=0.7):
+        """With a new line, which by the chance `rewriting` replaces one that is not a title."""
+        lines, new = text.splitlines(keepends=True), self._line_for(text)
         at = self._chance.randint(0, len(lines))
-        lines[at : at + (self._chance.random() < 0.7)] = [self._line()]
+        if self._chance.random() < rewriting and at < len(lines) and not titles_in(lines[at]):
+            self.ledger.replaced[new.strip()] = lines.pop(at).strip()
+        lines.insert(at, new)
         return b"".join(lines)
 
     def _record(self, action, path, before=b"", after=b""):
-        save = Save(self.node.name, action, path, time.time())
+        save = Save(self.node.name, action, path, time.time(), titles_in(after))
         old, new = set(lines_in(before)), set(lines_in(after))
         self.ledger.saved.update(dict.fromkeys(new - old, save))
         self.ledger.removed.update(dict.fromkeys(old - new, save))
         self.ledger.actions.append(save)
         return save
 
-    def _line(self):
-        words = " ".join(self._chance.choices(_WORDS, k=5))
+    def _line_for(self, text):
+        """A new line for this note: its title, if it has none."""
+        return self._line() if titles_in(text) else self._line(TITLE)
+
+    def _line(self, *opening):
+        """Two made-up words keep it from passing for a rewording of another line."""
+        made_up = ("".join(self._chance.choices(string.ascii_lowercase, k=8)) for _ in range(2))
+        words = " ".join([*opening, *self._chance.choices(_WORDS, k=5), *made_up])
         return f"- [{self.node.name}.{next(self._serial)}] {words}.\n".encode()
 
     def _log(self):
         return f"{LOGS}{self._chance.randrange(_LOG_FILES)}.md"
 
-    def _note(self):
+    def _two_notes(self):
+        one = self._note()
+        return one, self._note(but=one)
+
+    def _note(self, but=None):
         """All nodes favour the same few, so that their edits meet."""
         found = [
             os.path.relpath(f"{top}/{name}", self.node.vault)
             for top, _, names in os.walk(self._at(NOTES))
             for name in names
         ]
-        found = sorted(found, key=lambda path: path[::-1]) or [self._new_name()]
+        found = sorted(set(found) - {but}, key=lambda path: path[::-1]) or [self._new_name()]
         return found[int(len(found) * self._chance.random() ** 2)]
 
     def _name(self):
@@ -176,3 +257,8 @@ class Writer:
     def _made_room(self, path):
         self._at(path).parent.mkdir(parents=True, exist_ok=True)
         return self._at(path)
+
+
+def _rename(old, new, how):
+    if _libc.renameat2(_CURRENT_FOLDER, bytes(old), _CURRENT_FOLDER, bytes(new), how):
+        raise OSError(ctypes.get_errno(), "renameat2")
