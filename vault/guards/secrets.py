@@ -1,45 +1,91 @@
 """Names and content that are held back, because replicated history cannot be taken back."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from vault.guards.credential_forms import PREFIXED, UNPREFIXED
 
 _PRIVATE_NAME = re.compile(
     r"(?:^|/)(?:SOUL|MEMORY"  # in capitals only: Memory.md is an ordinary note
     r"|(?i:memory/(?:\d{4}-\d\d-\d\d[^/]*|active-tasks|predictions)))(?i:\.md)\Z"
+    r"|(?i:\.env(?:\.(?:local|dev|development|staging|prod|production|bak))?)\Z"
 )
-# Each starts with plain text, which lets the search skip through a note quickly.
-_CREDENTIALS = [
-    re.compile(pattern)
-    for pattern in (
-        rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-        rb"(?>(?:[\s>]|\\[rn]|[A-Za-z-]{1,20}: [^\n]{0,200}\n){0,200})"
-        rb"[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s>\\]{0,1000}",
-        rb"gh[pousr]_[A-Za-z0-9]{36,}",
-        rb"github_pat_\w{50,}",
-        rb"glpat-[\w-]{20,}",
-        rb"sk-(?<![A-Za-z0-9]sk-)(?:(?:ant|proj|svcacct|admin|or)-[\w-]{32,}|[A-Za-z0-9]{32,})",
-        rb"k_live_(?<=[sr]k_live_)[A-Za-z0-9]{20,}",
-        rb"xox[abprs]-\d{6,}-[\w-]{16,}",
-        rb"A(?:[KS]IA(?<!\w....)[A-Z0-9]{16}\b|Iza(?<!\w....)[\w-]{35}(?![\w+/-])"
-        rb"|GE-SECRET-KEY-1[A-Z0-9]{50,})",
-        rb"hf_(?<!\whf_)[A-Za-z0-9]{34}\b",
-        rb"npm_(?<!\wnpm_)[A-Za-z0-9]{36}\b",
-        rb"pypi-AgE[\w-]{50,}",
-        rb"tskey-[a-z]+-\w{8,}-\w{16,}",
-        rb":AA(?<=\d{8}:AA)[\w-]{33}(?![\w-])",
-    )
-]
-# Every one of them has sixteen such letters in a row, and most notes have none.
+# Every credential has sixteen such letters in a row, and most notes have none.
 _TOKEN_LETTERS = bytes(bool(re.match(rb"[\w+/-]", bytes([byte]))) for byte in range(256))
 _LONG_WORD = b"\1" * 16
-_PLACEHOLDER = re.compile(rb"x{8}|X{8}|0{12}|(?i:example|your[_-]|placeholder|redacted)")
+_PLACEHOLDER = re.compile(
+    rb"x{8}|X{8}|0{12}|(?i:example|your[_-]|placeholder|redacted)"
+    rb"|\A(?:[a-z]{1,15}[-_.])+[a-z]{0,15}\Z"  # words, such as glrt-runner-token-goes-here
+)
+_SHORT_PREFIX = 3  # letters and mark; one so short also ends words, as sk- does task-
+
+
+class Sighting(NamedTuple):
+    """Where a credential is. It holds nothing of the secret, so it may be shown."""
+
+    line: int  # from 1
+    kind: str  # such as "a GitHub token"
 
 
 def private_name(path: str) -> bool:
+    """Whether the name is that of a private memory file, or of a file of environment variables."""
     return bool(_PRIVATE_NAME.search(path))
 
 
 def credentials(data: bytes) -> set[bytes]:
+    """The credentials themselves, to compare with those of another version. Never show them."""
+    return {secret for _, _, secret in _search(data)}
+
+
+def sightings(data: bytes, known: set[bytes] | frozenset[bytes] = frozenset()) -> list[Sighting]:
+    """The line and kind of each credential that is not among the `known`, from the top."""
+    found, line, counted = [], 1, 0
+    for start, kind, secret in sorted(_search(data)):
+        line += len(re.findall(rb"\r\n?|\n", data[counted:start]))
+        counted = start
+        if secret not in known:
+            found.append(Sighting(line, kind))
+    return found
+
+
+def _search(data: bytes) -> Iterator[tuple[int, str, bytes]]:
+    """Each credential's offset, kind and bytes."""
     if _LONG_WORD not in data.translate(_TOKEN_LETTERS):
-        return set()
-    found = {match for pattern in _CREDENTIALS for match in pattern.findall(data)}
-    return {match for match in found if not _PLACEHOLDER.search(match)}
+        return
+    for pattern, forms in _searches():
+        for match in pattern.finditer(data):
+            group = match.lastindex or 1
+            kind, prefix = forms[group - 1]
+            if not _PLACEHOLDER.search(secret := prefix + match[group]):
+                yield match.start(group), kind, secret
+
+
+@cache
+def _searches() -> list[tuple[re.Pattern[bytes], list[tuple[str, bytes]]]]:
+    """The patterns to run, each with the kind and the prefix that go with each of its groups.
+
+    A pass over the text for each prefix would be slow. So there is one for each mark that ends a
+    prefix. It skips to that mark and, if a long word follows, looks behind it for the prefixes.
+    """
+    searches = [(re.compile(pattern.encode()), [(kind, b"")]) for kind, pattern in UNPREFIXED]
+    prefixed = [(kind, p, rest) for kind, prefixes, rest in PREFIXED for p in prefixes.split()]
+    for mark in sorted({prefix[-1] for _, prefix, _ in prefixed}):
+        forms = [form for form in prefixed if form[1].endswith(mark)]
+        choices = "|".join(f"{_just_after(prefix)}({rest})" for _, prefix, rest in forms)
+        # Most marks fail this quick test of the two letters before them.
+        first, second = ("".join({prefix[at] for _, prefix, _ in forms}) for at in (-3, -2))
+        likely = rf"(?<=[{first}][{second}].)(?=[\w+/.%-]{{20}})"
+        pattern = f"{re.escape(mark)}{likely}(?:{choices})"
+        kinds = [(kind, prefix.encode()) for kind, prefix, _ in forms]
+        searches.append((re.compile(pattern.encode()), kinds))
+    return searches
+
+
+def _just_after(prefix: str) -> str:
+    """A pattern that holds at the end of the prefix. A short one must also start a word."""
+    text = re.escape(prefix)
+    if len(prefix) > _SHORT_PREFIX:
+        return f"(?<={text})"
+    return rf"(?<={text})(?:(?<![A-Za-z0-9]{text})|(?<=\\[nt]{text}))"
