@@ -65,17 +65,18 @@ def _add_history(cluster: Cluster, home: Home, commits: int) -> Files:
     config, paths, edited = load_config(home), list(cluster.notes), {}
     with closing(Vault(places_of(home, config), load_identity(home), config.name)) as vault:
         vault.open()
+        parts = vault._parts
         for first in range(0, commits, _COMMITS_AT_ONCE):
-            with vault.index.transaction():
+            with parts.index.transaction():
                 for number in range(first, min(first + _COMMITS_AT_ONCE, commits)):
                     path = cluster.chance.choice(paths)
                     data = cluster.notes[path] + b"Commit %d.\n" % number
                     cluster.notes[path] = edited[path] = data
-                    blob, note = object_id("blob", data), vault.history.heads.note(path)
-                    change = vault.author.change(note, blob, len(data))
-                    vault.author.commit([[change]], {blob: data})
+                    blob, note = object_id("blob", data), parts.history.notes.get(path)
+                    change = parts.author.change(note, blob, len(data))
+                    parts.author.commit([[change]], {blob: data})
             vault.announce(lambda commits: None)
-            vault.checkpoints.make()
+            vault.export_now()
     return edited
 
 

@@ -1,32 +1,52 @@
-"""One vault: its store, index and folder, stepped from one thread.
+"""One vault, as the node sees it. Its methods run on one thread, unless they say otherwise.
 
-A step reads what changed and commits it, and only then writes out what peers sent.
+`Vault.step` is the way of a save: `folder` finds the change, `capture` commits it to `history`, and
+`exchange` sends it. On the peer `take_bundle` adds it to `history`, and the next step has `apply`
+write it. A step commits what changed here before it writes what peers sent.
 """
 
-import sqlite3
 import time
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from protocol.commits import Commit
 from protocol.signing import Identity
-from vault.apply.journal import Swaps
-from vault.apply.write import WriteOut
-from vault.binding import Places, bind
-from vault.capture.commit import Intake
-from vault.capture.destructive import Doubts
-from vault.capture.preexisting import Adoption
-from vault.capture.private_copies import Copies
-from vault.capture.reader import Reader
-from vault.folder.records import Files, Holds
-from vault.folder.scan import Survey
-from vault.history.author import Author
-from vault.history.commits import History
-from vault.history.export import Checkpoints
-from vault.store.git import Store
-from vault.store.index import Index, is_corruption, remove_index
-from vault.store.staging import Objects
+from vault.binding import Places
+from vault.exchange import receive, send
+from vault.exchange.send import Bundle, PackOrder
+from vault.exchange.transfer import Incoming, outgoing
+from vault.folder.holds import Hold
+from vault.folder.states import Displaced
+from vault.folder.tree import IN_MEMORY
+from vault.history import log
+from vault.history.commits import IncompleteError
+from vault.history.edits import Edit, Note
+from vault.history.graph import Indexed
+from vault.history.log import BEFORE, Logged, Moment
+from vault.parts import Parts
+from vault.review import conflicts, release, restore
+from vault.review.summary import Summary
+from vault.store.git import StoreError
+
+# All that the node needs to name, so that it imports none of the parts.
+__all__ = [
+    "BEFORE",
+    "IN_MEMORY",
+    "Announce",
+    "Bundle",
+    "Edit",
+    "Incoming",
+    "IncompleteError",
+    "Indexed",
+    "Logged",
+    "Moment",
+    "Note",
+    "StoreError",
+    "Summary",
+    "Vault",
+]  # fmt: skip
+Announce = Callable[[list[Commit]], None]
+_RETRIED_AT_ONCE = 100
 
 
 class Vault:
@@ -38,147 +58,283 @@ class Vault:
         private_blobs: Callable[[], Container[str]] = frozenset,
         clock: Callable[[], int] = time.time_ns,
     ) -> None:
-        self.folder, self.store = bind(places), Store(places.store)
-        self.index = index = _open_index(places.index)
-        self.history = history = History(index, Objects(self.store, index))
-        self.author = Author(history, identity, name, clock)
-        self.files, self.holds = Files(index), Holds(index)
-        self.adoption = Adoption(index, history.heads)
-        self.survey = Survey(index, self.folder, self.files, self.holds)
-        self.reader = Reader(self.folder, self.survey, self.store)
-        disk = (self.folder, self.files, self.holds, self.survey)
-        self.doubts = Doubts(*disk)
-        guards = (self.adoption, self.doubts, Copies(index), private_blobs)
-        self.intake = Intake(history, self.author, *disk, self.reader, *guards)
-        self.swaps = Swaps(index, self.folder, self.files, self.intake)
-        self.write_out = WriteOut(history, *disk, self.swaps, self.intake.echoes)
-        self.checkpoints = Checkpoints(history)
-        self._hints: dict[str, None] = {}
+        self._parts = Parts(places, identity, name, private_blobs, clock)
+        self._history = self._parts.history
+        self.root = places.folder
+        self._hints: dict[str, None] = {}  # a set that keeps its order
         self._needs_recovery = True
-        self._seq = -1
 
     def open(self) -> None:
-        """Raises StoreError if the store is damaged."""
-        history, is_new = self.history, not self.history.graph.last_seq()
+        """Load history, from the store if the index is new. StoreError if that is damaged."""
+        parts, history = self._parts, self._history
+        is_new, rebound = not history.graph.last_seq(), parts.store.path / "adopt"
         history.restage_trees()
-        with self.index.transaction():
-            main = self.store.main()
+        with parts.index.transaction():
+            main = parts.store.main()
             if main and is_new:
                 history.accept(history.stored_commits([main], own=True), lambda node: True, None)
-                self.adoption.begin("rebuild")
-            if (request := self.store.path / "adopt").exists() and history.graph.last_seq():
-                self.files.forget_all()
-                self.adoption.begin("join")
+                parts.preexisting.begin("rebuild")
+            if rebound.exists() and history.graph.last_seq():
+                parts.files.forget_all()
+                parts.journal.forget_all()
+                for spelling in list(parts.states.holds):
+                    parts.states.clear(spelling)
+                parts.preexisting.begin("join")
             for tip in history.graph.tips():
                 history.objects.read_many([tip.id, tip.tree])
         for tip in history.graph.tips()[:1]:
             history.trees.warm(tip.tree, history.objects.read_many)
-        self.index.flush()
-        request.unlink(missing_ok=True)
+        parts.index.flush()
+        rebound.unlink(missing_ok=True)
 
     def close(self) -> None:
-        self.write_out.abandon()
-        for part in (self.reader, self.checkpoints, self.store, self.index):
-            part.close()
+        self._parts.close()
+
+    def rename_node(self, name: str) -> None:
+        """Sign later commits under this name. Any thread may call it."""
+        self._parts.author.name = name
+
+    # Stepping
 
     def hint(self, spellings: Iterable[str]) -> None:
-        """These may have changed; "" is the whole vault."""
+        """Have the next step look at these, as they may have changed; "" is the whole vault."""
         self._hints.update(dict.fromkeys(spellings))
 
-    def peer_was_heard(self) -> None:
-        """We have all that a peer has, so the files found here can be compared with it."""
-        if self.adoption.awaits_peer:
-            self.adoption.begin(self.adoption.mode)
-            self.hint([""])
+    def look_everywhere(self) -> None:
+        """Have the next steps look at the whole vault, and at each displaced file."""
+        self.hint([""])
+        self._parts.late_writes.look_soon()
 
-    @contextmanager
-    def changing_holds(self) -> Iterator[None]:
-        """A transaction outside a step. If it fails, what is in memory must go back as well."""
-        try:
-            with self.index.transaction():
-                yield
-        except BaseException:
-            self.intake.released.clear()
-            self.holds.reload()
-            self._needs_recovery = True
-            raise
-        self.hint(self.holds.of_kind("unsyncable"))  # some wait for a held deletion
+    def retry_held(self) -> None:
+        """Try again the files that could not be read or written. No event says when they can."""
+        self._parts.applier.retry()
+        self.hint(self._parts.states.all_held_as("unreadable")[:_RETRIED_AT_ONCE])
 
-    def step(self, now: float, announce: Callable[[list[Commit]], None]) -> None:
+    def require_folder(self) -> None:
+        """Raise FolderGoneError unless the folder is the one that was syncing."""
+        self._parts.folder.require_marker()
+
+    def step(self, now: float, announce: Announce) -> None:
+        """Do one batch of whatever is due."""
+        parts = self._parts
+        parts.states.advance(now)
         try:
-            with self.folder.opened():
-                self._survey(now)
-                self.intake.step(now)
-                self.swaps.look(now)
+            with parts.folder.opened():
+                self._scan()
+                parts.capture.step()
+                parts.late_writes.step()
                 self.announce(announce)
-                self.write_out.step(now)
-                self.index.flush()
+                parts.applier.step()
+                parts.index.flush()
         except BaseException:
-            self.author.unannounced.clear()  # peers learn of those that stand from our tips
+            self.drop_unannounced()
             self._needs_recovery = True
             raise
-        adoption = self.adoption
-        if adoption.mode and not adoption.awaits_peer and self.intake.due(now) is None:
-            adoption.end_but_for(self.holds.all)
-        self.keep_store_current(now)
-
-    def announce(self, announce: Callable[[list[Commit]], None]) -> None:
-        if commits := self.author.unannounced:
-            self.author.unannounced = []
-            announce(commits)
-            self.index.flush()  # while the commits travel
-
-    def keep_store_current(self, now: float) -> None:
-        if (seq := self.history.graph.last_seq()) != self._seq:
-            self._seq = seq
-            self.checkpoints.note_commit(now)
-        self.checkpoints.step(now)
+        if parts.preexisting.mode and not self.awaits_peer and not parts.capture.count():
+            parts.preexisting.end_but_for(parts.states.holds)
+        self.export_when_due(now)
 
     def due(self, now: float) -> float | None:
         """When the next step has work to do."""
-        later = [*self.survey.rechecks.values(), *self.survey.slowed.values()]
-        times = [self.busy_until(now), self.swaps.due(), self.checkpoints.due(now), *later]
-        return min((at for at in times if at is not None), default=None)
-
-    def busy_until(self, now: float, *, with_open_files: bool = True) -> float | None:
-        """None once all that was seen is committed or held, and all that can be is written."""
-        if (
-            self._hints
-            or self._needs_recovery
-            or self.survey.newly_missing
-            or self.swaps.is_looking
-        ):
+        parts = self._parts
+        if self._hints or self._needs_recovery:
             return now
-        times = (
-            self.doubts.due(now),
-            self.reader.due(now, with_open_files=with_open_files),
-            self.write_out.due(now),
-        )
+        times = (parts.states.next_deadline(), parts.applier.due(now), parts.export.due(now))
         return min((at for at in times if at is not None), default=None)
 
-    def _survey(self, now: float) -> None:
+    def is_busy(self, *, with_open_files: bool = True) -> bool:
+        """False once all that was seen is committed or held, and all that can be is written."""
+        parts = self._parts
+        excused = 0 if with_open_files else parts.reader.count_left_open()
+        return (
+            bool(self._hints)
+            or self._needs_recovery
+            or parts.capture.count() > excused
+            or parts.states.any_ripe(Displaced)
+            or parts.applier.due(0) is not None
+        )
+
+    def _scan(self) -> None:
+        parts = self._parts
         if self._needs_recovery:
-            self.holds.reload()
-            self.write_out.abandon()
-            self.swaps.recover(now)
-            self.survey.missing.clear()
+            parts.states.reload()
+            parts.unpacker.abandon()
+            parts.journal.recover()
             self._needs_recovery = False
             self.hint([""])
-        if self.survey.reload_ignore():
+        if parts.scanner.reload_ignore():
             self.hint([""])
         hints, self._hints = self._hints, {}
-        with self.index.transaction():
+        with parts.index.transaction():
             if "" in hints:
-                self.files.unblock()
-            self.survey.look([""] if "" in hints else hints)
-            self.survey.look_again(now)
+                self._history.notes.unblock_all()
+            parts.scanner.look([""] if "" in hints else hints)
+            parts.scanner.look_again()
 
+    # Exchanging history with peers
 
-def _open_index(path: Path) -> Index:
-    try:
-        return Index(path)
-    except sqlite3.DatabaseError as error:
-        if not is_corruption(error):
+    def announce(self, announce: Announce) -> None:
+        """Hand over this node's new commits, and flush the index while they travel."""
+        author = self._parts.author
+        if commits := author.unannounced:
+            author.unannounced = []
+            announce(commits)
+            self._parts.index.flush()
+
+    def drop_unannounced(self) -> None:
+        """Forget new commits after a failure. Peers learn of those that stand from our tips."""
+        self._parts.author.unannounced.clear()
+
+    def bundle(self, commits: Sequence[Commit]) -> Bundle | None:
+        return send.bundle(self._history, commits)
+
+    def take_bundle(self, bundle: Bundle, is_known: Callable[[str], bool]) -> list[Indexed]:
+        return receive.take_bundle(self._history, bundle, is_known)
+
+    def tips(self) -> list[Indexed]:
+        return self._history.graph.tips()
+
+    def tree(self) -> str:
+        return self._parts.export.tree()
+
+    def lacks(self, commits: Iterable[str]) -> bool:
+        return not all(map(self._history.graph.seq_of, commits))
+
+    def landmarks(self) -> list[str]:
+        return self._history.graph.landmarks()
+
+    def answer(self, landmarks: Sequence[str], attachments: bool) -> Bundle | PackOrder:
+        """What a peer with these landmarks lacks. For an order, `outgoing` gives the bytes."""
+        found = send.answer(self._history, landmarks, attachments)
+        if isinstance(found, PackOrder):
+            self.export_now()
+        return found
+
+    def outgoing(self, order: PackOrder) -> Iterator[tuple[bytes, int]]:
+        """The chunks of a bulk transfer. Any thread may read them."""
+        return outgoing(self._parts.store, order)
+
+    def incoming(self) -> Incoming:
+        """A place for the chunks of a bulk transfer. Any thread may use it."""
+        return Incoming(self._parts.store)
+
+    def take_stored(self, tips: Sequence[str], is_known: Callable[[str], bool]) -> list[Indexed]:
+        return receive.take_stored(self._history, tips, is_known)
+
+    @property
+    def awaits_peer(self) -> bool:
+        """Whether the files found here wait for the mesh's history. Any thread may ask."""
+        return self._parts.preexisting.awaits_peer
+
+    def peer_was_heard(self) -> None:
+        """Compare the files found here with history, as we now have all that a peer has."""
+        if self.awaits_peer:
+            self._parts.preexisting.begin(self._parts.preexisting.mode)
+            self.hint([""])
+
+    # The store
+
+    def export_when_due(self, now: float) -> None:
+        self._parts.export.step(now)
+
+    def export_now(self) -> None:
+        """Return once stock git can see everything in the store."""
+        self._parts.export.finish_now()
+
+    def main(self) -> str | None:
+        """The commit that stock git sees as `main`."""
+        return self._parts.store.main()
+
+    def damage(self) -> str | None:
+        """What git finds wrong with the store. On a full disk it is not asked."""
+        store = self._parts.store
+        return store.damage() if store.room() > 0 else None
+
+    # Reading history
+
+    def summary(self) -> Summary:
+        parts, notes = self._parts, self._history.notes
+        return Summary(
+            path=str(self.root),
+            files=notes.count(),
+            tree=self.tree(),
+            conflicts=notes.count_conflicts(),
+            held=len(parts.states.holds),
+            pending=parts.capture.count() + parts.applier.count(),
+            commits=self._history.graph.last_seq(),
+            awaits_peer=self.awaits_peer,
+        )
+
+    def count_files(self) -> int:
+        return self._parts.files.count()
+
+    def paths(self) -> list[tuple[str, bool]]:
+        """Every path in history, in order, with whether it is deleted."""
+        return self._history.notes.paths()
+
+    def log(self, path: str, limit: int) -> list[Logged]:
+        return log.log(self._history, path, limit)
+
+    def describe(self, commits: Iterable[str]) -> list[Logged]:
+        """What each of these commits did, leaving out merges."""
+        found = filter(None, map(self._history.graph.find, commits))
+        return [log.describe(self._history, commit) for commit in found if commit.node]
+
+    def version_at(self, path: str, moment: Moment | None) -> Note | None:
+        return log.version_at(self._history, path, moment)
+
+    def read(self, blob: str) -> bytes:
+        """The bytes of a version that fits in memory."""
+        return self._history.objects.read(blob)
+
+    def stream(self, blob: str) -> Iterator[bytes]:
+        """The bytes of any version, in chunks that any thread may read."""
+        return iter(self._history.objects.stream(blob))
+
+    # Review
+
+    def conflicts(self, path: str | None, detailed: int) -> list[conflicts.Listed]:
+        return conflicts.conflicts(self._history, path, detailed)
+
+    def resolve(self, path: str, keep: Callable[[list[Edit]], Edit | None] | None) -> None:
+        conflicts.resolve(self._history, self._parts.author, path, keep)
+
+    def holds(self) -> dict[str, Hold]:
+        return dict(self._parts.states.holds)
+
+    def release(self, path: str | None) -> list[str]:
+        """Let one held file go out or, with no path, every held mass change."""
+        with self._changing_holds():
+            released = release.release(self._parts.states, path)
+        if not path:
+            self._parts.destructive.mass.reset()
+        self.hint(released)
+        self._parts.late_writes.look_soon()
+        return released
+
+    def restore(self, path: str, moment: Moment | None) -> list[str]:
+        """Bring back a note, a folder or the vault. With no moment, only undo held mass changes."""
+        parts, changes = self._parts, []
+        if moment is not None:
+            changes = restore.changes_back_to(self._history, parts.author, path, moment)
+        changed = {change.path for change in changes}
+        restore.refuse_if_held(parts.states, {path, *changed})
+        with self._changing_holds():
+            undone = restore.undo_mass_changes(parts.states, parts.files, path)
+            if changes:
+                parts.author.commit([[change] for change in changes], {})
+        parts.destructive.mass.reset()
+        return sorted({*undone, *changed})
+
+    @contextmanager
+    def _changing_holds(self) -> Iterator[None]:
+        """Run a transaction outside a step. If it fails, the states go back with it."""
+        states = self._parts.states
+        try:
+            with self._parts.index.transaction():
+                yield
+        except BaseException:
+            states.reload()
+            self._needs_recovery = True
             raise
-        remove_index(path)
-        return Index(path)
+        self.hint(states.all_held_as("unsyncable"))  # some wait for a held deletion

@@ -14,17 +14,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from protocol.commits import Commit
 from protocol.errors import LoremeshError
 from vault.folder.watch import Watch
-from vault.review.summary import Summary, summarise
+from vault.review.summary import Summary
 from vault.store.git import StoreError
 from vault.store.index import is_corruption
-from vault.vault import Vault
+from vault.vault import Announce, Vault
 
 log = logging.getLogger("vault")
 T = TypeVar("T")
-Announce = Callable[[list[Commit]], None]
 _SUPERVISE_SECONDS, _RETRY_SECONDS, _RESCAN_SECONDS = 5.0, 1.0, 600.0
 _RESCAN_COST_SHARE = 0.0002  # of a core, so a large vault is rescanned less often
 _SCAN_SECONDS_PER_FILE = 10e-6
@@ -48,12 +46,12 @@ class Worker:
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
         self.paused: str | None = None
-        self.watch = Watch(vault.folder.root, self._hint)
+        self.watch = Watch(vault.root, self._hint)
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()  # None only wakes the thread
         self._hints: deque[list[str]] = deque()
         self._idle_waiters: dict[Future[None], bool] = {}  # and if it waits for open files
         self._stopping = False
-        self._summary = Summary(str(vault.folder.root))
+        self._summary = Summary(str(vault.root))
         self._supervise_at = self._retry_at = self._rescan_at = self._check_damage_at = 0.0
 
     async def run(self, announce: Announce) -> None:
@@ -77,7 +75,7 @@ class Worker:
         """Summarise the vault, or give the last summary if it is busy, so `status` never waits."""
 
         def refresh(vault: Vault) -> None:
-            self._summary = summarise(vault)
+            self._summary = vault.summary()
 
         refreshed = asyncio.wrap_future(self.post(refresh))
         # Nobody may wait for it any more, and asyncio logs a failure that is never read.
@@ -101,8 +99,7 @@ class Worker:
         def wait(vault: Vault) -> None:
             self._idle_waiters[waiter] = with_open_files
             if rescan:
-                vault.hint([""])
-                vault.swaps.look_soon()
+                vault.look_everywhere()
                 self._retry_at = 0.0
 
         await self.call(wait)
@@ -112,7 +109,7 @@ class Worker:
         """Raise DamagedStoreError if git finds damage. Call it on the vault's thread."""
         if (now := time.monotonic()) >= self._check_damage_at:
             self._check_damage_at = now + _DAMAGE_CHECK_SECONDS
-            if self.vault.store.room() > 0 and (damage := self.vault.store.damage()):
+            if damage := self.vault.damage():
                 raise DamagedStoreError(damage)
 
     def _hint(self, spellings: list[str]) -> None:
@@ -125,13 +122,13 @@ class Worker:
                 self.vault.open()
             except LoremeshError as error:
                 self.check_store()
-                lost = DamagedIndexError if self.vault.store.main() else DamagedStoreError
+                lost = DamagedIndexError if self.vault.main() else DamagedStoreError
                 raise lost(error) from error
             while not self._stopping:
                 self._step(announce)
                 self._do_jobs(announce)
             with suppress(LoremeshError, OSError, sqlite3.Error):
-                self.vault.checkpoints.make()
+                self.vault.export_now()
         except sqlite3.DatabaseError as error:
             if is_corruption(error):
                 raise DamagedIndexError(error) from error
@@ -156,27 +153,26 @@ class Worker:
         except (LoremeshError, OSError, sqlite3.OperationalError) as error:
             self._pause(error)
             with suppress(LoremeshError, OSError, sqlite3.OperationalError):
-                vault.keep_store_current(now)
+                vault.export_when_due(now)
         else:
             if self.paused:
                 log.info("Sync has resumed")
             self.paused = None
         for waiter, with_open_files in list(self._idle_waiters.items()):
-            busy = vault.busy_until(time.monotonic(), with_open_files=with_open_files)
-            if self.paused or busy is None or waiter.cancelled():
+            busy = vault.is_busy(with_open_files=with_open_files)
+            if self.paused or not busy or waiter.cancelled():
                 del self._idle_waiters[waiter]
                 _finish(waiter, LoremeshError(self.paused) if self.paused else None)
 
     def _supervise(self, now: float) -> None:
         """Check the folder and its watcher, and retry what failed. No event tells of these."""
         self._supervise_at = now + _SUPERVISE_SECONDS
-        self.vault.folder.require_marker()
+        self.vault.require_folder()
         if self.watch.keep_running() or now >= self._rescan_at:
             self.vault.hint([""])
-            cost = self.vault.files.count() * _SCAN_SECONDS_PER_FILE
+            cost = self.vault.count_files() * _SCAN_SECONDS_PER_FILE
             self._rescan_at = now + max(_RESCAN_SECONDS, cost / _RESCAN_COST_SHARE)
-        self.vault.write_out.retry()
-        self.vault.hint(self.vault.holds.of_kind("unreadable")[:100])
+        self.vault.retry_held()
 
     def _pause(self, error: Exception) -> None:
         reason = _explain(error)
@@ -206,7 +202,7 @@ class Worker:
             result = work(self.vault)
             self.vault.announce(announce)
         except Exception as error:
-            self.vault.author.unannounced.clear()
+            self.vault.drop_unannounced()
             is_disk = isinstance(error, OSError | sqlite3.OperationalError)
             is_ours = isinstance(error, DamagedStoreError | sqlite3.DatabaseError) and not is_disk
             outcome.set_exception(LoremeshError(_explain(error)) if is_disk or is_ours else error)

@@ -11,6 +11,7 @@ from node.daemon.node import Node
 from protocol.paths import normal
 from protocol.rules import RULES
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Finding
+from vault.vault import Vault
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {
@@ -56,12 +57,10 @@ def _explained(finding: Finding) -> dict[str, Any]:
 async def paths(node: Node, query: str = "", limit: Count = 50) -> Json:
     """Find the paths in history, deleted ones too, that hold every word of the query."""
     worker, words = (await node.parts()).worker, normal(query).casefold().split()
-    rows = await worker.call(
-        lambda vault: list(vault.index.execute("SELECT path, blob IS NULL FROM notes ORDER BY 1"))
-    )
+    rows = await worker.call(Vault.paths)
     for word in set(words):
         rows = [row for row in rows if word in row[0].casefold()]
-    found = [{"path": path, "deleted": bool(deleted)} for path, deleted in rows[:limit]]
+    found = [{"path": path, "deleted": deleted} for path, deleted in rows[:limit]]
     return {"paths": found, "total": len(rows)}
 
 

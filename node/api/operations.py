@@ -20,9 +20,7 @@ from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.membership import check_name
 from protocol.paths import normal
-from vault.history import log as past
-from vault.history.edits import Edit, Note
-from vault.review import actions as review
+from vault.vault import BEFORE, Edit, Moment, Note
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 Json = dict[str, Any]
@@ -64,7 +62,7 @@ async def rename(node: Node, name: str) -> Json:
     parts = await node.parts()
     parts.membership.sign(parts.membership.roster.rename(check_name(name)))
     node.change_config(name=name)
-    parts.worker.vault.author.name = name
+    parts.worker.vault.rename_node(name)
     return {"name": name}
 
 
@@ -116,7 +114,7 @@ async def sync(node: Node, timeout: Annotated[float, msgspec.Meta(gt=0)] = 600) 
 async def conflicts(node: Node, path: str | None = None, texts: bool = True) -> Json:
     parts, chosen = await node.parts(), path and _path(node, path)
     detailed = _DETAILED_CONFLICTS if texts else 0
-    found = await parts.worker.call(lambda vault: review.conflicts(vault.history, chosen, detailed))
+    found = await parts.worker.call(lambda vault: vault.conflicts(chosen, detailed))
     for version in (version for conflict in found for version in conflict.versions):
         version.node = parts.membership.roster.label(version.node)
     return {"conflicts": found}
@@ -137,14 +135,14 @@ async def resolve(node: Node, path: str, keep: str | None = None) -> Json:
         return chosen[-1]
 
     await parts.worker.idle(with_open_files=False)
-    await parts.worker.call(lambda vault: review.resolve(vault, path, pick if keep else None))
+    await parts.worker.call(lambda vault: vault.resolve(path, pick if keep else None))
     await parts.worker.idle(with_open_files=False)
     return {"resolved": path}
 
 
 async def log(node: Node, path: str = "", limit: Count = 50) -> Json:
     parts, path = await node.parts(), _path(node, path)
-    commits = await parts.worker.call(lambda vault: past.log(vault.history, path, limit))
+    commits = await parts.worker.call(lambda vault: vault.log(path, limit))
     for commit in commits:
         commit.node = parts.membership.roster.label(commit.node)
     return {"commits": commits}
@@ -154,7 +152,7 @@ async def show(node: Node, path: str, at: str | None = None) -> Note:
     """Find a note as it is now or was `at` a moment. The server streams its bytes."""
     path, moment = _path(node, path), _moment(at)
     worker = (await node.parts()).worker
-    if note := await worker.call(lambda vault: past.version_at(vault.history, path, moment)):
+    if note := await worker.call(lambda vault: vault.version_at(path, moment)):
         return note
     raise LoremeshError(f"There is no {path} {f'at {at}' if at else 'now'}. See: loremesh log")
 
@@ -164,7 +162,7 @@ async def restore(node: Node, path: str = "", at: str | None = None) -> Json:
     worker = (await node.parts()).worker
     # What is saved now must be in history before it is replaced.
     await worker.idle(rescan=True, with_open_files=False)
-    restored = await worker.call(lambda vault: review.restore(vault, path, moment))
+    restored = await worker.call(lambda vault: vault.restore(path, moment))
     if not restored and moment is None:
         raise LoremeshError("Say which version to bring back, such as --at 10m. See: loremesh log")
     await worker.idle(with_open_files=False)
@@ -172,7 +170,7 @@ async def restore(node: Node, path: str = "", at: str | None = None) -> Json:
 
 
 async def held(node: Node) -> Json:
-    holds = await (await node.parts()).worker.call(lambda vault: sorted(vault.holds.all.items()))
+    holds = await (await node.parts()).worker.call(lambda vault: sorted(vault.holds().items()))
     return {"held": [{"path": _shown(s), "kind": h.kind, "reason": h.reason} for s, h in holds]}
 
 
@@ -181,7 +179,7 @@ async def release(node: Node, path: str | None = None, deletions: bool = False) 
         raise LoremeshError("Give a path or --deletions. See: loremesh held")
     worker, chosen = (await node.parts()).worker, path and _path(node, path)
     await worker.idle(rescan=True, with_open_files=False)
-    released = await worker.call(lambda vault: review.release(vault, chosen))
+    released = await worker.call(lambda vault: vault.release(chosen))
     await worker.idle(with_open_files=False)
     return {"released": list(map(_shown, released))}
 
@@ -263,7 +261,7 @@ def _path(node: Node, typed: str) -> str:
     return normal("/".join(path.parts))
 
 
-def _moment(typed: str | None) -> past.Moment | None:
+def _moment(typed: str | None) -> Moment | None:
     """Read a time or a commit. A commit with `~` or `^` after it means just before it."""
     if not typed:
         return None
@@ -272,7 +270,7 @@ def _moment(typed: str | None) -> past.Moment | None:
         return moment
     if not isinstance(moment, str):
         raise LoremeshError(f"{plain} is no commit, so {typed} has no meaning. See: loremesh log")
-    return moment + past.BEFORE
+    return moment + BEFORE
 
 
 def _shown(spelling: str) -> str:

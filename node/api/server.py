@@ -24,9 +24,8 @@ from node.daemon.node import Node
 from node.daemon.status import status
 from protocol import limits
 from protocol.errors import LoremeshError
-from vault.capture.content import IN_MEMORY
-from vault.history.edits import Note
 from vault.system.durable import write_file
+from vault.vault import IN_MEMORY, Note
 
 NODE = web.AppKey("node", Node)
 ENDPOINT = web.AppKey("endpoint", Endpoint)
@@ -209,14 +208,11 @@ async def _stream(request: web.Request, note: Note) -> web.StreamResponse:
     worker, blob = (await request.app[NODE].parts()).worker, note.blob or ""
     headers = {"Content-Type": "application/octet-stream"}
     if note.size <= IN_MEMORY:
-        return web.Response(
-            body=await worker.call(lambda v: v.history.objects.read(blob)), headers=headers
-        )
-    await worker.call(lambda vault: vault.checkpoints.make())
+        return web.Response(body=await worker.call(lambda v: v.read(blob)), headers=headers)
+    chunks = await worker.call(lambda vault: vault.stream(blob))
     response = web.StreamResponse(headers=headers)
     response.content_length = note.size
     await response.prepare(request)
-    chunks = worker.vault.store.stream(blob)
     while chunk := await asyncio.to_thread(next, chunks, b""):
         await response.write(chunk)
     return response

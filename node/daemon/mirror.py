@@ -113,5 +113,5 @@ class Mirror:
 
 
 def _main(vault: Vault) -> str | None:
-    vault.checkpoints.make()
-    return vault.store.main()
+    vault.export_now()
+    return vault.main()

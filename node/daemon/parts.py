@@ -26,9 +26,7 @@ from node.setup import places_of
 from protocol.evidence import Evidence
 from protocol.reports import Opened
 from protocol.signing import Signed
-from vault.history.log import Logged
-from vault.store.git import StoreError
-from vault.vault import Vault
+from vault.vault import Logged, StoreError, Vault
 from vault.worker import DamagedStoreError, Worker
 
 log = logging.getLogger("node")

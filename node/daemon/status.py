@@ -14,7 +14,7 @@ from node.daemon.parts import Parts
 from protocol.errors import LoremeshError
 from protocol.scoring import FLAG_BELOW
 from protocol.versions import SPEC_VERSION, spell
-from vault.review.summary import Summary
+from vault.vault import Summary
 
 SKEW_SECONDS = 60
 

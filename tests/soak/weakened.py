@@ -11,8 +11,8 @@ def _last_write_wins(history, read):
 
 
 SAFEGUARDS = {
-    "screening": ("vault.capture.commit.privacy_hold", lambda *words, **options: None),
-    "late-writes": ("vault.apply.journal.Swaps._is_over", lambda *words: True),
+    "screening": ("vault.capture.privacy.Privacy.hold", lambda *words, **options: None),
+    "late-writes": ("vault.capture.late_writes.LateWrites._is_over", lambda *words: True),
     "merge": ("vault.merge.merge_text", _last_write_wins),
 }
 

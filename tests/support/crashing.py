@@ -11,8 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from tests.support.vaults import Replica, meet
-from vault.apply import journal as swaps
-from vault.apply import write as writeout
+from vault.apply import journal, unpack, write
 from vault.store import git as store
 from vault.store import index, loose
 
@@ -21,10 +20,12 @@ STEPS = [
     (store.Store, "add_pack"),
     (store.Store, "set_main"),
     (loose.LooseWriter, "keep"),
-    (swaps.Swaps, "record"),
-    (swaps.Swaps, "finish"),
-    (swaps.Swaps, "discard"),
-    *((writeout, name) for name in ("exchange", "move_new", "flush")),
+    (journal.Journal, "record"),
+    (journal.Journal, "finish"),
+    (journal.Journal, "discard"),
+    (write, "exchange"),
+    (write, "move_new"),
+    (unpack, "flush"),
     (os, "rename"),
 ]
 BIG = "\0" * 3_000_000
@@ -70,7 +71,7 @@ def prepare(root):
         a.write(path, AFTER[path])
     a.delete("gone.md")
     for replica in (a, b):
-        replica.vault.checkpoints.make()
+        replica.vault.export_now()
         replica.close()
     return a, b
 
@@ -87,7 +88,7 @@ def main(root):
             b.open()
             b.settle().write("n.md", SAVED["n.md"])
             arm(step)
-            b.settle().pull(a).wait(2).wait(2).vault.checkpoints.make()
+            b.settle().pull(a).wait(2).wait(2).vault.export_now()
             os._exit(0)
         if (status := os.waitpid(child, 0)[1]) == 0:
             return print(step)
@@ -102,8 +103,8 @@ def main(root):
         meet(a.settle(), b.settle())
         assert a.files == b.files == AFTER | {"kept.md": "top\nkept\nmore\n"}, step
         assert (b.conflicts, b.held) == ([], {}), step
-        b.vault.checkpoints.make()
-        assert b.vault.store.damage() is None, step
+        b.vault.export_now()
+        assert b.parts.store.damage() is None, step
         a.close()
         b.close()
     return None

@@ -5,19 +5,16 @@ import os
 import time
 from contextlib import closing
 
-from node.mesh.sync.transfer import Incoming, outgoing
 from protocol.signing import Identity
 from tests.support.nodes import read, save, tree
 from vault.binding import Places, start_over
-from vault.exchange import send as outbox
-from vault.exchange.receive import take_bundle, take_stored
-from vault.review import actions as review
-from vault.vault import Vault
+from vault.folder.states import Reading
+from vault.vault import Bundle, Vault
 
 
 async def transfer(source, order, target):
-    with closing(Incoming(target)) as incoming:
-        for chunk in outgoing(source, order):
+    with closing(target.incoming()) as incoming:
+        for chunk in source.outgoing(order):
             incoming.take(*chunk)
         await incoming.finish()
 
@@ -35,6 +32,8 @@ class Replica:
 
     def open(self):
         self.vault = Vault(self.places, self.identity, self.name, lambda: self.private, self.clock)
+        self.parts = self.vault._parts  # tests look inside
+        self.history = self.parts.history
         self.vault.open()
 
     def clock(self):
@@ -45,7 +44,7 @@ class Replica:
 
     def restart(self, between=lambda: None, *, clean=True):
         if clean:
-            self.vault.checkpoints.make()
+            self.vault.export_now()
         self.close()
         between()
         self.open()
@@ -61,11 +60,11 @@ class Replica:
     def settle(self, hints=("",)):
         self.vault.hint(hints)
         deadline = time.monotonic() + 60
-        while (due := self.vault.busy_until(self.now)) is not None:
+        while self.vault.is_busy():
             assert time.monotonic() < deadline
-            if self.vault.reader.large or self.vault.write_out.extracting:
+            if self.parts.states.in_phase(Reading) or self.parts.unpacker:
                 time.sleep(0.002)
-            self.now = max(self.now, due)
+            self.now = max(self.now, self.vault.due(self.now))
             self.step()
         return self
 
@@ -97,17 +96,16 @@ class Replica:
 
     def receive(self, other, lanes=(False, True)):
         """Take the other's commits without writing them out."""
-        history = self.vault.history
+        vault = self.vault
         for heavy in lanes:
-            while not all(history.graph.find(tip.id) for tip in other.tips(heavy)):
-                answer = outbox.answer(other.vault.history, history.graph.landmarks(), heavy)
-                if isinstance(answer, outbox.Bundle):
-                    assert take_bundle(history, answer, lambda node: True)
+            while vault.lacks(tip.id for tip in other.tips(heavy)):
+                answer = other.vault.answer(vault.landmarks(), heavy)
+                if isinstance(answer, Bundle):
+                    assert vault.take_bundle(answer, lambda node: True)
                 else:
-                    other.vault.checkpoints.make()
-                    self.vault.checkpoints.make()
-                    asyncio.run(transfer(other.vault.store, answer, self.vault.store))
-                    assert take_stored(history, answer.tips, lambda node: True)
+                    vault.export_now()
+                    asyncio.run(transfer(other.vault, answer, vault))
+                    assert vault.take_stored(answer.tips, lambda node: True)
 
     def pull(self, other):
         self.receive(other)
@@ -115,7 +113,7 @@ class Replica:
         return self.settle()
 
     def tips(self, heavy):
-        return [tip for tip in self.vault.history.graph.tips() if tip.heavy == heavy]
+        return [tip for tip in self.vault.tips() if tip.heavy == heavy]
 
     @property
     def files(self):
@@ -123,7 +121,7 @@ class Replica:
 
     @property
     def listed(self):
-        return review.conflicts(self.vault.history, None, 10**6)
+        return self.vault.conflicts(None, 10**6)
 
     @property
     def conflicts(self):
@@ -131,15 +129,15 @@ class Replica:
 
     @property
     def held(self):
-        return {spelling: hold.kind for spelling, hold in self.vault.holds.all.items()}
+        return {spelling: hold.kind for spelling, hold in self.vault.holds().items()}
 
     @property
     def commits(self):
-        return self.vault.history.graph.last_seq()
+        return self.history.graph.last_seq()
 
     def stored_bytes(self):
-        self.vault.checkpoints.make()
-        return self.vault.store.run("cat-file", "--batch-all-objects", "--batch")
+        self.vault.export_now()
+        return self.parts.store.run("cat-file", "--batch-all-objects", "--batch")
 
 
 def meet(*replicas):
@@ -150,8 +148,8 @@ def meet(*replicas):
             first.pull(other)
         for other in others:
             other.pull(first)
-        if len({tuple(tip.id for tip in r.vault.history.graph.tips()) for r in replicas}) == 1:
+        if len({tuple(tip.id for tip in r.vault.tips()) for r in replicas}) == 1:
             break
     for other in others:
-        assert other.vault.checkpoints.tree() == first.vault.checkpoints.tree()
+        assert other.vault.tree() == first.vault.tree()
         assert other.listed == first.listed

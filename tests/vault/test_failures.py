@@ -31,7 +31,7 @@ def test_transactions_that_roll_back_lose_and_double_nothing(a, b, monkeypatch, 
     meet(a.settle(), b)
     with monkeypatch.context() as patch:
         for replica in (a, b):
-            fail_now_and_then(replica.vault.index, chance, patch)
+            fail_now_and_then(replica.parts.index, chance, patch)
         for number in range(60):
             one, other = chance.sample([a, b], 2)
             name, action = chance.choice(sorted(one.files)), chance.random()
@@ -42,20 +42,20 @@ def test_transactions_that_roll_back_lose_and_double_nothing(a, b, monkeypatch, 
                 elif action < 0.9:
                     one.pull(other)
                 else:
-                    one.wait(2).vault.checkpoints.make()
+                    one.wait(2).vault.export_now()
     meet(a.wait(5), b.wait(5))
     found = [line for text in a.files.values() for line in text.splitlines()[1:]]
     assert (sorted(found), a.conflicts, a.held, b.files) == (sorted(lines), [], {}, a.files)
     for replica in (a, b):
-        replica.restart(clean=False).vault.checkpoints.make()
-        assert replica.vault.store.damage() is None
+        replica.restart(clean=False).vault.export_now()
+        assert replica.parts.store.damage() is None
 
 
 @pytest.mark.parametrize("then", ["changed", "deleted", "saved here"])
 def test_an_attachment_is_overtaken_while_it_is_unpacked(a, b, then):
     b.receive(a.save("v.bin", "\0" * 3_000_000))
     b.step()
-    assert b.vault.write_out.extracting
+    assert b.parts.unpacker
     if then == "saved here":
         b.write("v.bin", "\0mine")
     else:
@@ -63,4 +63,4 @@ def test_an_attachment_is_overtaken_while_it_is_unpacked(a, b, then):
     meet(b.settle(), a)
     sizes = {"changed": [3_000_004], "deleted": [], "saved here": [5]}[then]
     assert (list(map(len, b.files.values())), a.files == b.files) == (sizes, True)
-    assert os.listdir(b.vault.folder.temporary) == []
+    assert os.listdir(b.parts.folder.temporary) == []

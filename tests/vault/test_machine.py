@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from tests.support.vaults import Replica, meet
-from vault.history import log as past
+from vault.history import log
 
 nodes = picks = st.integers(0, 59)
 names = st.sampled_from(["a.md", "b.md", "A.md", "d/a.md", "d/c.md", "d", "e.bin"])
@@ -115,14 +115,14 @@ class Lives(RuleBasedStateMachine):
         assert all((r.files, r.held) == (first.files, {}) for r in self.replicas)
         [shared] = [text for path, text in first.files.items() if path.startswith("log")]
         assert Counter(shared.splitlines(keepends=True)) == Counter([SHARED, *self.appended])
-        history, texts = first.vault.history, list(first.files.values())
+        history, texts = first.history, list(first.files.values())
         for version in (version for conflict in first.listed for version in conflict.versions):
-            if note := past.version_at(history, version.path, version.commit):
+            if note := log.version_at(history, version.path, version.commit):
                 texts.append(history.objects.read(note.blob).decode())
         found = {line for text in texts for line in text.splitlines(keepends=True)}
         assert self.written - self.removed - found == set()
-        first.vault.checkpoints.make()
-        assert first.vault.store.damage() is None
+        first.vault.export_now()
+        assert first.parts.store.damage() is None
 
 
 TestLives = Lives.TestCase

@@ -1,28 +1,30 @@
-"""Makes the folder match the notes: temporary file, flush, swap, record."""
+"""Makes the folder match the notes: temporary file, flush, swap, record.
+
+This is where a peer's save ends, once `history` has settled it into a note that is due.
+"""
 
 import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import IO, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 
 from protocol import limits
 from protocol.paths import normal
-from vault.apply.journal import Swap, Swaps
-from vault.capture.content import IN_MEMORY
-from vault.folder.records import File, Files, Hold, Holds
-from vault.folder.scan import Survey
-from vault.folder.tree import Folder, Stamp
+from vault.apply.journal import Journal, Swap
+from vault.apply.unpack import Unpacker, write_temporary
+from vault.folder.holds import Hold
+from vault.folder.records import File, Files
+from vault.folder.scan import Scanner
+from vault.folder.states import States
+from vault.folder.tree import IN_MEMORY, Folder, Stamp
 from vault.guards.accidents import EchoGuard
 from vault.history.commits import History
 from vault.history.edits import Note
-from vault.system.durable import flush, flush_file_system
+from vault.system.durable import flush_file_system
 from vault.system.rename import exchange, move_new
 
 _BATCH_FILES, _BATCH_BYTES = 1000, 16 * limits.MIB
@@ -40,51 +42,43 @@ class _Target(NamedTuple):
     mode: int | None  # None for a new file
 
 
-@dataclass
-class WriteOut:
+@dataclass(kw_only=True)
+class Applier:
     history: History
     folder: Folder
     files: Files
-    holds: Holds
-    survey: Survey
-    swaps: Swaps
+    states: States
+    scanner: Scanner
+    journal: Journal
+    unpacker: Unpacker
     echoes: EchoGuard
-    extracting: dict[str, tuple[Note, str, Future[Stamp]]] = field(default_factory=dict)
-    _offered: set[str] = field(default_factory=set)
-    _thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "extract"))
 
-    def abandon(self) -> None:
-        """Drop unfinished work. `Swaps.recover` clears its temporary files."""
-        for _, _, work in self.extracting.values():
-            if not work.cancel():
-                work.exception()
-        self.extracting.clear()
+    def count(self) -> int:
+        """How many notes are still to be written."""
+        return self.history.notes.count_due() + len(self.unpacker)
 
     def due(self, now: float) -> float | None:
-        return now if self.files.due(1) else now + 0.01 if self.extracting else None
+        if self.history.notes.due(1):
+            return now
+        return now + 0.01 if self.unpacker else None
 
     def retry(self) -> None:
-        """A large file that was unpacked in vain waits for the next rescan instead."""
-        for spelling in self.holds.of_kind("unwritable")[:_RETRIED_AT_ONCE]:
-            is_small = self.history.heads.note(normal(spelling)).size <= IN_MEMORY
-            if is_small or self.holds.all[spelling] == _NO_ROOM:
-                self.survey.retry_write(spelling)
+        """Try unwritable notes again. A large one that was unpacked in vain waits for a rescan."""
+        for spelling in self.states.all_held_as("unwritable")[:_RETRIED_AT_ONCE]:
+            is_small = self.history.notes.get(normal(spelling)).size <= IN_MEMORY
+            if is_small or self.states.holds[spelling] == _NO_ROOM:
+                self.scanner.retry_write(spelling)
 
-    def step(self, now: float) -> None:
-        for path, (_, name, work) in list(self.extracting.items()):
-            if work.done() and not self.files.is_due(path):
-                if name in self._offered:  # it had its turn, and is not wanted after all
-                    del self.extracting[path]
-                    self.swaps.discard(name)
-                self._offered ^= {name}
-                self.files.unblock(path)
-        if not (notes := self.files.due(_BATCH_FILES)):
+    def step(self) -> None:
+        """Write one batch of the notes that are due."""
+        self.unpacker.offer_finished()
+        if not (notes := self.history.notes.due(_BATCH_FILES)):
             return
         # A deletion may free a name, so deletions get a batch of their own.
         notes = [note for note in notes if bool(note.blob) == bool(notes[0].blob)]
         with self.history.index.transaction():
             swaps = self._prepare(self._plan(notes))
-            self.swaps.record(swaps)
+            self.journal.record(swaps)
         if not swaps:
             return
         made, failed = [], []
@@ -95,14 +89,17 @@ class WriteOut:
                 failed.append(swap)
         self._flush_folders(made)
         with self.history.index.transaction():
-            self.swaps.finish(made, failed, now)
-            self.files.block(_file(swap).note.path for swap in failed)
-            self.survey.look([_file(swap).spelling for swap in failed])
+            self.journal.finish(made, failed)
+            self.history.notes.block(swap.file.note.path for swap in failed)
+            self.scanner.look([swap.file.spelling for swap in failed])
         for swap in failed:
-            self.swaps.discard(swap.name)
-        self.echoes.written([swap.new.note.path for swap in made if swap.old and swap.new], now)
+            self.journal.discard(swap.name)
+        self.echoes.written(
+            [swap.new.note.path for swap in made if swap.old and swap.new], self.states.now
+        )
 
     def _plan(self, notes: list[Note]) -> list[_Target]:
+        """The notes whose files must change now. The rest are recorded as written or blocked."""
         plan, relabelled, absent, blocked = [], [], [], []
         size = 0
         for note in notes:
@@ -121,16 +118,16 @@ class WriteOut:
             else:
                 blocked.append(note.path)
                 continue
-            if self.holds.kind(spelling) == "unwritable":
-                self.holds.lift(spelling)
+            if self.states.held_as(spelling) == "unwritable":
+                self.states.lift(spelling)
         self.files.put(relabelled)
         self.files.forget(absent)
-        self.files.block(blocked)
+        self.history.notes.block(blocked)
         return plan
 
     def _target(self, note: Note, old: File | None, spelling: str) -> _Target | None:
-        """None if it must wait. Bytes that are in no commit are committed first."""
-        if self.survey.ignore.file(note.path):
+        """Where a note goes, or None if it must wait: bytes in no commit are committed first."""
+        if self.scanner.ignore.file(note.path):
             return None
         try:
             status = self.folder.status(spelling)
@@ -141,85 +138,54 @@ class WriteOut:
         except OSError as error:
             self._cannot_write(spelling, error)
             return None
-        if (status and Stamp.of(status)) != (old and old.stamp):
-            self.survey.look([spelling])
+        found = Stamp.of(status) if status else None
+        if found != (old.stamp if old else None):
+            self.scanner.look([spelling])
             return None
         if self._lacks_room(note):
-            self.holds.put(spelling, _NO_ROOM)
+            self.states.hold(spelling, _NO_ROOM)
             return None
         # Not setuid or setgid: the bytes are a peer's.
         return _Target(note, old, spelling, status.st_mode & 0o777 if status else None)
 
     def _lacks_room(self, note: Note) -> bool:
-        """To try a large file would fill the disk, and stop the notes too."""
-        is_to_unpack = note.size > IN_MEMORY and note.path not in self.extracting
+        """Whether a large file would not fit. To try would fill the disk and stop the notes too."""
+        is_to_unpack = note.size > IN_MEMORY and note.path not in self.unpacker
         return is_to_unpack and note.size > shutil.disk_usage(self.folder.root).free
 
     def _prepare(self, plan: list[_Target]) -> list[Swap]:
-        small = [note.blob for note, *_ in plan if note.blob and note.size <= IN_MEMORY]
+        """Write and flush the temporary files. A large one is left out until it is ready."""
+        small = [t.note.blob for t in plan if t.note.blob and t.note.size <= IN_MEMORY]
         blobs = self.history.objects.read_many(small)
         is_bulk = len(small) > _FLUSHED_ONE_BY_ONE
         swaps = []
         for note, old, spelling, mode in plan:
             name, stamp = os.urandom(8).hex(), None
             if note.blob in blobs:
-                with self._temporary(name, note, mode, durable=not is_bulk) as file:
-                    file.write(blobs[note.blob])
-                stamp = Stamp.of(os.lstat(self.swaps.location(name)))
+                location, data = self.journal.location(name), [blobs[note.blob]]
+                stamp = write_temporary(location, note, data, mode, durable=not is_bulk)
             elif note.blob:
-                if not (extracted := self._extract(note, name, mode)):
-                    self.files.block([note.path])
+                if not (unpacked := self.unpacker.take(note, mode)):
+                    self.history.notes.block([note.path])
                     continue
-                name, stamp = extracted
-            swaps.append(Swap(name, old, stamp and File(spelling, stamp, note, certain=False)))
+                name, stamp = unpacked
+            new = File(spelling, stamp, note, certain=False) if stamp else None
+            swaps.append(Swap(name, old, new))
         if is_bulk:
             flush_file_system(self.folder.temporary)
         return swaps
 
-    def _extract(self, note: Note, name: str, mode: int | None) -> tuple[str, Stamp] | None:
-        """A large file is unpacked on another thread. None until it is ready."""
-        if note.path in self.extracting:
-            started, earlier, work = self.extracting[note.path]
-            if not work.done():
-                return None
-            del self.extracting[note.path]
-            self._offered.discard(earlier)
-            if started.blob == note.blob:
-                return earlier, work.result()
-            self.swaps.discard(earlier)
-        staged = self.history.objects.staged.get(note.blob or "")
-
-        def unpack() -> Stamp:
-            with self._temporary(name, note, mode, durable=True) as file:
-                file.writelines(
-                    staged[1:] if staged else self.history.objects.store.stream(note.blob or "")
-                )
-            return Stamp.of(os.lstat(self.swaps.location(name)))
-
-        self.extracting[note.path] = note, name, self._thread.submit(unpack)
-        return None
-
-    @contextmanager
-    def _temporary(
-        self, name: str, note: Note, mode: int | None, *, durable: bool
-    ) -> Iterator[IO[bytes]]:
-        with open(self.swaps.location(name), "xb") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), mode)
-            yield file
-            file.flush()
-            os.utime(file.fileno(), ns=(note.saved, note.saved))
-            if durable:
-                flush(file.fileno())
-
     def _swap(self, swap: Swap) -> Swap | None:
-        spelling, temporary = _file(swap).spelling, self.swaps.location(swap.name)
+        """Put a temporary file in its place. Returns the swap as made, or None if it failed."""
+        spelling, temporary = swap.file.spelling, self.journal.location(swap.name)
         try:
             folder, name = self.folder.parent(spelling, create=not swap.old)
             if not swap.new:
                 os.rename(name, temporary, src_dir_fd=folder)
+            elif swap.old:
+                exchange(temporary, name, folder)
             else:
-                (exchange if swap.old else move_new)(temporary, name, folder)
+                move_new(temporary, name, folder)
         except FileExistsError as error:
             self.folder.forget_listings()
             if not self.folder.status(spelling):
@@ -231,20 +197,20 @@ class WriteOut:
         except OSError as error:
             self._cannot_write(spelling, error)
             return None
-        self.holds.lift(spelling)
+        self.states.lift(spelling)
         if not swap.new:
             return swap
         try:
             stamp = Stamp.of(os.stat(name, dir_fd=folder, follow_symlinks=False))
         except OSError:
             return swap
-        if stamp[:3] != swap.new.stamp[:3]:  # it has been written to already
+        if not stamp.is_renamed(swap.new.stamp):  # it has been written to already
             return swap
         return Swap(swap.name, swap.old, File(spelling, stamp, swap.new.note))
 
     def _flush_folders(self, made: list[Swap]) -> None:
         self.folder.forget_listings()
-        above = {_file(swap).spelling.rpartition("/")[0]: swap for swap in made}
+        above = {swap.file.spelling.rpartition("/")[0]: swap for swap in made}
         for folder, swap in above.items():
             if not swap.new:
                 self.folder.prune(folder)
@@ -260,10 +226,4 @@ class WriteOut:
     def _cannot_write(self, spelling: str, error: OSError) -> None:
         if error.errno in _DISK_TROUBLE:
             raise error
-        self.holds.put(spelling, Hold("unwritable", f"It cannot be written: {error.strerror}."))
-
-
-def _file(swap: Swap) -> File:
-    file = swap.new or swap.old
-    assert file
-    return file
+        self.states.hold(spelling, Hold("unwritable", f"It cannot be written: {error.strerror}."))

@@ -1,4 +1,4 @@
-"""Reads a file once its writer has finished, in bounded memory."""
+"""Hashes and screens a file's bytes, in bounded memory."""
 
 import hashlib
 import os
@@ -10,11 +10,10 @@ import msgspec
 
 from protocol import limits
 from protocol.commits import SECOND, object_header
-from vault.folder.tree import Stamp
+from vault.folder.tree import IN_MEMORY, Stamp
 from vault.guards.secrets import credentials
 from vault.store.git import Store
 
-IN_MEMORY = limits.MERGE_BYTES  # a larger file streams
 _CHUNK, _OVERLAP = 256 * limits.KIB, 4 * limits.KIB
 
 
@@ -22,7 +21,7 @@ class ChangingError(Exception):
     """The file changed while it was being read."""
 
 
-class Sample(msgspec.Struct, frozen=True, gc=False):
+class Content(msgspec.Struct, frozen=True, gc=False):
     stamp: Stamp
     certain: bool
     blob: str
@@ -31,12 +30,12 @@ class Sample(msgspec.Struct, frozen=True, gc=False):
 
 
 def is_certain(stamp: Stamp) -> bool:
-    """Timestamps tick coarsely: a write in the same tick as the last would not show."""
+    """Whether a later write would change this stamp. One within the same tick would not."""
     tick = 2 * SECOND if stamp.changed % (SECOND // 100) == 0 else SECOND // 50
     return not 0 <= time.time_ns() - stamp.changed + SECOND // 100 < tick + SECOND // 100
 
 
-def take_sample(descriptor: int, stamp: Stamp) -> Sample:
+def read_content(descriptor: int, stamp: Stamp) -> Content:
     certain = is_certain(stamp)
     digest = hashlib.sha1(object_header("blob", stamp.size))
     kept, found, tail, is_text = [], set(), b"", None
@@ -50,15 +49,15 @@ def take_sample(descriptor: int, stamp: Stamp) -> Sample:
             found |= credentials(tail + chunk)
             tail = chunk[-_OVERLAP:]
     data = b"".join(kept) if stamp.size <= IN_MEMORY else None
-    return Sample(stamp, certain, digest.hexdigest(), data, found)
+    return Content(stamp, certain, digest.hexdigest(), data, found)
 
 
-def store_large(store: Store, descriptor: int, sample: Sample) -> None:
-    """Only the bytes that were screened may enter the store."""
-    with closing(store.new_blob(sample.stamp.size)) as blob:
-        for chunk in _chunks(descriptor, sample.stamp):
+def store_large(store: Store, descriptor: int, content: Content) -> None:
+    """Copy a file into the store, if it still has the very bytes that were screened."""
+    with closing(store.new_blob(content.stamp.size)) as blob:
+        for chunk in _chunks(descriptor, content.stamp):
             blob.write(chunk)
-        if blob.blob != sample.blob:
+        if blob.blob != content.blob:
             raise ChangingError
         blob.keep()
 

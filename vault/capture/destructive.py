@@ -1,121 +1,121 @@
-"""Changes that destroy something, or may be half of a save. They wait, and a mass of them is held.
+"""Makes changes that destroy something wait until their burst ends, and holds a mass of them.
 
 An editor may delete or empty a file on the way to saving it, and a script does so in bursts.
 """
 
 import posixpath
-from collections.abc import Container
-from dataclasses import dataclass, field
-
-import msgspec
+from collections.abc import Callable, Container
 
 from protocol.paths import normal
-from vault.capture.content import Sample
-from vault.folder.records import File, Files, Hold, Holds
-from vault.folder.scan import Survey
-from vault.folder.tree import Folder, Stamp
+from vault.capture.reader import Read
+from vault.folder.holds import Hold
+from vault.folder.records import File, Files
+from vault.folder.scan import Scanner
+from vault.folder.states import Gone, Risky, States, Unread
+from vault.folder.tree import Folder
 from vault.guards.accidents import MassGuard
 
 _DELETION_SECONDS, _REVERSAL_SECONDS, _LONGEST_BURST_SECONDS = 0.6, 0.1, 10.0
+_RETRY_SECONDS = 0.02
 _MASS = "It is one of many files {} at once."
 
 
-@dataclass
-class Doubt:
-    since: float
-    spelling: str
-    sample: Sample | None  # None for a deletion
+class Destructive:
+    def __init__(self, folder: Folder, files: Files, states: States, scanner: Scanner) -> None:
+        self._folder, self._files, self._states, self._scanner = folder, files, states, scanner
+        self.mass = MassGuard()
+        self._latest = 0.0  # when the burst last grew
 
-    @property
-    def patience(self) -> float:
-        return _REVERSAL_SECONDS if self.sample and self.sample.stamp.size else _DELETION_SECONDS
+    def count(self) -> int:
+        return len(self._waiting())
 
-    @property
-    def hold(self) -> Hold:
-        if not self.sample:
-            return Hold("mass", _MASS.format("deleted"))
-        what = "put back to an old version" if self.sample.stamp.size else "emptied"
-        return Hold("mass", _MASS.format(what), self.sample.stamp, self.sample.blob)
+    def is_due(self) -> bool:
+        return self._states.any_ripe(Gone) or self._states.any_ripe(Risky)
 
+    def add(self, read: Read) -> None:
+        """Make a file's new content wait. Its bytes are not kept, but read again if it may go."""
+        since = self._states.now if read.unread.risky_since is None else read.unread.risky_since
+        self._latest = self._states.now
+        self._states.enter(read.spelling, Risky(read.content.stamp, read.content.blob, since))
 
-@dataclass
-class Doubts:
-    folder: Folder
-    files: Files
-    holds: Holds
-    survey: Survey
-    waiting: dict[str, Doubt] = field(default_factory=dict)  # by path
-    mass: MassGuard = field(default_factory=MassGuard)
-    _latest: float = 0.0
-
-    def due(self, now: float) -> float | None:
-        times = (max(self._decided_at(doubt), now + 0.02) for doubt in self.waiting.values())
-        return min(times, default=None)
-
-    def add(self, spelling: str, sample: Sample | None, since: float, now: float) -> None:
-        """The sample is empty or in history, so its bytes need not be kept."""
-        if sample and sample.data:
-            sample = msgspec.structs.replace(sample, data=None)
-        self.waiting[normal(spelling)] = Doubt(since, spelling, sample)
-        self._latest = now
-
-    def decide(
-        self, now: float, unread_inodes: Container[int], released: Container[str]
-    ) -> list[tuple[Doubt, File | None]]:
-        """Those that may be committed now, each with the file that it changes."""
-        if not any(self._decided_at(doubt) <= now for doubt in self.waiting.values()):
+    def step(self, unread_inodes: Callable[[], Container[int | None]]) -> list[File]:
+        """Once a burst is over, hold it or let it go. Returns the files to commit as deleted."""
+        states = self._states
+        ripe: list[tuple[str, Gone | Risky]] = [*states.ripe(Gone), *states.ripe(Risky)]
+        self._latest = max([self._latest, *(phase.since for _, phase in ripe)])
+        is_over = any(self._wait_left(phase) <= 0 for _, phase in ripe)
+        for spelling, phase in ripe:
+            states.enter(spelling, phase, max(self._wait_left(phase), _RETRY_SECONDS))
+        if not is_over:
             return []
-        standing = self._take_ripe(now, unread_inodes)
-        harmful = {
-            file.note.path
-            for doubt, file in standing
-            if file and (doubt.sample or not (doubt.spelling in released or self._was_moved(file)))
+        burst = self._burst(unread_inodes())
+        harmful = {s: phase for s, phase in burst.items() if self._is_harmful(s, phase)}
+        if harmful and self._is_mass(harmful):
+            for spelling, phase in harmful.items():
+                self._hold(spelling, phase)
+                del burst[spelling]
+        return self._let_go(burst)
+
+    def _waiting(self) -> dict[str, Gone | Risky]:
+        states = self._states
+        gone = {s: phase for s, phase in states.in_phase(Gone).items() if states.has_deadline(s)}
+        return {**gone, **states.in_phase(Risky)}
+
+    def _wait_left(self, phase: Gone | Risky) -> float:
+        end = min(self._latest + _patience(phase), phase.since + _LONGEST_BURST_SECONDS)
+        return end - self._states.now
+
+    def _burst(self, unread_inodes: Container[int | None]) -> dict[str, Gone | Risky]:
+        """The changes that have waited long enough, and still stand."""
+        self._folder.require_marker()
+        now = self._states.now
+        waited = {s: p for s, p in self._waiting().items() if now >= p.since + _patience(p)}
+        self._scanner.look(s for s, phase in waited.items() if isinstance(phase, Gone))
+        return {
+            spelling: phase
+            for spelling, phase in waited.items()
+            if self._states.phase(spelling) is phase
+            # A file that is still being read may turn out to be this one, renamed.
+            and not (isinstance(phase, Gone) and phase.file.stamp.inode in unread_inodes)
         }
-        held = set(map(normal, self.holds.of_kind("mass")))
-        if not (harmful and self.mass.is_mass(harmful, self.files.count(), held, now)):
-            self.mass.deleted([normal(doubt.spelling) for doubt, _ in standing if not doubt.sample])
-            return standing
-        for doubt, _ in standing:
-            if normal(doubt.spelling) in harmful:
-                self.holds.put(doubt.spelling, doubt.hold)
-        return [(doubt, file) for doubt, file in standing if normal(doubt.spelling) not in harmful]
 
-    def _decided_at(self, doubt: Doubt) -> float:
-        return min(self._latest + doubt.patience, doubt.since + _LONGEST_BURST_SECONDS)
+    def _is_harmful(self, spelling: str, phase: Gone | Risky) -> bool:
+        if isinstance(phase, Risky):
+            return bool(self._files.get(normal(spelling)))
+        return not self._states.is_released(spelling, None) and not self._has_a_copy(phase.file)
 
-    def _take_ripe(
-        self, now: float, unread_inodes: Container[int]
-    ) -> list[tuple[Doubt, File | None]]:
-        self.folder.require_marker()
-        ripe = {p: d for p, d in self.waiting.items() if now >= d.since + d.patience}
-        self.survey.look([doubt.spelling for doubt in ripe.values() if not doubt.sample])
-        standing = []
-        for path, doubt in ripe.items():
-            file = self.files.get(path)
-            if file and not doubt.sample and file.stamp.inode in unread_inodes:
-                continue  # a file that is still being read may turn out to be this one, renamed
-            del self.waiting[path]
-            if self._still_stands(path, doubt):
-                standing.append((doubt, file))
-        return standing
-
-    def _still_stands(self, path: str, doubt: Doubt) -> bool:
-        if not doubt.sample:
-            return path in self.survey.missing
-        try:
-            status = self.folder.status(doubt.spelling)
-        except OSError:
-            status = None
-        if status and Stamp.of(status) == doubt.sample.stamp:
-            return True
-        self.survey.look([doubt.spelling])
-        return False
-
-    def _was_moved(self, file: File) -> bool:
-        """By copying it and then deleting it."""
-        name = posixpath.basename(file.note.path)
+    def _has_a_copy(self, file: File) -> bool:
+        """Whether another folder has its name and bytes, as when it was moved by copying."""
+        name, gone = posixpath.basename(file.note.path), self._states.in_phase(Gone)
         return any(
-            posixpath.basename(copy.note.path) == name and copy.note.path not in self.survey.missing
-            for copy in self.files.with_blob(file.note.blob)
-            if copy.note.path != file.note.path
+            posixpath.basename(copy.note.path) == name and copy.spelling not in gone
+            for copy in self._files.with_blob(file.note.blob)
         )
+
+    def _is_mass(self, harmful: dict[str, Gone | Risky]) -> bool:
+        held = set(self._states.all_held_as("mass"))
+        return self.mass.is_mass(harmful, self._files.count(), held, self._states.now)
+
+    def _hold(self, spelling: str, phase: Gone | Risky) -> None:
+        if isinstance(phase, Gone):
+            self._states.enter(spelling, phase, after=None)
+            self._states.hold(spelling, Hold("mass", _MASS.format("deleted")))
+        else:
+            what = "put back to an old version" if phase.stamp.size else "emptied"
+            self._states.leave(spelling)
+            self._states.hold(spelling, Hold("mass", _MASS.format(what), phase.stamp, phase.blob))
+
+    def _let_go(self, burst: dict[str, Gone | Risky]) -> list[File]:
+        deleted = []
+        for spelling, phase in burst.items():
+            if isinstance(phase, Gone):
+                self._states.clear(spelling)
+                deleted.append(phase.file)
+            else:
+                self._states.enter(spelling, Unread(cleared=phase.blob))
+        self.mass.deleted([file.spelling for file in deleted])
+        return deleted
+
+
+def _patience(phase: Gone | Risky) -> float:
+    return _REVERSAL_SECONDS if isinstance(phase, Risky) and phase.stamp.size else _DELETION_SECONDS

@@ -8,10 +8,14 @@ from typing import Literal
 import msgspec
 
 from protocol.paths import folders_of, normal, path_fault
-from vault.capture.content import IN_MEMORY, Sample
-from vault.folder.records import Files, Hold
+from vault.capture.content import Content
+from vault.folder.holds import Hold
+from vault.folder.records import Files
+from vault.folder.tree import IN_MEMORY
+from vault.history.commits import History
 from vault.history.edits import Edit, Note
-from vault.history.heads import Heads, decode_edit
+from vault.history.graph import Graph
+from vault.history.versions import Versions
 from vault.store.index import Index, listed
 
 # join: the mesh's version stays. rebuild: the index was lost. heal: the store was lost.
@@ -19,12 +23,13 @@ Mode = Literal["join", "rebuild", "heal"]
 _VERSIONS_COMPARED = 50
 
 
-class Adoption:
-    def __init__(self, index: Index, heads: Heads) -> None:
-        self._index, self._heads = index, heads
+class Preexisting:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._index = index = history.index
         self.mode: Mode | None = index.fact("adopting")
         self.awaits_peer = bool(index.fact("awaits_peer"))
-        # Once the rest is adopted, the mode applies only to these held files and folders.
+        # Once the rest is read, the mode applies only to these held files and folders.
         self._left: set[str] = set(msgspec.json.decode(index.fact("left_to_adopt") or "[]"))
 
     def begin(self, mode: Mode | None) -> None:
@@ -34,7 +39,7 @@ class Adoption:
         self.mode, self.awaits_peer, self._left = mode, False, set()
 
     def end_but_for(self, holds: Mapping[str, Hold]) -> None:
-        """Everything was read. A held file is adopted when its hold ends, however late that is."""
+        """End the mode, as everything was read. A held file keeps it until its hold ends."""
         if self._left and self._left <= holds.keys():
             return
         held = (normal(s) for s, hold in holds.items() if hold.kind in ("private", "unreadable"))
@@ -50,29 +55,30 @@ class Adoption:
         return None if is_over else self.mode
 
     def old_version(self, path: str, blob: str) -> Note | None:
-        """A file that equals a past version, even a deleted one, is only out of date."""
-        edit = self._heads.version(path, blob)
+        """The past version that such a file equals, even a deleted one. It is only out of date."""
+        if not self.mode_of(path) or self.awaits_peer:
+            return None
+        edit = self._history.versions.last_with(path, blob)
         return _as_base(edit) if edit else None
 
-    def base(self, note: Note, sample: Sample) -> Note | None:
+    def base(self, note: Note, content: Content) -> Note | None:
         """What a file that is in no commit came from, if that is known."""
         mode = self.mode_of(note.path)
         if mode == "rebuild":
-            return self._likeliest_version(note, sample)
+            return self._likeliest_version(note, content)
         if mode == "heal" and (found := self._surviving_parents(note.path)):
             return Note(note.path, heads=found)
         return None
 
-    def _likeliest_version(self, note: Note, sample: Sample) -> Note:
-        """The newest may never have reached the disk, and building on it would undo it."""
-        versions = [note, *map(_as_base, self._heads.latest(note.path, _VERSIONS_COMPARED))]
+    def _likeliest_version(self, note: Note, content: Content) -> Note:
+        """The version most like the file. The newest may never have reached the disk."""
+        latest = self._history.versions.latest(note.path, _VERSIONS_COMPARED)
+        versions = [note, *map(_as_base, latest)]
         small = [version for version in versions if version.blob and version.size <= IN_MEMORY]
-        if not (sample.data and note in small):
+        if not (content.data and note in small):
             return note
-        lines = set(sample.data.splitlines())
-        return min(
-            small, key=lambda v: len(lines ^ set(self._heads.read(v.blob or "").splitlines()))
-        )
+        lines, read = set(content.data.splitlines()), self._history.objects.read
+        return min(small, key=lambda v: len(lines ^ set(read(v.blob or "").splitlines())))
 
     def _surviving_parents(self, path: str) -> tuple[int, ...]:
         earlier = Path(self._index.fact("earlier_index") or "")
@@ -80,16 +86,16 @@ class Adoption:
             return ()
         with closing(Index(earlier)) as old:
             file = Files(old).get(path)
-            return self._nearest(old, file.note.heads if file else ())
+            return self._nearest(Versions(old, Graph(old)), file.note.heads if file else ())
 
-    def _nearest(self, old: Index, ids: Iterable[int]) -> tuple[int, ...]:
-        """Edits that never left this node went with the store; look through them."""
+    def _nearest(self, old: Versions, ids: Iterable[int]) -> tuple[int, ...]:
+        """These edits or, for those that went with the store, their nearest surviving ancestors."""
         waiting, seen, found = list(ids), set(), []
         while waiting:
             if (old_id := waiting.pop()) not in seen:
                 seen.add(old_id)
-                edit = decode_edit(old.value("SELECT data FROM edits WHERE id = ?", old_id))
-                if survivor := self._heads.find(edit.ref):
+                [edit] = old.get([old_id])
+                if survivor := self._history.versions.find(edit.ref):
                     found.append(survivor.id)
                 else:
                     waiting += edit.parents

@@ -1,174 +1,188 @@
-"""Turns changed files into samples, waiting for writers and keeping large files out of the way."""
+"""Reads the unread files, waiting for their writers and keeping large ones out of a save's way."""
 
-import errno
 import os
 import stat
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from protocol import limits
 from protocol.commits import SECOND
-from protocol.paths import normal
-from vault.capture.content import IN_MEMORY, ChangingError, Sample, store_large, take_sample
-from vault.folder.scan import Survey
-from vault.folder.tree import Folder, Stamp
+from vault.capture.content import ChangingError, Content, read_content, store_large
+from vault.folder.holds import Hold
+from vault.folder.scan import Scanner
+from vault.folder.states import Queued, Reading, States, Unread
+from vault.folder.tree import IN_MEMORY, Folder, Stamp
 from vault.store.git import Store
 from vault.system.rename import has_writer
 
 # A burst goes in pieces that peers take while we read on; a whole vault goes in packs.
 _BURST_BYTES, _PACK_BYTES = 512 * limits.KIB, 8 * limits.MIB
-_RETRY_SECONDS = 0.05
+_RETRY_SECONDS, _POLL_SECONDS = 0.05, 0.01
 _SAVE_SECONDS = 1  # a file that is open for longer is not just being saved
 _OPEN_WRITER_SECONDS = 10  # some writers never close their file
 _QUIET_NANOSECONDS = SECOND // 10  # stands in where the system cannot say who is writing
 _LARGE_AT_ONCE = 3
+_NO_ROOM = Hold("unreadable", "It cannot be read: The store's disk is too full.")
 
 
-class _Large(NamedTuple):
-    descriptor: int
-    work: Future[Sample]
-    is_storing: bool
+class Read(NamedTuple):
+    spelling: str
+    content: Content
+    unread: Unread  # what was known of it before
+    is_stored: bool = False  # a large file's blob is in the store
 
 
 class Reader:
-    def __init__(self, folder: Folder, survey: Survey, store: Store) -> None:
-        self._folder, self._survey, self._store = folder, survey, store
-        self._open_since: dict[str, float] = {}
-        self._inodes: dict[str, int] = {}
-        self._threads = ThreadPoolExecutor(2, "large")
-        self.large: dict[str, _Large] = {}
-        self._handed: dict[str, int] = {}
-        self._queued: set[str] = set()  # large files that wait for a thread
-        self._too_large: dict[str, Stamp] = {}  # for the room that is left
+    def __init__(
+        self, folder: Folder, states: States, scanner: Scanner, store: Store, threads: Executor
+    ) -> None:
+        self._folder, self._states, self._scanner = folder, states, scanner
+        self._store, self._threads = store, threads
 
-    def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
-        for descriptor in [
-            *(large.descriptor for large in self.large.values()),
-            *self._handed.values(),
-        ]:
-            os.close(descriptor)
+    def count(self) -> int:
+        """How many files are still to be read."""
+        return sum(len(self._states.in_phase(kind)) for kind in (Unread, Queued, Reading))
 
-    def due(self, now: float, *, with_open_files: bool = True) -> float | None:
-        """A program may write to a file for hours, as one that records does."""
-        times = [
-            at
-            for spelling, at in self._survey.changed.items()
-            if with_open_files or now - self._open_since.get(spelling, now) < _SAVE_SECONDS
-        ]
-        return min([*times, now + 0.01] if self.large else times, default=None)
+    def count_left_open(self) -> int:
+        """How many of those a program keeps open. It may do so for hours, as a recorder does."""
+        long_ago = self._states.now - _SAVE_SECONDS
+        opened = (unread.open_since for unread in self._states.in_phase(Unread).values())
+        return sum(since is not None and since <= long_ago for since in opened)
 
-    def unfinished_inodes(self) -> set[int]:
-        return {inode for spelling, inode in self._inodes.items() if self._has(spelling)}
+    def unread_inodes(self) -> set[int | None]:
+        states = self._states
+        return {
+            *(unread.inode for unread in states.in_phase(Unread).values()),
+            *(queued.unread.inode for queued in states.in_phase(Queued).values()),
+            *(reading.unread.inode for reading in states.in_phase(Reading).values()),
+        }
 
-    def was_read(self, spelling: str) -> None:
-        self._inodes.pop(spelling, None)
-
-    def _has(self, spelling: str) -> bool:
-        return spelling in self._survey.changed or spelling in self.large
-
-    def read(self, now: float) -> list[tuple[str, Sample, bool]]:
-        """Each file's spelling and sample, and whether its blob is in the store."""
-        while self._handed:
-            os.close(self._handed.popitem()[1])
-        self._inodes = {s: inode for s, inode in self._inodes.items() if self._has(s)}
-        self._open_since = {s: at for s, at in self._open_since.items() if self._has(s)}
-        samples = self._finished_large(now)
-        size = 0
-        changed = self._survey.changed
-        most = _BURST_BYTES if len(changed) <= limits.COMMIT_CHANGES else _PACK_BYTES
-        for spelling in [spelling for spelling, at in changed.items() if at <= now]:
-            if size > most or len(samples) >= limits.COMMIT_CHANGES:
+    def read(self) -> list[Read]:
+        """Read one batch. Its files leave their phase: the caller decides what comes next."""
+        found, size = self._finished_large(), 0
+        self._start_queued()
+        is_burst = len(self._states.in_phase(Unread)) <= limits.COMMIT_CHANGES
+        most = _BURST_BYTES if is_burst else _PACK_BYTES
+        for spelling, unread in self._states.ripe(Unread):
+            if size > most or len(found) >= limits.COMMIT_CHANGES:
                 break
-            del changed[spelling]
+            self._states.leave(spelling)
             try:
-                if sample := self._sample(spelling, now):
-                    samples.append((spelling, sample, False))
-                    size += sample.stamp.size
+                if content := self._read(spelling, unread):
+                    found.append(Read(spelling, content, unread))
+                    size += content.stamp.size
             except ChangingError:
-                changed[spelling] = now + _RETRY_SECONDS
-            except (FileNotFoundError, NotADirectoryError):
-                self._survey.look([spelling])
+                self._states.enter(spelling, unread, _RETRY_SECONDS)
             except OSError as error:
-                self._survey.cannot_read(spelling, error)
-        return samples
+                self._failed(spelling, error)
+        return found
 
-    def store(self, spelling: str, sample: Sample) -> None:
-        """Store a large file that `read` just gave. It gives the file again when that is done."""
-        if not self._has_room(spelling, sample.stamp):
+    def store(self, read: Read) -> None:
+        """Start to store a large file. `read` gives the file again when that is done."""
+        spelling, content = read.spelling, read.content
+        if content.stamp.size > self._store.room():  # to try would stop the notes too
+            self._states.hold(spelling, _NO_ROOM)
             return
-        descriptor = self._handed.pop(spelling)
+        try:
+            descriptor = self._folder.open(spelling)
+        except OSError as error:
+            self._failed(spelling, error)
+            return
 
-        def work() -> Sample:
-            store_large(self._store, descriptor, sample)
-            return sample
+        def work() -> Content:
+            store_large(self._store, descriptor, content)
+            return content
 
-        self.large[spelling] = _Large(descriptor, self._threads.submit(work), True)
+        self._start(spelling, read.unread, descriptor, work, is_storing=True)
 
-    def _has_room(self, spelling: str, stamp: Stamp) -> bool:
-        """If not, the file is held: to try would fill the disk, and stop the notes too."""
-        if stamp.size <= self._store.room():
-            return True
-        self._too_large[spelling] = stamp
-        self._survey.cannot_read(spelling, OSError(errno.ENOSPC, "The store's disk is too full"))
-        return False
+    def _failed(self, spelling: str, error: OSError) -> None:
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            self._scanner.look([spelling])
+        else:
+            self._scanner.cannot_read(spelling, error)
 
-    def _finished_large(self, now: float) -> list[tuple[str, Sample, bool]]:
-        samples = []
-        for spelling in [spelling for spelling, large in self.large.items() if large.work.done()]:
-            large = self.large.pop(spelling)
-            self._handed[spelling] = large.descriptor
-            try:
-                sample = large.work.result()
-                status = self._folder.status(spelling)
-                if not status or Stamp.of(status) != sample.stamp:
-                    raise ChangingError
-                if not self._survey.ignore.file(normal(spelling)):  # it may be by now
-                    samples.append((spelling, sample, large.is_storing))
-            except ChangingError:
-                self._survey.changed[spelling] = now + _RETRY_SECONDS
-            except OSError as error:
-                if large.is_storing:  # the trouble is the store's disk, so sync pauses
-                    raise
-                self._survey.cannot_read(spelling, error)
-        return samples
-
-    def _sample(self, spelling: str, now: float) -> Sample | None:
-        if spelling in self.large or spelling in self._handed:
-            raise ChangingError
-        is_full = len(self.large) + len(self._handed) >= _LARGE_AT_ONCE
-        if is_full and spelling in self._queued:
-            raise ChangingError
-        self._queued.discard(spelling)
+    def _read(self, spelling: str, unread: Unread) -> Content | None:
+        """A small file's content. Any other file is moved on to its next phase."""
         descriptor = self._folder.open(spelling)
         try:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode) or status.st_size > limits.FILE_BYTES:
-                self._survey.look([spelling])
+                self._scanner.look([spelling])
                 return None
             stamp = Stamp.of(status)
-            self._inodes[spelling] = stamp.inode
-            self._require_finished(spelling, descriptor, stamp, now)
-            if stamp.size <= IN_MEMORY:
-                return take_sample(descriptor, stamp)
-            if self._too_large.pop(spelling, None) == stamp and not self._has_room(spelling, stamp):
-                return None  # so that it is not hashed again for each try
-            if is_full:
-                self._queued.add(spelling)
-                raise ChangingError
-            own = os.dup(descriptor)
-            self.large[spelling] = _Large(own, self._threads.submit(take_sample, own, stamp), False)
+            open_since = self._states.now if unread.open_since is None else unread.open_since
+            if _must_wait(descriptor, stamp, self._states.now - open_since):
+                waiting = replace(unread, inode=stamp.inode, open_since=open_since)
+                self._states.enter(spelling, waiting, _RETRY_SECONDS)
+            elif stamp.size <= IN_MEMORY:
+                return read_content(descriptor, stamp)
+            else:
+                self._hash_large(spelling, replace(unread, inode=stamp.inode), descriptor, stamp)
             return None
         finally:
             os.close(descriptor)
 
-    def _require_finished(self, spelling: str, descriptor: int, stamp: Stamp, now: float) -> None:
-        quiet = abs(time.time_ns() - stamp.changed)
-        writing = has_writer(descriptor)
-        if writing or (writing is None and quiet < _QUIET_NANOSECONDS):
-            waited = now - self._open_since.setdefault(spelling, now)
-            still_growing = stamp.size > IN_MEMORY and quiet < _OPEN_WRITER_SECONDS * SECOND
-            if waited < _OPEN_WRITER_SECONDS or still_growing:
-                raise ChangingError
-        self._open_since.pop(spelling, None)
+    def _hash_large(self, spelling: str, unread: Unread, descriptor: int, stamp: Stamp) -> None:
+        if self._states.holds.get(spelling) == _NO_ROOM and stamp.size > self._store.room():
+            return  # so that it is not hashed again for each try
+        if len(self._states.in_phase(Reading)) >= _LARGE_AT_ONCE:
+            self._states.enter(spelling, Queued(unread), after=None)
+            return
+        own = os.dup(descriptor)
+        self._start(spelling, unread, own, lambda: read_content(own, stamp), is_storing=False)
+
+    def _start(
+        self,
+        spelling: str,
+        unread: Unread,
+        descriptor: int,
+        work: Callable[[], Content],
+        *,
+        is_storing: bool,
+    ) -> None:
+        """Run `work` on another thread, and close the descriptor after it."""
+        future = self._threads.submit(work)
+        future.add_done_callback(lambda _: os.close(descriptor))
+        self._states.enter(spelling, Reading(unread, future, is_storing), _POLL_SECONDS)
+
+    def _start_queued(self) -> None:
+        """Make queued files unread again, one for each free thread."""
+        if queued := self._states.in_phase(Queued):
+            free = _LARGE_AT_ONCE - len(self._states.in_phase(Reading))
+            for spelling in list(queued)[: max(free, 0)]:
+                self._states.enter(spelling, queued[spelling].unread)
+
+    def _finished_large(self) -> list[Read]:
+        found = []
+        for spelling, reading in self._states.ripe(Reading):
+            if not reading.work.done():
+                self._states.enter(spelling, reading, _POLL_SECONDS)
+                continue
+            self._states.leave(spelling)
+            try:
+                content = reading.work.result()
+                status = self._folder.status(spelling)
+                if not status or Stamp.of(status) != content.stamp:
+                    raise ChangingError
+                found.append(Read(spelling, content, reading.unread, reading.is_storing))
+            except ChangingError:
+                self._states.enter(spelling, reading.unread, _RETRY_SECONDS)
+            except OSError as error:
+                if reading.is_storing:  # the trouble is the store's disk, so sync pauses
+                    raise
+                self._scanner.cannot_read(spelling, error)
+        return found
+
+
+def _must_wait(descriptor: int, stamp: Stamp, waited: float) -> bool:
+    """Whether a program is still writing the file, and is worth waiting for."""
+    quiet = abs(time.time_ns() - stamp.changed)
+    writing = has_writer(descriptor)
+    if not writing and (writing is not None or quiet >= _QUIET_NANOSECONDS):
+        return False
+    is_growing = stamp.size > IN_MEMORY and quiet < _OPEN_WRITER_SECONDS * SECOND
+    return waited < _OPEN_WRITER_SECONDS or is_growing

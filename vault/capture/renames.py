@@ -1,50 +1,67 @@
 """Finds the file that a new one was renamed from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable
+from functools import cached_property
 
-from vault.capture.content import IN_MEMORY, Sample
+from vault.capture.content import Content
 from vault.folder.records import File
+from vault.folder.states import Gone, States
+from vault.folder.tree import IN_MEMORY
 
 _COMPARED_FILES = 8  # with more than this gone, only bytes and inodes are matched
 
 
 class Departed:
-    def __init__(self, missing: Mapping[str, File], read: Callable[[str], bytes]) -> None:
-        self._missing = missing  # the caller takes each source out of it
-        self._lines = cache(lambda blob: _lines(read(blob)))
-        self._by_inode = {file.stamp.inode: file for file in missing.values()}
-        self._by_blob: dict[str | None, list[File]] = defaultdict(list)
-        for file in missing.values():
-            self._by_blob[file.note.blob].append(file)
+    """The files that are gone, for one batch. Each stops being gone when its rename is taken."""
 
-    def source_of(self, sample: Sample) -> File | None:
+    def __init__(self, states: States, read: Callable[[str], bytes]) -> None:
+        self._gone, self._read = states.in_phase(Gone), read
+        self._lines: dict[str, set[bytes]] = {}
+
+    def source_of(self, content: Content) -> File | None:
         # File systems reuse an inode at once, so the same inode alone is no proof.
-        same_inode = self._by_inode.get(sample.stamp.inode)
-        if same_inode and self._resembles(same_inode, sample, 0.5, 0):
+        same_inode = self._by_inode.get(content.stamp.inode)
+        if same_inode and self._resembles(same_inode, content, of_old=0.5, of_new=0):
             return same_inode
-        if not sample.stamp.size:
+        if not content.stamp.size:
             return None
-        alike = self._by_blob.get(sample.blob, [])
-        while alike and alike[-1].note.path not in self._missing:
-            alike.pop()
-        few = self._missing.values() if len(self._missing) <= _COMPARED_FILES else ()
-        return next((f for f in (*alike[-1:], *few) if self._resembles(f, sample, 0.8, 0.5)), None)
+        same_bytes = self._by_blob.get(content.blob, [])
+        while same_bytes:
+            if same_bytes[-1].spelling in self._gone:
+                return same_bytes[-1]
+            same_bytes.pop()
+        if len(self._gone) > _COMPARED_FILES:
+            return None
+        files = (gone.file for gone in self._gone.values())
+        return next((f for f in files if self._resembles(f, content, of_old=0.8, of_new=0.5)), None)
 
-    def _resembles(self, file: File, sample: Sample, of_old: float, of_new: float) -> bool:
+    @cached_property
+    def _by_inode(self) -> dict[int, File]:
+        return {gone.file.stamp.inode: gone.file for gone in self._gone.values()}
+
+    @cached_property
+    def _by_blob(self) -> dict[str | None, list[File]]:
+        files = defaultdict(list)
+        for gone in self._gone.values():
+            files[gone.file.note.blob].append(gone.file)
+        return files
+
+    def _resembles(self, file: File, content: Content, *, of_old: float, of_new: float) -> bool:
         """Whether the lines that they share make up these shares of each."""
         note = file.note
-        if note.path not in self._missing:
+        if file.spelling not in self._gone:
             return False
-        if note.blob == sample.blob:
+        if note.blob == content.blob:
             return True
-        if not (note.blob and sample.data and note.size <= IN_MEMORY):
+        if not (note.blob and content.data and note.size <= IN_MEMORY):
             return False
-        old, new = self._lines(note.blob), _lines(sample.data)
-        shared, before, after = (sum(map(len, lines)) for lines in (old & new, old, new))
-        return shared > 0 and shared >= max(of_old * before, of_new * after)
+        if note.blob not in self._lines:
+            self._lines[note.blob] = set(self._read(note.blob).splitlines())
+        old, new = self._lines[note.blob], set(content.data.splitlines())
+        shared = _length(old & new)
+        return shared > 0 and shared >= max(of_old * _length(old), of_new * _length(new))
 
 
-def _lines(data: bytes) -> set[bytes]:
-    return set(data.splitlines())
+def _length(lines: set[bytes]) -> int:
+    return sum(map(len, lines))

@@ -6,11 +6,11 @@ from protocol.commits import object_id, read_commit
 from protocol.errors import PeerError
 from vault.exchange.send import Bundle
 from vault.history.commits import History
-from vault.history.graph import Entry
+from vault.history.graph import Indexed
 from vault.store.git import StoreError
 
 
-def take_bundle(history: History, bundle: Bundle, is_known: Callable[[str], bool]) -> list[Entry]:
+def take_bundle(history: History, bundle: Bundle, is_known: Callable[[str], bool]) -> list[Indexed]:
     commits = [read_commit(raw) for raw in bundle.commits]
     followed = {parent for commit in commits for parent in commit.parents}
     if any(not commit.key and commit.id not in followed for commit in commits):
@@ -22,8 +22,8 @@ def take_bundle(history: History, bundle: Bundle, is_known: Callable[[str], bool
 
 def take_stored(
     history: History, tips: Sequence[str], is_known: Callable[[str], bool]
-) -> list[Entry]:
-    """The objects came in a pack, and are in the store with no ref to them yet."""
+) -> list[Indexed]:
+    """Accept commits that came in a pack, and are in the store with no ref to them yet."""
     try:
         if not all(read_commit(history.objects.read(tip)).key for tip in tips):
             raise PeerError("a commit is not signed")

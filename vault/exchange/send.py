@@ -7,7 +7,7 @@ import msgspec
 from protocol import limits
 from protocol.commits import Commit, read_commit
 from vault.history.commits import History
-from vault.history.graph import Entry
+from vault.history.graph import Indexed
 from vault.store.staging import SMALL_BATCH
 
 _INLINE_COMMITS = 200
@@ -29,7 +29,7 @@ class PackOrder(msgspec.Struct, frozen=True):
 
 
 def bundle(history: History, commits: Sequence[Commit]) -> Bundle | None:
-    """None if it is too much for one message."""
+    """These commits with their new blobs, or None if that is too much for one message."""
     sizes: dict[str, int] = {}
     for commit in commits:
         for change in commit.record.changes:
@@ -42,8 +42,8 @@ def bundle(history: History, commits: Sequence[Commit]) -> Bundle | None:
 
 
 def _came_earlier(history: History, blob: str, commit: Commit) -> bool:
-    """A renamed or restored file need not be sent again."""
-    if not (first := history.index.value("SELECT min(seq) FROM edits WHERE blob = ?", blob)):
+    """Whether an earlier commit brought this blob, as for a renamed or restored file."""
+    if not (first := history.versions.first_seq_with(blob)):
         return False
     earlier = history.graph.at(first)
     this = earlier if earlier.id == commit.id else history.graph.find(commit.id)
@@ -67,7 +67,7 @@ def answer(history: History, landmarks: Sequence[str], heavy: bool) -> Bundle | 
     return PackOrder(ends, [entry.id for entry in had], size, heavy)
 
 
-def _first_round(missing: list[Entry]) -> list[Entry]:
+def _first_round(missing: list[Indexed]) -> list[Indexed]:
     size = 0
     for count, entry in enumerate(missing, 1):
         size += entry.size

@@ -1,4 +1,4 @@
-"""Compares the folder with what is known of it, by status alone. It reads no file."""
+"""Compares the folder with its records, by status alone, and marks files as unread or gone."""
 
 import os
 import stat
@@ -7,25 +7,27 @@ from collections.abc import Iterable
 from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.paths import is_dot_path, normal, path_fault
+from vault.folder.holds import unreadable, unsyncable
 from vault.folder.ignore import IGNORE_FILE, Ignore
-from vault.folder.records import File, Files, Hold, Holds
+from vault.folder.records import File, Files
+from vault.folder.states import Gone, Queued, Reading, Risky, Slowed, States, Unread, Unsure
 from vault.folder.tree import Folder, Stamp
+from vault.history.notes import Notes
 from vault.store.index import Index
 
 
-class Survey:
-    def __init__(self, index: Index, folder: Folder, files: Files, holds: Holds) -> None:
-        self._index, self._folder, self._files, self._holds = index, folder, files, holds
+class Scanner:
+    def __init__(self, index: Index, folder: Folder, files: Files, states: States) -> None:
+        self._index, self._folder, self._files, self._states = index, folder, files, states
+        self._notes = Notes(index)
         self.ignore = Ignore(index.fact("ignore") or "")
         self._ignore_stamp: Stamp | None = Stamp(0, 0, 0, 0)
-        self.changed: dict[str, float] = {}  # spelling -> when to read it
-        self.missing: dict[str, File] = {}  # by path; it was on this disk and has gone
-        self.newly_missing: list[str] = []
-        self.rechecks: dict[str, float] = {}  # spelling -> when its stamp can be trusted
-        self.slowed: dict[str, float] = {}  # spelling -> when it may be read again
 
     def reload_ignore(self) -> bool:
-        """Called before any file is read, so that a new pattern covers the next save."""
+        """Read the ignore file if it has changed. True if the rules have, and a rescan is due.
+
+        It is called before any file is read, so that a new pattern covers the next save.
+        """
         source = self._folder.root / IGNORE_FILE
         stamp = Stamp.of(source.stat()) if source.exists() else None
         if stamp == self._ignore_stamp:
@@ -43,24 +45,14 @@ class Survey:
                 self._files.forget([file.note.path for file in gone])
                 self._index.set_fact("ignore", text)
             self.ignore = ignore
-            self.changed.clear()
-            self.missing.clear()
+            for kind in (Unread, Queued, Reading, Gone, Risky):
+                for spelling in list(self._states.in_phase(kind)):
+                    self._states.leave(spelling)
         self._ignore_stamp = stamp
         return changed
 
-    def retry_write(self, spelling: str) -> None:
-        if not path_fault(path := normal(spelling)):
-            self._files.unblock(path)
-
-    def look_again(self, now: float) -> None:
-        for waiting in (self.rechecks, self.slowed):
-            if ripe := [spelling for spelling, at in waiting.items() if at <= now]:
-                for spelling in ripe:
-                    del waiting[spelling]
-                self.look(ripe)
-
     def look(self, hints: Iterable[str]) -> None:
-        """A hint is a file or folder that may have changed; "" is the whole vault."""
+        """Look at each file or folder that may have changed; "" is the whole vault."""
         for spelling in hints:
             if not spelling:
                 self._look_inside("", walk=True)
@@ -69,31 +61,51 @@ class Survey:
                 if is_folder or self._was_folder(normal(spelling)):
                     self._look_inside(spelling, walk=is_folder)
 
+    def look_again(self) -> None:
+        """Look at the files that were put off until now."""
+        for spelling, _ in [*self._states.ripe(Unsure), *self._states.ripe(Slowed)]:
+            self._states.leave(spelling)
+            self.look([spelling])
+
+    def cannot_read(self, spelling: str, error: OSError) -> None:
+        """Hold a file that gave an error. Unreadable means unknown, never deleted."""
+        self._states.leave(spelling)
+        self._states.hold(spelling, unreadable(error))
+
+    def retry_write(self, spelling: str) -> None:
+        """Give the note its turn again, if this file kept it from being written."""
+        if not path_fault(path := normal(spelling)):
+            self._notes.unblock(path)
+
     def _was_folder(self, path: str) -> bool:
         return not path_fault(path) and self._files.any_under(path)
 
     def _look_at(self, spelling: str) -> bool:
-        """True if it is a folder."""
+        """Compare one name with its record. True if it is a folder."""
+        path = normal(spelling)
         try:
             status = self._folder.status(spelling)
         except OSError as error:
-            if not self.ignore.file(normal(spelling)):
+            if not self.ignore.file(path):
                 self.cannot_read(spelling, error)
             return False
-        path = normal(spelling)
+        is_folder = bool(status and stat.S_ISDIR(status.st_mode))
         file = None if path_fault(path) else self._files.get(path)
-        self._compare(spelling, path, status, file)
-        return bool(status and stat.S_ISDIR(status.st_mode))
+        if self.ignore.file(path):
+            self._states.clear(spelling)
+        elif not status or is_folder:
+            self._saw_nothing(spelling, file if file and file.spelling == spelling else None)
+        elif why := self._why_unsyncable(spelling, status, file):
+            self._states.leave(spelling)
+            self._states.hold(spelling, unsyncable(why))
+        else:
+            self._saw_file(spelling, Stamp.of(status), file)
+        return is_folder
 
     def _look_inside(self, top: str, walk: bool) -> None:
-        known = {}
-        if not top or not path_fault(normal(top)):
-            known = {
-                file.spelling: file.certain and file.stamp
-                for file in self._files.under(normal(top))
-            }
-        prefix = f"{top}/" if top else ""
-        known |= {held: False for held in self._holds.all if held.startswith(prefix)}
+        """Compare a folder with the records below it. Without `walk`, the folder has gone."""
+        trusted = self._trusted_stamps(top)
+        gone = self._states.in_phase(Gone)
         waiting = [top] if walk else []
         while waiting:
             folder = waiting.pop()
@@ -105,65 +117,73 @@ class Survey:
                 continue
             except OSError as error:
                 self.cannot_read(folder, error)
-                known.pop(folder, None)
+                trusted.pop(folder, None)
                 continue
             for spelling, status in entries:
                 if status and stat.S_ISDIR(status.st_mode):
-                    if not self._is_too_deep(spelling):
-                        if spelling in known:
-                            del known[spelling]
+                    if spelling.count("/") <= 2 * limits.PATH_DEPTH:
+                        if spelling in trusted:  # it was a file, or is held
+                            del trusted[spelling]
                             self._look_at(spelling)
                         waiting.append(spelling)
-                elif not status or known.pop(spelling, None) != Stamp.of(status):
+                elif not status or trusted.pop(spelling, None) != Stamp.of(status):
                     self._look_at(spelling)
-                elif self.missing:
-                    self.missing.pop(normal(spelling), None)
-        for spelling in known:
+                elif spelling in gone:  # its folder went and came back
+                    self._states.leave(spelling)
+        for spelling in trusted:  # those that the walk did not find
             if not is_dot_path(spelling):  # a late write is held under our own folder
                 self._look_at(spelling)
 
-    def _is_too_deep(self, spelling: str) -> bool:
-        return spelling.count("/") > 2 * limits.PATH_DEPTH
+    def _trusted_stamps(self, top: str) -> dict[str, Stamp | None]:
+        """Each known file below a folder, with the stamp that would prove it unchanged, if any."""
+        stamps: dict[str, Stamp | None] = {}
+        if not top or not path_fault(normal(top)):
+            for file in self._files.under(normal(top)):
+                stamps[file.spelling] = file.stamp if file.certain else None
+        prefix = f"{top}/" if top else ""
+        return stamps | {held: None for held in self._states.holds if held.startswith(prefix)}
 
-    def _compare(
-        self, spelling: str, path: str, status: os.stat_result | None, file: File | None
-    ) -> None:
-        hold = self._holds.all.get(spelling)
-        if self.ignore.file(path):
-            self._holds.lift(spelling)
-        elif not status or stat.S_ISDIR(status.st_mode):
-            self._saw_nothing(spelling, file if file and file.spelling == spelling else None, hold)
-        elif not stat.S_ISREG(status.st_mode):
-            what = "a symlink" if stat.S_ISLNK(status.st_mode) else "not a regular file"
-            self._cannot_sync(spelling, path, f"it is {what}")
-        elif fault := path_fault(path):
-            self._cannot_sync(spelling, None, fault)
-        elif status.st_size > limits.FILE_BYTES:
-            self._cannot_sync(spelling, path, f"it is over {limits.FILE_BYTES // limits.GIB} GiB")
-        elif file and file.spelling != spelling and self._exists(file.spelling):
-            self._cannot_sync(spelling, None, "another file has its name in another Unicode form")
-        else:
-            stamp = Stamp.of(status)
-            if self.missing:
-                self.missing.pop(path, None)
-            if file and file.certain and (file.spelling, file.stamp) == (spelling, stamp):
-                if hold and hold.kind != "unwritable":
-                    self._lift(spelling)
-            elif (not hold or hold.stamp != stamp) and spelling not in self.slowed:
-                self.changed[spelling] = 0.0
+    def _why_unsyncable(
+        self, spelling: str, status: os.stat_result, file: File | None
+    ) -> str | None:
+        if not stat.S_ISREG(status.st_mode):
+            return "it is a symlink" if stat.S_ISLNK(status.st_mode) else "it is not a regular file"
+        if fault := path_fault(normal(spelling)):
+            return fault
+        if status.st_size > limits.FILE_BYTES:
+            return f"it is over {limits.FILE_BYTES // limits.GIB} GiB"
+        if file and file.spelling != spelling and self._exists(file.spelling):
+            return "another file has its name in another Unicode form"
+        return None
 
-    def _saw_nothing(self, spelling: str, file: File | None, hold: Hold | None) -> None:
-        self.changed.pop(spelling, None)
-        held_deletion = file and hold and hold.kind == "mass" and not hold.stamp
-        if hold and not held_deletion and hold.kind != "unwritable":
+    def _saw_file(self, spelling: str, stamp: Stamp, file: File | None) -> None:
+        states = self._states
+        phase, hold = states.phase(spelling), states.holds.get(spelling)
+        if file and isinstance(states.phase(file.spelling), Gone):  # it is back, in some spelling
+            states.leave(file.spelling)
+        if file and file.certain and (file.spelling, file.stamp) == (spelling, stamp):
+            if hold and hold.kind != "unwritable":
+                self._lift(spelling)
+        elif hold and hold.stamp == stamp:
+            return
+        elif isinstance(phase, Unread):
+            states.enter(spelling, phase)  # at once: its writer may have finished
+        elif isinstance(phase, Risky | Gone):
+            states.enter(spelling, Unread(risky_since=phase.since))
+        elif not isinstance(phase, Queued | Reading | Slowed):  # these are looked at again anyway
+            states.enter(spelling, Unread())
+
+    def _saw_nothing(self, spelling: str, file: File | None) -> None:
+        states, hold = self._states, self._states.holds.get(spelling)
+        is_held_deletion = bool(file and hold and hold.kind == "mass" and not hold.stamp)
+        if hold and not is_held_deletion and hold.kind != "unwritable":
             self._lift(spelling)
         if not file:
+            states.leave(spelling)
             if not hold:
                 self.retry_write(spelling)
-        elif file.note.path not in self.missing:
-            self.missing[file.note.path] = file
-            if not held_deletion:
-                self.newly_missing.append(file.note.path)
+        elif not isinstance(states.phase(spelling), Gone):
+            states.enter(spelling, Gone(file, states.now), after=None if is_held_deletion else 0)
 
     def _exists(self, spelling: str) -> bool:
         try:
@@ -172,14 +192,5 @@ class Survey:
             return True
 
     def _lift(self, spelling: str) -> None:
-        self._holds.lift(spelling)
+        self._states.lift(spelling)
         self.retry_write(spelling)
-
-    def _cannot_sync(self, spelling: str, path: str | None, why: str) -> None:
-        self.missing.pop(path or "", None)
-        self._holds.put(spelling, Hold("unsyncable", f"It cannot sync, as {why}."))
-
-    def cannot_read(self, spelling: str, error: OSError) -> None:
-        """Unreadable means unknown, never deleted."""
-        self.missing.pop(normal(spelling), None)
-        self._holds.put(spelling, Hold("unreadable", f"It cannot be read: {error.strerror}."))

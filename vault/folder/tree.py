@@ -11,18 +11,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.paths import normal
 from vault.system.durable import flush, write_file
 
 OWN = ".loremesh"
+TEMPORARY = f"{OWN}/tmp"
+IN_MEMORY = limits.MERGE_BYTES  # a larger file streams
 _JUNK = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _OPEN_FOLDERS = 64
 _DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
 
 
 class Stamp(NamedTuple):
-    """If this is unchanged, so is the file. Size and mtime alone can be put back."""
+    """A file's status. If it is unchanged, so is the file; size and mtime alone can be put back."""
 
     inode: int
     size: int
@@ -32,6 +35,10 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
         return cls(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def is_renamed(self, before: "Stamp") -> bool:
+        """Whether it equals `before` but for its ctime, which a rename changes."""
+        return self._replace(changed=before.changed) == before
 
 
 class FolderGoneError(LoremeshError):
@@ -46,7 +53,7 @@ class FolderGoneError(LoremeshError):
 class Folder:
     def __init__(self, root: Path, vault_id: str) -> None:
         self.root, self._id = root, vault_id.encode()
-        self.temporary = root / OWN / "tmp"
+        self.temporary = root / TEMPORARY
         self._marker = root / OWN / "id"
         self._open: dict[str, int] = {}
         self._listings: dict[str, set[str]] = {}
@@ -69,7 +76,7 @@ class Folder:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """Everything below works inside this."""
+        """Open the folder, if it is the marked one. The methods below need it open."""
         self.require_marker()
         self._ignores_case = os.path.exists(f"{self.root}/{OWN}/ID")
         self._open[""] = os.open(self.root, _DIRECTORY)
@@ -88,7 +95,7 @@ class Folder:
         return self._folder(folder, create), name
 
     def status(self, spelling: str) -> os.stat_result | None:
-        """None if nothing is there. OSError if that cannot be known."""
+        """What is at a spelling, or None if nothing is. OSError if that cannot be known."""
         try:
             folder, name = self.parent(spelling)
             status = os.stat(name, dir_fd=folder, follow_symlinks=False)
@@ -180,6 +187,6 @@ class Folder:
         return self._listings[spelling]
 
     def _is_exact(self, spelling: str) -> bool:
-        """A disk that ignores case still finds a file under its old name after a rename."""
+        """Whether the disk spells it just so. One that ignores case finds it under any spelling."""
         above, _, name = spelling.rpartition("/")
         return name in self._names(above) and (not above or self._is_exact(above))

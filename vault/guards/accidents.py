@@ -18,7 +18,10 @@ class MassGuard:
         self._gone: set[str] = set()
 
     def is_mass(self, paths: Collection[str], files: int, held: set[str], now: float) -> bool:
-        """`files` includes those `held` in an earlier mass change, which are as good as gone."""
+        """Count these paths, and say whether the last minute's changes are a mass.
+
+        `files` includes those `held` in an earlier mass change, which are as good as gone.
+        """
         self._recent = {p: at for p, at in self._recent.items() if now - at < _WINDOW_SECONDS}
         self._recent.update(dict.fromkeys(paths, now))
         self._gone = (self._gone & self._recent.keys()) - set(paths)
@@ -36,14 +39,14 @@ class MassGuard:
 
 
 class EchoGuard:
-    """Two plugins can rewrite each other's frontmatter for ever."""
+    """Spots two plugins that rewrite each other's frontmatter, which they would do for ever."""
 
     def __init__(self) -> None:
         self._written: dict[str, float] = {}
         self._rounds: dict[str, int] = {}
 
     def written(self, paths: Collection[str], now: float) -> None:
-        """A peer's version has replaced these files."""
+        """Record that a peer's version has replaced these files."""
         for path in paths:
             self._written.pop(path, None)
             self._written[path] = now

@@ -25,7 +25,7 @@ class Author:
 
     def parents(self, *notes: Note | None) -> tuple[EditRef, ...]:
         ids = dict.fromkeys(head for note in notes if note for head in note.heads)
-        return tuple(edit.ref for edit in self._history.heads.edits(ids))
+        return tuple(edit.ref for edit in self._history.versions.get(ids))
 
     def change(
         self, base: Note, blob: str | None, size: int = 0, saved: int | None = None

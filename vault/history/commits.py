@@ -19,8 +19,10 @@ from protocol.errors import PeerError
 from protocol.signing import Identity
 from protocol.versions import WIRE_VERSION
 from vault.history.edits import is_attachment
-from vault.history.graph import Entry, Graph
+from vault.history.graph import Graph, Indexed
 from vault.history.heads import Heads, Touched
+from vault.history.notes import Notes
+from vault.history.versions import Versions
 from vault.store.index import Index
 from vault.store.staging import Objects
 from vault.store.trees import EMPTY_TREE, Trees
@@ -33,14 +35,17 @@ class IncompleteError(PeerError):
 
 
 class History:
-    """Every method that adds runs inside the caller's transaction."""
+    """The vault's commits, edits and notes. A method that adds needs the caller's transaction."""
 
     def __init__(self, index: Index, objects: Objects) -> None:
         self.index, self.objects = index, objects
-        self.graph, self.heads = Graph(index), Heads(index, objects)
+        self.graph, self.notes = Graph(index), Notes(index)
+        self.versions = Versions(index, self.graph)
+        self.heads = Heads(index, objects, self.versions, self.notes)
         self.trees = Trees(objects.read)
 
     def restage_trees(self) -> None:
+        """Build the staged commits' trees again, as the index does not keep those."""
         for kind, raw in list(self.objects.staged.values()):
             if kind == "commit":
                 commit = read_commit(raw)
@@ -71,9 +76,9 @@ class History:
         commits: Iterable[Commit],
         is_known: Callable[[str], bool],
         blobs: Mapping[str, bytes] | None,
-    ) -> list[Entry]:
+    ) -> list[Indexed]:
         """Check commits, parents first. `blobs` is None if they came in a pack, with all else."""
-        entries: list[Entry] = []
+        entries: list[Indexed] = []
         touched: Touched = set()
         arriving = iter(commits)
         while batch := list(islice(arriving, _CHECKED_AT_ONCE)):
@@ -85,7 +90,7 @@ class History:
                     raise PeerError("a commit is signed by a node that was never a member")
                 parents = self._parents_of(commit)
                 trees = self._trees_of(commit, parents)
-                entries.append(self.graph.add(commit, parents, self.heads.next_id()))
+                entries.append(self.graph.add(commit, parents, self.versions.next_id()))
                 if commit.author:
                     self.heads.add(commit, entries[-1], touched)
                 if blobs is not None:
@@ -114,16 +119,16 @@ class History:
         return (read_commit(self.objects.read(commit)) for commit in order)
 
     def _is_heavy(self, change: Change) -> bool:
-        """An edit's parents must be in its commit's ancestry, or a peer could get it first."""
+        """Whether it goes on the attachments' branch, as it must if one of its parents did."""
         followed = (self.graph.find(commit) for commit, _ in change.parents)
         return is_attachment(change.path, change.size) or any(e and e.heavy for e in followed)
 
-    def _join(self, tips: list[Entry], heavy: bool, commits: list[Commit]) -> list[Entry]:
+    def _join(self, tips: list[Indexed], heavy: bool, commits: list[Commit]) -> list[Indexed]:
         """One commit to build on: the only tip, or a merge that shows what the others brought."""
         if len(tips) < 2 or not (others := self.graph.missing(tips[1:], tips[:1])):
             return tips[:1]
-        paths = {edit.path for entry in others for edit in self.heads.edits(entry.edits)}
-        notes = map(self.heads.note, sorted(paths))
+        paths = {edit.path for entry in others for edit in self.versions.get(entry.edits)}
+        notes = map(self.notes.get, sorted(paths))
         brought = [
             [Change(note.path, note.blob, note.size)]
             for note in notes
@@ -137,28 +142,28 @@ class History:
         return tips
 
     def _write(
-        self, parents: list[Entry], record: Record, summary: str, identity: Identity | None
-    ) -> tuple[Commit, Entry]:
+        self, parents: list[Indexed], record: Record, summary: str, identity: Identity | None
+    ) -> tuple[Commit, Indexed]:
         trees: dict[str, bytes] = {}
         tree = self._apply(parents, record, trees)
         commit = write_commit(tree, [parent.id for parent in parents], record, summary, identity)
         self.objects.add("tree", trees)
         self.objects.add("commit", {commit.id: commit.raw})
         known = self.graph.find(commit.id)  # two nodes can make the very same merge
-        return commit, known or self.graph.add(commit, parents, self.heads.next_id())
+        return commit, known or self.graph.add(commit, parents, self.versions.next_id())
 
-    def _apply(self, parents: list[Entry], record: Record, trees: dict[str, bytes]) -> str:
+    def _apply(self, parents: list[Indexed], record: Record, trees: dict[str, bytes]) -> str:
         base = parents[0].tree if parents else EMPTY_TREE
         return self.trees.apply(base, [(c.path, c.blob) for c in record.changes], trees)
 
-    def _parents_of(self, commit: Commit) -> list[Entry]:
+    def _parents_of(self, commit: Commit) -> list[Indexed]:
         parents = [entry for parent in commit.parents if (entry := self.graph.find(parent))]
         if len(parents) < len(commit.parents):
             raise IncompleteError("a commit's parent is missing")
         return parents
 
-    def _trees_of(self, commit: Commit, parents: list[Entry]) -> dict[str, bytes]:
-        """Building the tree ourselves proves that it holds plain files, all of them declared."""
+    def _trees_of(self, commit: Commit, parents: list[Indexed]) -> dict[str, bytes]:
+        """Build a commit's trees, which proves that they hold plain files, all of them declared."""
         trees: dict[str, bytes] = {}
         if self._apply(parents, commit.record, trees) != commit.tree:
             raise PeerError("a commit's tree holds something that its record does not list")
@@ -170,7 +175,7 @@ class History:
         if blobs is None:
             sizes = self.objects.store.blob_sizes(named)
         else:
-            older = (self.heads.with_blob(blob) for blob in named - blobs.keys())
+            older = (self.versions.with_blob(blob) for blob in named - blobs.keys())
             sizes = {edit.blob or "": edit.size for edit in older if edit}
             sizes |= {blob: len(data) for blob, data in blobs.items()}
         if named - sizes.keys():

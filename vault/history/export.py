@@ -13,13 +13,14 @@ _QUIET_SECONDS, _LONGEST_SECONDS = 1.0, 10.0
 _STAGED_BYTES = 8 * limits.MIB
 
 
-class Checkpoints:
+class Export:
     def __init__(self, history: History) -> None:
         self._history, self._index, self._objects = history, history.index, history.objects
         self._tree: str = self._index.fact("tree") or EMPTY_TREE
         self._trees = Trees(self._objects.read, cached_bytes=0)  # history's cache serves saves
         self._revision: int = self._index.fact("revision") or 0
         self._stored_seq: int = self._index.fact("stored") or 0
+        self._seen_seq = -1
         self._signers: list[str] = []
         self._first = self._last = 0.0  # when the oldest and newest unstored commits came
         self._threads = ThreadPoolExecutor(2, "store")
@@ -33,17 +34,13 @@ class Checkpoints:
 
     def tree(self) -> str:
         """The id of the tree that holds the whole vault. Call it outside a transaction."""
-        if (revision := self._history.heads.revision()) != self._revision:
-            query = "SELECT path, blob FROM notes WHERE revision > ?"
-            changes = self._index.execute(query, [self._revision]).fetchall()
+        if (revision := self._history.notes.revision()) != self._revision:
+            changes = self._history.notes.changed_since(self._revision)
             trees: dict[str, bytes] = {}
             self._tree = self._trees.apply(self._tree, changes, trees)
             self._objects.add("tree", trees)
             self._revision = revision
         return self._tree
-
-    def note_commit(self, now: float) -> None:
-        self._first, self._last = self._first or now, now
 
     def due(self, now: float) -> float | None:
         if self._running or self._repacking:
@@ -51,7 +48,9 @@ class Checkpoints:
         return self._deadline() if self._first else None
 
     def step(self, now: float) -> None:
-        """The git processes run on another thread, so that a save never waits for them."""
+        """Start or finish an export. Git runs on another thread, so that no save waits for it."""
+        if (seq := self._history.graph.last_seq()) != self._seen_seq:
+            self._seen_seq, self._first, self._last = seq, self._first or now, now
         if self._running and self._running[0].done():
             self._finish()
         if self._repacking and self._repacking.done():
@@ -62,7 +61,7 @@ class Checkpoints:
         if self._first and not self._running and (waited or self._is_large()):
             self._start()
 
-    def make(self) -> None:
+    def finish_now(self) -> None:
         """Return once the store holds everything."""
         if self._running:
             self._finish()
@@ -84,7 +83,7 @@ class Checkpoints:
         if tips[1:] or (tips and tips[0].tree != tree):
             raw = write_snapshot(tree, [tip.id for tip in tips], max(tip.time for tip in tips))
             batch[main := object_id("commit", raw)] = ("commit", raw)
-        authors = self._index.execute("SELECT node, key FROM authors ORDER BY node")
+        authors = self._history.graph.keys()
         signers = [allowed_signer(f"{node}@loremesh", key) for node, key in authors]
         facts = {"tree": tree, "revision": self._revision, "stored": self._history.graph.last_seq()}
         self._running = self._threads.submit(self._store, batch, main, signers), batch, facts

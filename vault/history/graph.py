@@ -1,4 +1,4 @@
-"""The graph of commits, and what one node has that another lacks."""
+"""The tables of commits and their authors, and what one node has that another lacks."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,9 @@ from vault.history.edits import is_attachment
 from vault.store.index import EACH, Index, encode, listed
 
 
-class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class Indexed(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A commit as the index has it."""
+
     seq: int  # the order of arrival here, so parents come first
     id: str
     tree: str
@@ -28,40 +30,52 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return range(self.first_edit, self.first_edit + self.edit_count)
 
 
-_decode = msgspec.msgpack.Decoder(Entry).decode
+_decode = msgspec.msgpack.Decoder(Indexed).decode
 
 
 class Graph:
     def __init__(self, index: Index) -> None:
         self._index = index
 
-    def find(self, commit: str) -> Entry | None:
+    def find(self, commit: str) -> Indexed | None:
         data = self._index.value("SELECT data FROM commits WHERE id = ?", commit)
         return _decode(data) if data else None
 
-    def at(self, seq: int) -> Entry:
+    def seq_of(self, commit: str) -> int | None:
+        seq: int | None = self._index.value("SELECT seq FROM commits WHERE id = ?", commit)
+        return seq
+
+    def name_of(self, node: str) -> str:
+        """The name in a node's last commit."""
+        return str(self._index.value("SELECT name FROM authors WHERE node = ?", node))
+
+    def keys(self) -> list[tuple[str, bytes]]:
+        """Each author's id and public key."""
+        return self._index.execute("SELECT node, key FROM authors ORDER BY node").fetchall()
+
+    def at(self, seq: int) -> Indexed:
         return _decode(self._index.value("SELECT data FROM commits WHERE seq = ?", seq))
 
-    def all(self) -> Iterator[Entry]:
+    def all(self) -> Iterator[Indexed]:
         return (_decode(data) for (data,) in self._index.execute("SELECT data FROM commits"))
 
-    def starting_with(self, prefix: str) -> list[Entry]:
+    def starting_with(self, prefix: str) -> list[Indexed]:
         query = "SELECT data FROM commits WHERE id >= ? AND id < ? LIMIT 2"
         return list(map(_decode, self._index.column(query, prefix, prefix + "g")))
 
     def last_seq(self) -> int:
         return self._index.value("SELECT max(seq) FROM commits") or 0
 
-    def tips(self) -> list[Entry]:
+    def tips(self) -> list[Indexed]:
         """The newest edit commits, among the notes and among the attachments."""
         query = "SELECT data FROM commits WHERE seq IN (SELECT seq FROM tips)"
         return sorted(map(_decode, self._index.column(query)), key=lambda e: (-e.depth, e.id))
 
-    def add(self, commit: Commit, parents: Sequence[Entry], first_edit: int) -> Entry:
+    def add(self, commit: Commit, parents: Sequence[Indexed], first_edit: int) -> Indexed:
         changes = commit.record.changes
         edits = changes if commit.key else ()
         heavy = any(p.heavy for p in parents) or any(is_attachment(c.path, c.size) for c in changes)
-        entry = Entry(
+        entry = Indexed(
             seq=self.last_seq() + 1,
             id=commit.id,
             tree=commit.tree,
@@ -92,7 +106,7 @@ class Graph:
             (SELECT seq FROM tips UNION SELECT seq FROM authors UNION SELECT * FROM {EACH})"""
         return self._index.column(query, listed(spread))
 
-    def missing(self, wanted: Iterable[Entry], had: Iterable[Entry]) -> list[Entry]:
+    def missing(self, wanted: Iterable[Indexed], had: Iterable[Indexed]) -> list[Indexed]:
         """The ancestors of `wanted` that are no ancestors of `had`, oldest first."""
         is_had = {entry.seq: False for entry in wanted} | {entry.seq: True for entry in had}
         waiting = sorted(-seq for seq in is_had)
@@ -113,8 +127,8 @@ class Graph:
                     open_ends -= 1
         return found[::-1]
 
-    def _edit_commits(self, entries: Sequence[Entry]) -> list[Entry]:
-        """These, looking through merges."""
+    def _edit_commits(self, entries: Sequence[Indexed]) -> list[Indexed]:
+        """These commits, with each merge replaced by the edit commits that it joins."""
         waiting, seen, found = list(entries), set(), []
         while waiting:
             if (entry := waiting.pop()).node:

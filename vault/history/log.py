@@ -11,16 +11,11 @@ from protocol.errors import LoremeshError
 from protocol.paths import folders_of, is_within
 from vault.history.commits import History
 from vault.history.edits import Edit, Note
-from vault.history.graph import Entry
-from vault.history.heads import decode_edit
+from vault.history.graph import Indexed
 from vault.history.settle import settle
-from vault.store.index import under
 
 Moment = str | float  # the start of a commit's id, or seconds since 1970
 BEFORE = "~"  # after a commit's id: what its node had just before it
-_SAME_NOTES = (
-    """origin IN (SELECT origin FROM edits WHERE path = ?1 OR (path > ?2 AND path < ?3))"""
-)
 _PATHS_LISTED = 50
 
 
@@ -39,10 +34,9 @@ class Logged(msgspec.Struct):
 
 
 def log(history: History, path: str, limit: int) -> list[Logged]:
-    """Newest first. A note's log follows it through renames."""
+    """The commits that changed a path, newest first. A note's log follows it through renames."""
     if path:
-        query = f"SELECT seq, id FROM edits WHERE {_SAME_NOTES} ORDER BY id"
-        rows = history.index.execute(query, [path, *under(path)])
+        rows = history.versions.ids_of_notes_under(path)
         touched = {seq: [i for _, i in group] for seq, group in groupby(rows, lambda row: row[0])}
         if not touched:
             raise LoremeshError(f"{path} is not in the vault's history.")
@@ -52,16 +46,16 @@ def log(history: History, path: str, limit: int) -> list[Logged]:
     return [describe(history, entry) for entry in _newest((e for e in entries if e.node), limit)]
 
 
-def _newest(by_arrival: Iterator[Entry], limit: int) -> list[Entry]:
-    """Commits from a node that was offline arrive late, so look well past the last few."""
+def _newest(by_arrival: Iterator[Indexed], limit: int) -> list[Indexed]:
+    """The newest by their own time. It looks well past the last few, as some arrive late."""
     return heapq.nlargest(limit, islice(by_arrival, limit + 5000), key=lambda e: (e.time, e.seq))
 
 
-def describe(history: History, entry: Entry, ids: list[int] | None = None) -> Logged:
+def describe(history: History, entry: Indexed, ids: list[int] | None = None) -> Logged:
     chosen = entry.edits if ids is None else ids
     changes = []
-    for edit in history.heads.edits(chosen[:_PATHS_LISTED]):
-        before = [parent for parent in history.heads.edits(edit.parents) if parent.blob]
+    for edit in history.versions.get(chosen[:_PATHS_LISTED]):
+        before = [parent for parent in history.versions.get(edit.parents) if parent.blob]
         if not edit.blob:
             changes.append(LoggedChange(edit.path, "deleted"))
         elif before and all(parent.path != edit.path for parent in before):
@@ -76,15 +70,13 @@ def describe(history: History, entry: Entry, ids: list[int] | None = None) -> Lo
 
 def notes_at(history: History, path: str, moment: Moment) -> dict[str, Note]:
     """The notes at or under `path` at that moment. A note renamed since keeps today's path."""
-    query = f"SELECT seq, data FROM edits WHERE {_SAME_NOTES}"
     happened = _commits_by(history, moment)
+    ids = (edit for seq, edit in history.versions.ids_of_notes_under(path) if seq in happened)
     heads: dict[int, Edit] = {}
-    for seq, data in history.index.execute(f"{query} ORDER BY id", [path, *under(path)]):
-        if seq in happened:
-            edit = decode_edit(data)
-            heads[edit.id] = edit
-            for parent in edit.parents:
-                heads.pop(parent, None)
+    for edit in history.versions.get(ids):
+        heads[edit.id] = edit
+        for parent in edit.parents:
+            heads.pop(parent, None)
     folders = {folder for head in heads.values() if head.blob for folder in folders_of(head.path)}
     with history.index.transaction():
         notes = [
@@ -92,7 +84,7 @@ def notes_at(history: History, path: str, moment: Moment) -> dict[str, Note]:
         ]
     inside = {n.path: n for n in notes if is_within(n.path, path)}
     if not inside:
-        origins = {head.origin for head in history.heads.edits(history.heads.note(path).heads)}
+        origins = {head.origin for head in history.versions.get(history.notes.get(path).heads)}
         for note in notes:
             if any(heads[head].origin in origins for head in note.heads):
                 return {path: msgspec.structs.replace(note, path=path)}
@@ -110,7 +102,7 @@ def _commits_by(history: History, moment: Moment) -> set[int]:
     return happened - {commit.seq} if moment.endswith(BEFORE) else happened
 
 
-def find_commit(history: History, prefix: str) -> Entry:
+def find_commit(history: History, prefix: str) -> Indexed:
     found = history.graph.starting_with(prefix)
     if len(found) != 1:
         problem = "More than one commit starts" if found else "No commit starts"
@@ -119,14 +111,14 @@ def find_commit(history: History, prefix: str) -> Entry:
 
 
 def version_at(history: History, path: str, moment: Moment | None) -> Note | None:
-    """If the commit changed this very note, the version that it saved, even one that lost."""
+    """A note at a moment. For a commit that changed it, that very version, even one that lost."""
     if moment is None:
-        note = history.heads.note(path)
+        note = history.notes.get(path)
         return note if note.blob else None
     if (
         isinstance(moment, str)
         and not moment.endswith(BEFORE)
-        and (edit := history.heads.find((find_commit(history, moment).id, path)))
+        and (edit := history.versions.find((find_commit(history, moment).id, path)))
     ):
         return Note(path, edit.blob, edit.size) if edit.blob else None
     return notes_at(history, path, moment).get(path)

@@ -1,4 +1,7 @@
-"""The SQLite file beside the store. All of it can be rebuilt from git and the folder."""
+"""The SQLite file beside the store. All of it can be rebuilt from git and the folder.
+
+Each table is read and written by one module, which is named beside it below.
+"""
 
 import os
 import sqlite3
@@ -11,16 +14,23 @@ import msgspec
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
+
+-- store.staging
 CREATE TABLE IF NOT EXISTS staged (id TEXT UNIQUE, kind TEXT, data BLOB);
+
+-- history.graph
 CREATE TABLE IF NOT EXISTS commits (seq INTEGER PRIMARY KEY, id TEXT UNIQUE, data BLOB);
 CREATE TABLE IF NOT EXISTS tips (seq INTEGER PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS authors (node TEXT PRIMARY KEY, key BLOB, name TEXT, seq INTEGER);
 
+-- history.versions
 CREATE TABLE IF NOT EXISTS edits (
     id INTEGER PRIMARY KEY, seq INTEGER, path TEXT, blob TEXT, origin TEXT, data BLOB);
 CREATE UNIQUE INDEX IF NOT EXISTS edits_by_path ON edits (path, seq);
 CREATE INDEX IF NOT EXISTS edits_by_blob ON edits (blob, path);
 CREATE INDEX IF NOT EXISTS edits_by_origin ON edits (origin);
+
+-- history.heads
 CREATE TABLE IF NOT EXISTS heads (
     id INTEGER PRIMARY KEY, origin TEXT, fold TEXT, live_path TEXT, place TEXT, place_fold TEXT);
 CREATE INDEX IF NOT EXISTS heads_by_origin ON heads (origin);
@@ -30,6 +40,7 @@ CREATE INDEX IF NOT EXISTS heads_by_place ON heads (place_fold) WHERE place_fold
 CREATE TABLE IF NOT EXISTS resolved (version BLOB, conflict BLOB, UNIQUE (version, conflict));
 CREATE TABLE IF NOT EXISTS merged (blob TEXT PRIMARY KEY) WITHOUT ROWID;
 
+-- history.notes
 CREATE TABLE IF NOT EXISTS notes (
     path TEXT PRIMARY KEY, blob TEXT, conflicts INTEGER, revision INTEGER, due INTEGER, data BLOB
 ) WITHOUT ROWID;
@@ -38,10 +49,17 @@ CREATE INDEX IF NOT EXISTS notes_live ON notes (conflicts) WHERE blob NOT NULL;
 CREATE INDEX IF NOT EXISTS notes_due ON notes (due) WHERE due > 0;
 CREATE INDEX IF NOT EXISTS notes_in_conflict ON notes (conflicts) WHERE conflicts > 0;
 
+-- folder.records
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, blob TEXT, data BLOB) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS files_by_blob ON files (blob);
+
+-- apply.journal
 CREATE TABLE IF NOT EXISTS swaps (name TEXT PRIMARY KEY, data BLOB);
+
+-- folder.holds
 CREATE TABLE IF NOT EXISTS holds (spelling BLOB PRIMARY KEY, data BLOB);
+
+-- capture.privacy
 CREATE TABLE IF NOT EXISTS copies (blob TEXT PRIMARY KEY, seen REAL, lines BLOB);
 """
 EACH = "(SELECT value FROM json_each(?))"  # pair with `listed`
@@ -67,11 +85,16 @@ def is_corruption(error: sqlite3.Error) -> bool:
 
 
 class Index:
-    def __init__(self, path: Path) -> None:
-        self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
+        self._connection = sqlite3.connect(
+            uri, isolation_level=None, check_same_thread=False, uri=True
+        )
         self.execute = self._connection.execute
         self.execute_many = self._connection.executemany
         self._flushed = 0
+        if read_only:
+            return
         try:
             self.execute("PRAGMA journal_mode = WAL")
             for setting in ("fullfsync = ON", "synchronous = NORMAL", "wal_autocheckpoint = 4000"):
@@ -87,13 +110,13 @@ class Index:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """It survives the process at once, and a power cut after the next `flush`."""
+        """Make one change. It survives the process at once, and a power cut after a `flush`."""
         with self._connection:
             self.execute("BEGIN IMMEDIATE")
             yield
 
     def flush(self) -> None:
-        """One synchronous commit makes all those before it durable too."""
+        """Make all transactions so far durable, by one synchronous commit."""
         if self._connection.total_changes != self._flushed:
             self.execute("PRAGMA synchronous = FULL")
             try:

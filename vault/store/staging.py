@@ -4,7 +4,7 @@ A save's few objects are staged in the index, in the transaction that records th
 one flush and no process. Moments later they move into the store as a pack.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from protocol import limits
 from vault.store.git import Store
@@ -29,6 +29,10 @@ class Objects:
         if stored := list(dict.fromkeys(key for key in ids if key not in found)):
             found.update(zip(stored, self.store.read(stored), strict=True))
         return found
+
+    def stream(self, blob: str) -> Iterable[bytes]:
+        """A blob of any size, in chunks that another thread may read."""
+        return [self.staged[blob][1]] if blob in self.staged else self.store.stream(blob)
 
     def add(self, kind: str, objects: Mapping[str, bytes]) -> None:
         size = sum(map(len, objects.values()))

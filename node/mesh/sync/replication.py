@@ -9,7 +9,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from node.mesh.sync.transfer import Incoming, outgoing
 from node.mesh.transport.link import Link, LinkClosedError, RequestRefusedError, SendChunk
 from node.mesh.trust.members import Membership
 from node.waiting import wait_until_set
@@ -17,13 +16,7 @@ from protocol import limits, wire
 from protocol.commits import Commit
 from protocol.errors import LoremeshError, PeerError
 from protocol.relay import relay_targets
-from vault.exchange import send as outbox
-from vault.exchange.receive import take_bundle, take_stored
-from vault.history import log as past
-from vault.history.commits import IncompleteError
-from vault.history.graph import Entry
-from vault.store.git import StoreError
-from vault.vault import Vault
+from vault.vault import Bundle, Incoming, IncompleteError, Indexed, Logged, StoreError, Vault
 from vault.worker import Worker
 
 log = logging.getLogger("sync")
@@ -55,7 +48,7 @@ class Replication:
         membership: Membership,
         worker: Worker,
         tasks: asyncio.TaskGroup,
-        on_commits: Callable[[list[past.Logged]], None],
+        on_commits: Callable[[list[Logged]], None],
     ) -> None:
         self._membership, self._worker, self._tasks = membership, worker, tasks
         self.peers: dict[str, Peer] = {}
@@ -126,17 +119,10 @@ class Replication:
 
     async def answer(self, want: wire.Want, peer: Peer, send: SendChunk) -> wire.Push | wire.Packed:
         """Send the commits that a peer lacks: in one push if few, else as chunks of a pack."""
-
-        def prepare(vault: Vault) -> outbox.Bundle | outbox.PackOrder:
-            found = outbox.answer(vault.history, want.landmarks, want.attachments)
-            if isinstance(found, outbox.PackOrder):
-                vault.checkpoints.make()
-            return found
-
-        order = await self._worker.call(prepare)
-        if isinstance(order, outbox.Bundle):
+        order = await self._worker.call(lambda v: v.answer(want.landmarks, want.attachments))
+        if isinstance(order, Bundle):
             return wire.Push(order.commits, order.blobs)
-        chunks = outgoing(self._worker.vault.store, order)
+        chunks = self._worker.vault.outgoing(order)
         try:
             while chunk := await asyncio.to_thread(next, chunks, None):
                 if self.peers.get(peer.link.node) is not peer:
@@ -161,21 +147,18 @@ class Replication:
 
     def announce(self, commits: list[Commit]) -> None:
         """Push this node's new commits to its peers. Called on the vault's thread."""
-        history = self._worker.vault.history
-        bundle = outbox.bundle(history, commits) if self.peers else None
+        bundle = self._worker.vault.bundle(commits) if self.peers else None
         self._loop.call_soon_threadsafe(self._publish, bundle)
-        entries = [entry for commit in commits if (entry := history.graph.find(commit.id))]
-        self._worker.post(partial(self._report, entries))
+        self._worker.post(partial(self._report, [commit.id for commit in commits]))
 
-    def _publish(self, bundle: outbox.Bundle | None) -> None:
+    def _publish(self, bundle: Bundle | None) -> None:
         if bundle:
             self._send(wire.Push(bundle.commits, bundle.blobs), list(self.peers))
         else:
             self.tell(list(self.peers))
 
-    def _report(self, entries: list[Entry], vault: Vault) -> None:
-        latest = entries[-_REPORTED_COMMITS:]
-        recent = [past.describe(vault.history, entry) for entry in latest if entry.node]
+    def _report(self, commits: list[str], vault: Vault) -> None:
+        recent = vault.describe(commits[-_REPORTED_COMMITS:])
         self._loop.call_soon_threadsafe(self._on_commits, recent)
 
     def _send(self, message: wire.Frame, nodes: list[str]) -> None:
@@ -189,7 +172,7 @@ class Replication:
         peer.behind[False].set()
 
     async def _take_push(
-        self, peer: Peer, push: wire.Push, size: int, taking: Future[list[Entry]]
+        self, peer: Peer, push: wire.Push, size: int, taking: Future[list[Indexed]]
     ) -> None:
         with peer.link.contained():
             try:
@@ -200,26 +183,24 @@ class Replication:
             finally:
                 peer.backlog -= size
 
-    def _start_taking(self, arrival: wire.Push | wire.Packed) -> Future[list[Entry]]:
+    def _start_taking(self, arrival: wire.Push | wire.Packed) -> Future[list[Indexed]]:
         """Queue arrived commits on the vault's thread at once, so that they keep their order."""
 
         def is_known(node: str) -> bool:
             return node in self._membership.roster.known
 
-        def take(vault: Vault) -> list[Entry]:
+        def take(vault: Vault) -> list[Indexed]:
             if isinstance(arrival, wire.Packed):
-                return take_stored(vault.history, arrival.tips, is_known)
-            return take_bundle(
-                vault.history, outbox.Bundle(arrival.commits, arrival.blobs), is_known
-            )
+                return vault.take_stored(arrival.tips, is_known)
+            return vault.take_bundle(Bundle(arrival.commits, arrival.blobs), is_known)
 
         return self._worker.post(take)
 
-    async def _taken(self, taking: Future[list[Entry]]) -> list[Entry]:
+    async def _taken(self, taking: Future[list[Indexed]]) -> list[Indexed]:
         if entries := await asyncio.wrap_future(taking):
             me = self._membership.identity.id
             self.saw_a_twin |= any(e.node == me and e.time > self._started for e in entries)
-            self._worker.post(partial(self._report, entries))
+            self._worker.post(partial(self._report, [entry.id for entry in entries]))
         return entries
 
     async def _keep_up(self, peer: Peer, attachments: bool) -> None:
@@ -286,14 +267,14 @@ class Replication:
         )
 
     async def _stop_waiting(self) -> None:
-        if self._worker.vault.adoption.awaits_peer:
+        if self._worker.vault.awaits_peer:
             await self._worker.call(Vault.peer_was_heard)
             self.tell(list(self.peers))  # some may be waiting for this node in turn
 
     async def _fetch(self, peer: Peer, attachments: bool) -> bool:
         """Ask a peer for what we lack and take it in. Return whether anything was new."""
-        landmarks = await self._worker.call(lambda vault: vault.history.graph.landmarks())
-        with closing(Incoming(self._worker.vault.store)) as incoming:
+        landmarks = await self._worker.call(Vault.landmarks)
+        with closing(self._worker.vault.incoming()) as incoming:
             async with asyncio.timeout(_STALL_SECONDS) as stall:
 
                 def take_chunk(chunk: wire.Chunk) -> None:
@@ -315,7 +296,7 @@ class Replication:
         return bool(entries)
 
     async def _unpack(self, peer: Peer, incoming: Incoming) -> None:
-        await self._worker.call(lambda vault: vault.checkpoints.make())  # it may build on those
+        await self._worker.call(Vault.export_now)  # it may build on those
         try:
             await incoming.finish()
         except StoreError as error:
@@ -325,15 +306,13 @@ class Replication:
 
 
 def _pulse_of(vault: Vault, peers: frozenset[str]) -> wire.Pulse:
-    tips = vault.history.graph.tips()
+    tips = vault.tips()
     notes, attachments = ([tip.id for tip in tips if tip.heavy is lane] for lane in (False, True))
-    return wire.Pulse(
-        notes, attachments, vault.checkpoints.tree(), peers, vault.adoption.awaits_peer
-    )
+    return wire.Pulse(notes, attachments, vault.tree(), peers, vault.awaits_peer)
 
 
 def _lacks(commits: list[str], vault: Vault) -> bool:
-    return not all(map(vault.history.graph.find, commits))
+    return vault.lacks(commits)
 
 
 def tree_mismatch(theirs: wire.Pulse, ours: wire.Pulse) -> str | None:

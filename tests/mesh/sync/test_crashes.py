@@ -91,7 +91,7 @@ def test_a_mount_inside_the_vault_is_listed_and_unmounting_deletes_nothing(small
     subprocess.run(["mount", "--bind", small_disk, a.folder / "usb"], check=True)
     try:
         meet(a.settle(), b.save("usb/new.md", "new\n"))
-        assert "another file system" in a.vault.holds.all["usb"].reason
+        assert "another file system" in a.vault.holds()["usb"].reason
     finally:
         subprocess.run(["umount", a.folder / "usb"], check=True)
     meet(a.settle(), b)

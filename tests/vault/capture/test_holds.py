@@ -11,8 +11,6 @@ from protocol.commits import object_id
 from protocol.errors import LoremeshError
 from tests.support.nodes import wait_for
 from tests.support.vaults import meet
-from vault.history import log as past
-from vault.review import actions as review
 from vault.store.index import remove_index
 
 TOKEN = "ghp_" + "q7Lm2Zp9Rt4Vb8Nc3Kd6Wf1Hs5Jg0Ye7Ua2X"
@@ -40,22 +38,22 @@ def test_a_file_that_replaces_a_held_folder_waits_without_stalling(a, b):
     shutil.rmtree(a.folder / "plans")
     a.save("plans", "now a file\n")
     assert a.held["plans"] == "unsyncable"
-    review.release(a.vault, None)
+    a.vault.release(None)
     meet(a.settle([]), b)
     assert (a.held, b.files, b.conflicts) == ({}, {"plans": "now a file\n"}, [])
 
 
 def test_a_restore_that_fails_leaves_the_deletions_held(a, b, monkeypatch):
     paths = fill(a, 5, "few/") + fill(a, 40)
-    moment = past.log(a.vault.history, "", 1)[0].commit
+    moment = a.vault.log("", 1)[0].commit
     a.save("few/new.md", "new\n").delete(*paths)
 
     def fail(*args):
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch, pytest.raises(sqlite3.OperationalError):
-        patch.setattr(a.vault.author, "commit", fail)
-        review.restore(a.vault, "few", moment)
+        patch.setattr(a.parts.author, "commit", fail)
+        a.vault.restore("few", moment)
     meet(a.wait(120), b)
     assert (len(a.held), len(b.files)) == (45, 46)
 
@@ -78,11 +76,11 @@ def test_a_backup_of_merged_notes_is_a_return_to_old_versions(a, b, tmp_path):
 
 def test_restoring_a_held_note_is_refused(a):
     a.save("n.md", "one\n")
-    moment = past.log(a.vault.history, "", 1)[0].commit
+    moment = a.vault.log("", 1)[0].commit
     a.save("n.md", "two\n").append("n.md", TOKEN)
     for path in ("n.md", ""):
         with pytest.raises(LoremeshError, match=r"n\.md is held"):
-            review.restore(a.vault, path, moment)
+            a.vault.restore(path, moment)
     assert a.commits == 2
 
 
@@ -93,14 +91,14 @@ def test_a_private_copy_stays_held_through_edits_renames_and_restarts(a, b):
     meet(a.rename("copy.md", "other.md").save("plain.md", "# Memory\n"), b)
     assert (a.held, list(b.files)) == ({"other.md": "private"}, ["plain.md"])
     assert b"private thought" not in a.stored_bytes()
-    review.release(a.vault, "other.md")
+    a.vault.release("other.md")
     meet(a.settle().append("other.md", "more\n"), b)
     assert (a.held, b.files) == ({}, a.files)
 
 
 def test_a_lost_index_does_not_free_a_private_name_that_the_mesh_has_too(a, b):
     b.save("MEMORY.md", "shared on purpose\n")
-    review.release(b.vault, "MEMORY.md")
+    b.vault.release("MEMORY.md")
     meet(a.save("MEMORY.md", "my own secrets\n"), b.settle())
     meet(a.restart(lambda: remove_index(a.places.index)), b)
     assert (a.held, b"secrets" in a.stored_bytes()) == ({"MEMORY.md": "private"}, False)
@@ -112,7 +110,7 @@ def test_a_lost_index_does_not_undo_an_edit_that_was_yet_to_be_written(a, b, add
     a.receive(b.append("n.md", "from b\n"))
     a.write("n.md", f"{added}\nstart\n")
     if a.restart(lambda: remove_index(a.places.index)).held:
-        review.release(a.vault, "n.md")
+        a.vault.release("n.md")
     meet(a.settle(), b)
     assert (b.files, b.conflicts) == ({"n.md": f"{added}\nstart\nfrom b\n"}, [])
 
@@ -121,13 +119,13 @@ def test_a_joiners_file_that_was_held_still_overwrites_nothing(a, b):
     a.save("n.md", "the mesh's\n").save("gone.md", "old\n").delete("gone.md")
     b.save("n.md", f"{TOKEN}\n").join(a)
     b.restart().save("gone.md", "old\n")
-    review.release(b.vault, "n.md")
+    b.vault.release("n.md")
     meet(b.settle(), a)
     assert (a.files, a.conflicts) == (
         {"n.md": "the mesh's\n", "gone.md": "old\n"},
         [("n.md", "join")],
     )
-    assert b.vault.adoption.mode is None
+    assert b.parts.preexisting.mode is None
 
 
 def test_an_attachment_that_is_ignored_while_it_is_read_stays_here(a):
@@ -168,4 +166,4 @@ def test_an_exchange_in_three_renames_can_be_cut_short(a, b, monkeypatch, rename
         b.settle()
     meet(b.restart().wait(5).wait(5), a)
     assert (b.files, b.conflicts) == ({"n.md": "one\ntwo\n"}, [])
-    wait_for(lambda: os.listdir(b.wait(5).vault.folder.temporary) == [])
+    wait_for(lambda: os.listdir(b.wait(5).parts.folder.temporary) == [])

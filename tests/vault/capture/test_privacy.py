@@ -3,7 +3,6 @@ import pytest
 from protocol.commits import object_id
 from tests.support.vaults import meet
 from vault.guards.secrets import credentials
-from vault.review import actions as review
 
 # Built here, so that no scanner takes this file for a leak.
 RANDOM = "q7Lm2Zp9Rt4Vb8Nc3Kd6Wf1Hs5Jg0Ye7Ua2Xi9Oo4Pl"
@@ -81,7 +80,7 @@ def test_a_held_note_waits_and_merges_on_release(a, b):
     a.save("n.md", f"{TOKEN}\nstart\n")
     meet(a, b.append("n.md", "from b\n"))
     assert (a.files["n.md"], TOKEN.encode() in a.stored_bytes()) == (f"{TOKEN}\nstart\n", False)
-    review.release(a.vault, "n.md")
+    a.vault.release("n.md")
     meet(a.settle(), b)
     assert a.files == b.files == {"n.md": f"{TOKEN}\nstart\nfrom b\n"}
     meet(b.append("n.md", "the token is shared already\n"), a)
@@ -112,6 +111,6 @@ def test_a_late_write_is_screened_too_and_not_lost(a, b):
     [(kept, kind)] = b.wait(5).restart().wait(5).held.items()
     assert (kind, TOKEN in (b.folder / kept).read_text()) == ("late", True)
     assert TOKEN.encode() not in b.stored_bytes()
-    review.release(b.vault, kept)
+    b.vault.release(kept)
     meet(b.wait(5), a)
     assert (a.files, b.held) == ({"n.md": f"start\nfrom a\n{TOKEN}\n"}, {})

@@ -30,7 +30,7 @@ def commit_of(*changes, identity=SENDER, tree=None, parents=(), wire=1):
 
 
 def send(replica, *raws):
-    return take_bundle(replica.vault.history, Bundle(list(raws), [DATA]), SENDER.id.__eq__)
+    return take_bundle(replica.history, Bundle(list(raws), [DATA]), SENDER.id.__eq__)
 
 
 def test_a_good_commit_is_taken_once(a):
@@ -66,8 +66,8 @@ BAD = {
 def test_a_bad_commit_is_refused_with_the_good_one_beside_it(a, name):
     with pytest.raises(PeerError):
         send(a, commit_of(replace(GOOD, path="fine.md")).raw, BAD[name])
-    a.settle().vault.checkpoints.make()
-    assert (a.files, a.commits, a.vault.store.main()) == ({}, 0, None)
+    a.settle().vault.export_now()
+    assert (a.files, a.commits, a.parts.store.main()) == ({}, 0, None)
 
 
 @pytest.mark.parametrize("mode", [b"120000", b"160000", b"100755"])
@@ -75,10 +75,10 @@ def test_a_pack_cannot_bring_a_symlink_submodule_or_executable(a, mode):
     tree = mode + b" n.md\0" + bytes.fromhex(BLOB)
     commit = commit_of(GOOD, tree=object_id("tree", tree))
     objects = [("blob", DATA), ("tree", tree), ("commit", commit.raw)]
-    a.vault.store.add(objects)
+    a.parts.store.add(objects)
     with pytest.raises(PeerError, match="tree holds"):
-        take_stored(a.vault.history, [commit.id], SENDER.id.__eq__)
-    assert (a.settle().files, a.vault.store.main()) == ({}, None)
+        take_stored(a.history, [commit.id], SENDER.id.__eq__)
+    assert (a.settle().files, a.parts.store.main()) == ({}, None)
 
 
 def test_broken_packs_are_refused(a):
@@ -88,14 +88,14 @@ def test_broken_packs_are_refused(a):
     bomb = whole[:12] + b"\xaf\xff\xff\xff\x7f" + zlib.compress(b"x")
     for pack in (b"", b"junk" * 99, whole[:-30], whole[:99] + b"!" + whole[100:], no_tree, bomb):
         with pytest.raises(StoreError):
-            a.vault.store.add_pack([pack], strict=True)
+            a.parts.store.add_pack([pack], strict=True)
     assert list(a.places.store.glob("objects/pack/*")) == []
     with pytest.raises(PeerError, match="incomplete"):
-        take_stored(a.vault.history, ["1" * 40], SENDER.id.__eq__)
+        take_stored(a.history, ["1" * 40], SENDER.id.__eq__)
 
 
 def test_no_edit_is_refused_for_its_time(a):
     send(a, commit_of(replace(GOOD, saved=2**63 - 1)).raw)
-    a.settle().append("n.md", "more\n").vault.checkpoints.make()
+    a.settle().append("n.md", "more\n").vault.export_now()
     assert a.files == {"n.md": "text\nmore\n"}
     subprocess.run(["git", f"--git-dir={a.places.store}", "fsck"], check=True)

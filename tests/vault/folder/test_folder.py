@@ -11,10 +11,9 @@ from protocol import limits
 from protocol.errors import LoremeshError
 from tests.support.nodes import save, wait_for
 from tests.support.vaults import meet
-from vault.apply import write as writeout
+from vault.apply import write
 from vault.binding import bind
 from vault.folder.tree import FolderGoneError
-from vault.review import actions as review
 
 
 def fill(replica, count, text="note {}\n", folder=""):
@@ -104,7 +103,7 @@ def test_deletions_count_across_batches_and_stay_held_over_a_restart(a, b):
     a.wait(120).save("flows.md", "on\n").delete(paths[-1])
     meet(a, b)
     assert (len(a.held), len(b.files)) == (10, 60 - 15)
-    review.release(a.vault, None)
+    a.vault.release(None)
     meet(a.settle(), b)
     assert (a.held, a.files) == ({}, b.files)
 
@@ -120,14 +119,14 @@ def test_restore_undoes_a_held_mass_change(a, b, harm):
         fill(a, 30, "old {}\n" if harm == "revert" else "")
     meet(a, b)
     assert (len(a.held), b.files) == (30, before)
-    assert len(review.restore(a.vault, "", None)) == 30
+    assert len(a.vault.restore("", None)) == 30
     assert (a.settle().files, a.held, a.commits) == (before, {}, commits)
 
 
 def test_a_mass_emptying_can_be_released(a, b):
     fill(a, 30)
     fill(a, 30, "")
-    review.release(a.vault, None)
+    a.vault.release(None)
     meet(a.settle(), b)
     assert set(b.files.values()) == {""}
 
@@ -171,7 +170,7 @@ def test_an_editors_save_dance_is_one_edit(a):
     a.vault.hint(["n.md"])
     a.step()
     a.save("n.md", "two\n")
-    assert (a.commits, list(a.vault.history.heads.notes_under("n.md~"))) == (2, [])
+    assert (a.commits, list(a.history.notes.under("n.md~"))) == (2, [])
 
 
 def test_a_half_written_file_waits_for_its_writer(a):
@@ -209,13 +208,13 @@ def test_a_write_into_the_displaced_file_is_kept(a, b):
         late.write("late\n")
     meet(b.wait(5), a)
     assert (a.files, a.conflicts) == ({"n.md": "start\nfrom a\nlate\n"}, [])
-    wait_for(lambda: os.listdir(b.wait(5).vault.folder.temporary) == [])
+    wait_for(lambda: os.listdir(b.wait(5).parts.folder.temporary) == [])
 
 
 def test_a_save_between_the_check_and_the_swap_is_kept(a, b, monkeypatch):
     a.save("n.md", "start\n")
     meet(a, b)
-    real = writeout.exchange
+    real = write.exchange
 
     def save_first(*args):
         monkeypatch.undo()
@@ -223,7 +222,7 @@ def test_a_save_between_the_check_and_the_swap_is_kept(a, b, monkeypatch):
         (b.folder / ".editor").replace(b.folder / "n.md")
         real(*args)
 
-    monkeypatch.setattr(writeout, "exchange", save_first)
+    monkeypatch.setattr(write, "exchange", save_first)
     meet(b.pull(a.append("n.md", "from a\n")).wait(1), a)
     assert a.files == {"n.md": "top\nstart\nfrom a\n"}
 
@@ -271,8 +270,8 @@ def test_odd_names_sync_and_impossible_ones_are_listed(a, b):
     os.mkfifo(a.folder / "pipe")
     meet(a.settle(), b)
     assert (set(b.files), set(a.held)) == (set(fine), {*impossible, "pipe"})
-    b.vault.checkpoints.make()
-    assert b.vault.store.damage() is None
+    b.vault.export_now()
+    assert b.parts.store.damage() is None
 
 
 def test_frontmatter_that_two_plugins_fight_over_is_slowed_and_listed(a, b):
@@ -359,4 +358,4 @@ def test_a_file_over_the_limit_is_listed_and_not_read(a):
         file.truncate(limits.FILE_BYTES + 1)
     assert (a.settle().held, a.commits) == ({"huge.bin": "unsyncable"}, 0)
     with pytest.raises(LoremeshError, match="over 2 GiB"):
-        review.release(a.vault, "huge.bin")
+        a.vault.release("huge.bin")

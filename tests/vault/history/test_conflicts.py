@@ -4,7 +4,6 @@ import pytest
 
 from protocol.errors import LoremeshError
 from tests.support.vaults import meet
-from vault.review import actions as review
 
 NOTE = "# Plan\none\ntwo\nthree\n"
 
@@ -22,7 +21,7 @@ def agreed(*replicas):
 
 
 def resolve(replica, path, keep=None):
-    review.resolve(replica.vault, path, keep)
+    replica.vault.resolve(path, keep)
     replica.settle()
 
 

@@ -10,25 +10,24 @@ from tests.support.needs import need
 from tests.support.nodes import tree, wait_for
 from tests.support.vaults import meet
 from vault.binding import start_over
-from vault.history import log as past
-from vault.review import actions as review
+from vault.history.log import BEFORE
 from vault.review.diff import Comparison
 from vault.store.git import StoreError
 from vault.store.index import remove_index
 
 
 def git(replica, *words):
-    replica.vault.checkpoints.make()
+    replica.vault.export_now()
     command = ["git", f"--git-dir={replica.places.store}", *words]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def head(replica):
-    return past.log(replica.vault.history, "", 1)[0].commit
+    return replica.vault.log("", 1)[0].commit
 
 
 def restore(replica, path, moment):
-    review.restore(replica.vault, path, moment)
+    replica.vault.restore(path, moment)
     return replica.settle().files
 
 
@@ -39,7 +38,7 @@ def test_stock_git_reads_the_history(a, b, tmp_path):
     meet(a, b)
     meet(a.append("n.md", "more\n"), b.append("dir/m.md", "more\n"))
     git(a, "fsck", "--strict")
-    for commit in past.log(a.vault.history, "", 10):
+    for commit in a.vault.log("", 10):
         git(a, "verify-commit", commit.commit)
     assert "Save n.md" in git(a, "log")
     assert "parents" not in git(a, "log")
@@ -49,14 +48,14 @@ def test_stock_git_reads_the_history(a, b, tmp_path):
 
 def test_the_log_follows_renames(a):
     a.save("n.md", "one\n").save("other.md", "x\n").rename("n.md", "m.md").append("m.md", "two\n")
-    log = past.log(a.vault.history, "m.md", 10)
+    log = a.vault.log("m.md", 10)
     assert [(c.action, c.path) for commit in log for c in commit.changes] == [
         ("edited", "m.md"),
         ("renamed", "m.md"),
         ("created", "n.md"),
     ]
-    old = past.version_at(a.vault.history, "m.md", log[-1].commit[:8])
-    assert a.vault.history.objects.read(old.blob) == b"one\n"
+    old = a.vault.version_at("m.md", log[-1].commit[:8])
+    assert a.history.objects.read(old.blob) == b"one\n"
 
 
 def test_restoring_a_note_a_folder_and_the_vault_and_undoing_it(a, b):
@@ -173,7 +172,7 @@ def test_a_new_note_committed_before_and_after_a_restore_is_one_note(a, b, tmp_p
 
 def test_the_store_repacks_itself(a):
     for number in range(45):
-        a.append("n.md", f"line {number}\n").vault.checkpoints.make()
+        a.append("n.md", f"line {number}\n").vault.export_now()
     a.restart()
     assert len(list(a.places.store.glob("objects/pack/*.pack"))) < 20
     assert git(a, "rev-list", "--count", "main") == "45\n"
@@ -181,9 +180,9 @@ def test_the_store_repacks_itself(a):
 
 
 def test_a_repack_waits_for_room(a, monkeypatch):
-    a.save("big.bin", "\0" * 3_000_000).vault.checkpoints.make()
-    monkeypatch.setattr(a.vault.store, "room", lambda: 2_000_000)
-    a.vault.store.repack()
+    a.save("big.bin", "\0" * 3_000_000).vault.export_now()
+    monkeypatch.setattr(a.parts.store, "room", lambda: 2_000_000)
+    a.parts.store.repack()
     assert len(list(a.places.store.glob("objects/??/*"))) == 1
 
 
@@ -191,8 +190,8 @@ def test_a_restart_reads_no_unchanged_note(a, b, monkeypatch):
     for number in range(20):
         a.write(f"{number}.md", "text\n")
     meet(a.settle(), b)
-    wait_for(lambda: all(file.certain for file in a.wait(3).vault.files.under("")))
-    monkeypatch.setattr("vault.capture.reader.take_sample", None)
+    wait_for(lambda: all(file.certain for file in a.wait(3).parts.files.under("")))
+    monkeypatch.setattr("vault.capture.reader.read_content", None)
     assert len(a.restart().files) == len(b.restart().files) == 20
 
 
@@ -200,9 +199,9 @@ def test_the_merged_text_that_a_resolution_replaced_can_be_had_back(a, b):
     meet(a.save("n.md", "start\nmiddle\nend\n"), b)
     meet(a.save("n.md", "lost\nmiddle\nend\nmore\n"), b.save("n.md", "won\nmiddle\nend\n"))
     merged = a.files
-    review.resolve(a.vault, "n.md", lambda versions: versions[0])
+    a.vault.resolve("n.md", lambda versions: versions[0])
     assert a.settle().files != merged
-    assert restore(a, "n.md", head(a) + past.BEFORE) == merged
+    assert restore(a, "n.md", head(a) + BEFORE) == merged
 
 
 def test_a_conflict_says_which_version_stands(a, b):

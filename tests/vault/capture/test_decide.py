@@ -1,0 +1,42 @@
+import pytest
+
+from vault.capture.decide import Commit, Facts, Unchanged, Wait, decide
+from vault.folder.holds import Hold
+from vault.history.edits import Note
+
+KNOWN = Note("n.md", "1" * 40)
+PRIVATE, HELD = Hold("private", "A token."), Hold("mass", "Emptied.")
+AGAIN, BURST = Wait("read again"), Wait("the burst ends")
+GUARDS = {"held": HELD, "private": PRIVATE, "is_destructive": True, "is_echo": True}
+
+TABLE = [
+    ({}, Commit()),
+    ({"known_as": KNOWN}, Unchanged(KNOWN)),
+    ({"known_as": KNOWN, "awaits_peer": True, **GUARDS}, Unchanged(KNOWN)),
+    ({"awaits_peer": True}, Wait("history comes")),
+    ({"awaits_peer": True, "is_released": True}, Wait("history comes")),
+    ({"has_twin": True}, AGAIN),
+    ({"held": HELD}, HELD),
+    ({"private": PRIVATE}, PRIVATE),
+    ({"private": PRIVATE, "is_unstored": True}, PRIVATE),
+    ({"private": PRIVATE, "is_destructive": True}, PRIVATE),
+    ({"private": PRIVATE, "in_the_way": "held"}, PRIVATE),
+    ({"in_the_way": "held"}, "unsyncable"),
+    ({"in_the_way": "held", "is_released": True}, "unsyncable"),
+    ({"in_the_way": "waiting"}, AGAIN),
+    ({"has_changed_again": True}, AGAIN),
+    ({"has_changed_again": True, "is_destructive": True}, AGAIN),
+    ({"has_changed_again": True, "is_released": True}, AGAIN),
+    ({"is_destructive": True}, BURST),
+    ({"is_destructive": True, "is_echo": True}, BURST),
+    ({"is_echo": True}, "echo"),
+    ({"is_unstored": True}, Wait("stored")),
+    ({"is_released": True, **GUARDS}, Commit()),
+    ({"is_released": True, "is_unstored": True, **GUARDS}, Wait("stored")),
+]
+
+
+@pytest.mark.parametrize(("facts", "expected"), TABLE, ids=[",".join(facts) for facts, _ in TABLE])
+def test_what_becomes_of_a_changed_file(facts, expected):
+    decision = decide(Facts(**facts))
+    assert (decision.kind if isinstance(expected, str) else decision) == expected

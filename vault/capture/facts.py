@@ -1,0 +1,123 @@
+"""Finds out, from the folder and from history, what `decide` needs to know of a changed file."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from protocol.paths import folders_of, normal
+from vault.capture.content import Content
+from vault.capture.decide import Facts
+from vault.capture.preexisting import Preexisting
+from vault.capture.privacy import Privacy
+from vault.capture.reader import Read
+from vault.capture.renames import Departed
+from vault.folder.records import File, Files
+from vault.folder.states import Gone, States
+from vault.folder.tree import IN_MEMORY, Folder, Stamp
+from vault.guards.accidents import EchoGuard
+from vault.history.commits import History
+from vault.history.edits import Note
+
+
+@dataclass(frozen=True, slots=True)
+class Save:
+    """A file's new content, and what it was made from."""
+
+    spelling: str
+    content: Content
+    note: Note  # what history has at its path
+    base: Note | None = None  # the version that it builds on
+    source: File | None = None  # the file that it was renamed from
+
+
+@dataclass(kw_only=True)
+class Examiner:
+    history: History
+    folder: Folder
+    files: Files
+    states: States
+    preexisting: Preexisting
+    privacy: Privacy
+    echoes: EchoGuard
+
+    def examine(self, read: Read, departed: Departed, taken: Container[str]) -> tuple[Save, Facts]:
+        """The save that a file would make, and the facts. `taken` are this batch's paths."""
+        spelling, content, path = read.spelling, read.content, normal(read.spelling)
+        file, note = self.files.get(path), self.history.notes.get(path)
+        if known := self._known_as(content, file, note):
+            return Save(spelling, content, note), Facts(known_as=known)
+        if not file and self.preexisting.awaits_peer:
+            return Save(spelling, content, note), Facts(awaits_peer=True)
+        source = None if file or note.blob else departed.source_of(content)
+        came_from = earlier.note if (earlier := file or source) else None
+        base = came_from or self.preexisting.base(note, content)
+        may_be_harmful = not source and read.unread.cleared != content.blob
+        facts = replace(
+            self.guard_facts(spelling, path, content, came_from),
+            has_twin=path in taken,
+            in_the_way=None if file else self._in_the_way(path),
+            has_changed_again=not self._is_as_read(spelling, content),
+            is_destructive=may_be_harmful and self._is_destructive(content, file),
+            is_echo=bool(file and may_be_harmful and self._is_echo(file, content)),
+            is_unstored=self.is_unstored(content) and not read.is_stored,
+        )
+        return Save(spelling, content, note, base, source), facts
+
+    def guard_facts(
+        self, spelling: str, path: str, content: Content, came_from: Note | None
+    ) -> Facts:
+        """Whether these bytes are released, held already, or private."""
+        hold = self.states.holds.get(spelling)
+        if self.states.is_released(spelling, content.blob):
+            return Facts(is_released=True)
+        if hold and hold.blob == content.blob:
+            return Facts(held=replace(hold, stamp=content.stamp))
+        return Facts(private=self.privacy.hold(path, content, came_from))
+
+    def is_unstored(self, content: Content) -> bool:
+        return content.data is None and not self.history.versions.with_blob(content.blob)
+
+    def _known_as(self, content: Content, file: File | None, note: Note) -> Note | None:
+        if file and file.note.blob == content.blob:
+            return file.note
+        if note.blob == content.blob:
+            return note
+        return None if file else self.preexisting.old_version(note.path, content.blob)
+
+    def _in_the_way(self, path: str) -> Literal["waiting", "held"] | None:
+        if not (gone := self.states.in_phase(Gone)):
+            return None
+        around = [*filter(None, map(self.files.get, folders_of(path))), *self.files.under(path)]
+        holds = [self.states.held_as(file.spelling) for file in around if file.spelling in gone]
+        if not holds:
+            return None
+        return "held" if "mass" in holds else "waiting"
+
+    def _is_as_read(self, spelling: str, content: Content) -> bool:
+        """Whether the file is still there, and unchanged if it is a hard link.
+
+        A link's other name can be written after we read it and before we screened it.
+        """
+        try:
+            status = self.folder.status(spelling)
+        except OSError:
+            return False
+        return status is not None and (status.st_nlink == 1 or Stamp.of(status) == content.stamp)
+
+    def _is_destructive(self, content: Content, file: File | None) -> bool:
+        """Whether it is empty, or has gone back to an old version."""
+        if not content.stamp.size:
+            return True
+        return bool(file and self.history.heads.once_held(file.note.path, content.blob))
+
+    def _is_echo(self, file: File, content: Content) -> bool:
+        base = file.note
+        if not (base.blob and content.data and base.size <= IN_MEMORY):
+            return False
+        if file.spelling in self.states.holds:  # it has waited
+            return False
+        return self.echoes.follows_a_write(base.path, self.states.now) and self.echoes.is_echo(
+            base.path, self.history.objects.read(base.blob), content.data
+        )

@@ -1,0 +1,106 @@
+"""Commits what a program writes into a file after a peer's version has displaced it.
+
+A writer that opened a file just before we replaced it goes on writing into the displaced one, so
+that is kept for a while and looked at again.
+"""
+
+import errno
+import os
+from contextlib import suppress
+from itertools import islice
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from vault.capture.commit import Capture
+from vault.capture.content import ChangingError, read_content, store_large
+from vault.capture.decide import Unchanged, Wait, decide
+from vault.capture.facts import Save
+from vault.folder.holds import Hold
+from vault.folder.records import File
+from vault.folder.states import Displaced, States
+from vault.folder.tree import Folder, Stamp
+from vault.system.rename import has_writer
+
+_LOOK_SECONDS, _SLOW_LOOK_SECONDS = 0.25, 2.0
+_LOOKS_AT_ONCE = 20  # a save must not wait behind a thousand looks
+_KEPT_SECONDS, _KEPT_BLIND_SECONDS = 1.0, 60.0  # longer where open files cannot be detected
+_OPEN_WRITER_SECONDS = 10
+
+
+class Journal(Protocol):
+    """Keeps displaced files over a restart."""
+
+    def written_late(self, file: File) -> None: ...
+    def drop(self, spellings: list[str]) -> None: ...
+
+
+class LateWrites:
+    def __init__(self, folder: Folder, states: States, capture: Capture, journal: Journal) -> None:
+        self._folder, self._states = folder, states
+        self._capture, self._journal = capture, journal
+
+    def look_soon(self) -> None:
+        for spelling, displaced in list(self._states.in_phase(Displaced).items()):
+            self._states.enter(spelling, displaced)
+
+    def step(self) -> None:
+        """Look at a few displaced files, and drop those that nothing writes to."""
+        finished = []
+        for spelling, displaced in islice(self._states.ripe(Displaced), _LOOKS_AT_ONCE):
+            age = self._states.now - displaced.since
+            with suppress(ChangingError):
+                if self._is_over(spelling, displaced, age):
+                    finished.append(spelling)
+            pause = _LOOK_SECONDS if age < _OPEN_WRITER_SECONDS else _SLOW_LOOK_SECONDS
+            self._states.enter(spelling, self._states.in_phase(Displaced)[spelling], pause)
+        if finished:
+            self._journal.drop(finished)
+
+    def _is_over(self, spelling: str, displaced: Displaced, age: float) -> bool:
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        try:
+            descriptor = os.open(f"{self._folder.root}/{spelling}", flags)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ELOOP, errno.EACCES):
+                raise  # such as too many open files, which says nothing about this one
+            return True
+        try:
+            writing, stamp = has_writer(descriptor), Stamp.of(os.fstat(descriptor))
+            if displaced.file.certain and stamp.is_renamed(displaced.file.stamp):
+                kept_for = _KEPT_BLIND_SECONDS if writing is None else _KEPT_SECONDS
+                return not writing and age >= kept_for
+            hold = self._states.holds.get(spelling)
+            if (not writing or age >= _OPEN_WRITER_SECONDS) and not (hold and hold.stamp == stamp):
+                self._capture_write(spelling, displaced, descriptor, stamp)
+            return False
+        finally:
+            os.close(descriptor)
+
+    def _capture_write(
+        self, spelling: str, displaced: Displaced, descriptor: int, stamp: Stamp
+    ) -> None:
+        """Commit it on top of what the displaced file came from, to merge like any other edit."""
+        capture, base = self._capture, displaced.file.note
+        content = read_content(descriptor, stamp)
+        capture.examiner.privacy.start_batch()
+        facts = replace(
+            capture.examiner.guard_facts(spelling, base.path, content, base),
+            known_as=base if content.blob == base.blob else None,
+            is_unstored=capture.examiner.is_unstored(content),
+        )
+        decision = decide(facts)
+        if isinstance(decision, Hold):
+            reason = f"It was saved as {base.path} just as a peer's edit came. {decision.reason}"
+            self._states.hold(spelling, facts.held or replace(decision, kind="late", reason=reason))
+            return
+        if decision == Wait("stored"):
+            store_large(capture.history.objects.store, descriptor, content)
+        with capture.history.index.transaction():
+            if isinstance(decision, Unchanged):
+                file = File(spelling, stamp, base, content.certain)
+            else:
+                [file] = capture.commit([Save(spelling, content, base, base)], [])
+            self._journal.written_late(file)
+            self._states.clear(spelling)
+        self._states.enter(spelling, replace(displaced, file=file))

@@ -1,0 +1,44 @@
+"""The table of holds: the files that wait for a person, or for their trouble to pass."""
+
+import os
+from typing import Literal
+
+import msgspec
+
+from vault.folder.tree import Stamp
+from vault.store.index import Index, encode
+
+HoldKind = Literal["private", "unsyncable", "unreadable", "unwritable", "mass", "echo", "late"]
+
+
+class Hold(msgspec.Struct, frozen=True):
+    kind: HoldKind
+    reason: str
+    stamp: Stamp | None = None  # with `blob`, the content that is held
+    blob: str | None = None
+
+
+def unreadable(error: OSError) -> Hold:
+    return Hold("unreadable", f"It cannot be read: {error.strerror}.")
+
+
+def unsyncable(why: str) -> Hold:
+    return Hold("unsyncable", f"It cannot sync, as {why}.")
+
+
+class HoldTable:
+    """Keeps holds over a restart, for `States`. The key is a spelling: a name may have no path."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def load(self) -> dict[str, Hold]:
+        rows = self._index.execute("SELECT spelling, data FROM holds")
+        return {os.fsdecode(key): msgspec.msgpack.decode(data, type=Hold) for key, data in rows}
+
+    def put(self, spelling: str, hold: Hold) -> None:
+        row = (os.fsencode(spelling), encode(hold))
+        self._index.execute("REPLACE INTO holds VALUES (?, ?)", row)
+
+    def remove(self, spelling: str) -> None:
+        self._index.execute("DELETE FROM holds WHERE spelling = ?", [os.fsencode(spelling)])

@@ -1,0 +1,68 @@
+"""The table of edits: every version of every note."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from protocol.commits import EditRef
+from vault.history.edits import Edit
+from vault.history.graph import Graph
+from vault.store.index import EACH, Index, encode, listed, under
+
+_decode = msgspec.msgpack.Decoder(Edit).decode
+_SAME_NOTES = "origin IN (SELECT origin FROM edits WHERE path = ?1 OR (path > ?2 AND path < ?3))"
+
+
+class Versions:
+    def __init__(self, index: Index, graph: Graph) -> None:
+        self._index, self._graph = index, graph
+
+    def get(self, ids: Iterable[int]) -> list[Edit]:
+        """The edits with these ids, in the order given."""
+        if len(ids := list(ids)) < 2:
+            query = "SELECT data FROM edits WHERE id = ?"
+            return [_decode(self._index.value(query, edit)) for edit in ids]
+        query = f"SELECT id, data FROM edits WHERE id IN {EACH}"
+        found = dict(self._index.execute(query, [listed(ids)]))
+        return [_decode(found[edit]) for edit in ids]
+
+    def find(self, ref: EditRef) -> Edit | None:
+        commit, path = ref
+        query = "SELECT data FROM edits WHERE seq = ? AND path = ?"
+        return self._first(query, self._graph.seq_of(commit), path)
+
+    def last_with(self, path: str, blob: str) -> Edit | None:
+        """The last edit that gave this path these bytes."""
+        query = "SELECT data FROM edits WHERE blob = ? AND path = ? ORDER BY id DESC LIMIT 1"
+        return self._first(query, blob, path)
+
+    def latest(self, path: str, count: int) -> list[Edit]:
+        """The last edits to arrive for this path, newest first."""
+        query = "SELECT data FROM edits WHERE path = ? ORDER BY seq DESC LIMIT ?"
+        return list(map(_decode, self._index.column(query, path, count)))
+
+    def with_blob(self, blob: str) -> Edit | None:
+        return self._first("SELECT data FROM edits WHERE blob = ? LIMIT 1", blob)
+
+    def first_seq_with(self, blob: str) -> int | None:
+        """The first commit here that named these bytes."""
+        seq: int | None = self._index.value("SELECT min(seq) FROM edits WHERE blob = ?", blob)
+        return seq
+
+    def ids_of_notes_under(self, path: str) -> list[tuple[int, int]]:
+        """The commit and id of each edit to a note that was ever at or below a path, in order."""
+        query = f"SELECT seq, id FROM edits WHERE {_SAME_NOTES} ORDER BY id"
+        return self._index.execute(query, [path, *under(path)]).fetchall()
+
+    def next_id(self) -> int:
+        return (self._index.value("SELECT max(id) FROM edits") or 0) + 1
+
+    def add(self, edits: Sequence[Edit], seq: int) -> None:
+        self._index.execute_many(
+            "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)",
+            [(e.id, seq, e.path, e.blob, e.origin, encode(e)) for e in edits],
+        )
+
+    def _first(self, query: str, *parameters: object) -> Edit | None:
+        data = self._index.value(query, *parameters)
+        return _decode(data) if data else None

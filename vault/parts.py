@@ -1,0 +1,107 @@
+"""Builds a vault's parts and hands each the others that it needs. Only `Vault` holds them."""
+
+import sqlite3
+from collections.abc import Callable, Container
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from protocol.signing import Identity
+from vault.apply.journal import Journal
+from vault.apply.unpack import Unpacker
+from vault.apply.write import Applier
+from vault.binding import Places, bind
+from vault.capture.commit import Capture
+from vault.capture.destructive import Destructive
+from vault.capture.facts import Examiner
+from vault.capture.late_writes import LateWrites
+from vault.capture.preexisting import Preexisting
+from vault.capture.privacy import Privacy
+from vault.capture.reader import Reader
+from vault.folder.holds import HoldTable
+from vault.folder.records import Files
+from vault.folder.scan import Scanner
+from vault.folder.states import States
+from vault.guards.accidents import EchoGuard
+from vault.history.author import Author
+from vault.history.commits import History
+from vault.history.export import Export
+from vault.store.git import Store
+from vault.store.index import Index, is_corruption, remove_index
+from vault.store.staging import Objects
+
+
+class Parts:
+    def __init__(
+        self,
+        places: Places,
+        identity: Identity,
+        name: str,
+        private_blobs: Callable[[], Container[str]],
+        clock: Callable[[], int],
+    ) -> None:
+        self.folder = folder = bind(places)
+        self._large_files = ThreadPoolExecutor(3, "large")  # so that no save waits for one
+
+        self.store = store = Store(places.store)
+        self.index = index = _open_index(places.index)
+        self.history = history = History(index, Objects(store, index))
+        self.author = Author(history, identity, name, clock)
+        self.export = Export(history)
+
+        self.files = files = Files(index)
+        self.states = states = States(HoldTable(index))
+        self.scanner = scanner = Scanner(index, folder, files, states)
+
+        echoes = EchoGuard()
+        self.preexisting = Preexisting(history)
+        self.reader = Reader(folder, states, scanner, store, self._large_files)
+        self.destructive = Destructive(folder, files, states, scanner)
+        examiner = Examiner(
+            history=history,
+            folder=folder,
+            files=files,
+            states=states,
+            preexisting=self.preexisting,
+            privacy=Privacy(index, history.objects.read, private_blobs),
+            echoes=echoes,
+        )
+        self.capture = Capture(
+            history=history,
+            author=self.author,
+            files=files,
+            states=states,
+            reader=self.reader,
+            examiner=examiner,
+            destructive=self.destructive,
+            preexisting=self.preexisting,
+        )
+
+        self.journal = Journal(index, folder, files, states)
+        self.late_writes = LateWrites(folder, states, self.capture, self.journal)
+        self.unpacker = Unpacker(history.objects, history.notes, self.journal, self._large_files)
+        self.applier = Applier(
+            history=history,
+            folder=folder,
+            files=files,
+            states=states,
+            scanner=scanner,
+            journal=self.journal,
+            unpacker=self.unpacker,
+            echoes=echoes,
+        )
+
+    def close(self) -> None:
+        self._large_files.shutdown(cancel_futures=True)
+        self.export.close()
+        self.store.close()
+        self.index.close()
+
+
+def _open_index(path: Path) -> Index:
+    try:
+        return Index(path)
+    except sqlite3.DatabaseError as error:
+        if not is_corruption(error):
+            raise
+        remove_index(path)
+        return Index(path)

@@ -1,0 +1,21 @@
+"""Lets held files go out, at a person's word."""
+
+from protocol.errors import LoremeshError
+from protocol.paths import normal
+from vault.folder.states import States
+
+
+def release(states: States, path: str | None) -> list[str]:
+    """Release one held file or, with no path, every held mass change. Returns their spellings."""
+    if path:
+        chosen = [spelling for spelling in states.holds if normal(spelling) == path]
+    else:
+        chosen = states.all_held_as("mass")
+    if not chosen:
+        nothing = f"{path} is not held" if path else "No deletion is held"
+        raise LoremeshError(f"{nothing}. See: loremesh held")
+    for spelling in chosen:
+        if (hold := states.holds[spelling]).kind in ("unsyncable", "unreadable", "unwritable"):
+            raise LoremeshError(f"{path} cannot be released. {hold.reason}")
+        states.release(spelling)
+    return chosen
