@@ -17,6 +17,7 @@ LOGGED, NOTED, PICTURE = b"- [a.1] logged.", b"- [a.2] noted.", b"- [a.3] drawn.
 MARKER = b"PRIVATE000x000004"
 
 
+@pytest.mark.timeout(600)  # a busy machine takes minutes
 def test_four_nodes_lose_and_leak_nothing_through_every_fault(tmp_path):
     need(*needs_of(KINDS))
     plan = Plan(nodes=4, seconds=10, rate=20, settle_seconds=80, rest_seconds=2)

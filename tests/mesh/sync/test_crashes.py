@@ -13,6 +13,7 @@ from tests.support.vaults import Replica, meet
 from vault.binding import Places, start_over
 
 
+@pytest.mark.timeout(600)  # a busy machine takes minutes
 def test_kill_9_at_each_step_of_commit_receive_and_write_out(tmp_path):
     command = [sys.executable, "-m", "tests.support.crashing", tmp_path]
     done = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)

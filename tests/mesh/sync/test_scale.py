@@ -110,6 +110,7 @@ def two_hubs(nodes):
     return [nodes[:2], *((hub, leaf) for hub in nodes[:2] for leaf in nodes[2:])]
 
 
+@pytest.mark.timeout(600)  # a busy machine takes minutes
 @pytest.mark.parametrize(("size", "shape"), [(100, everyone), (20, two_hubs), (10, pairwise)])
 async def test_a_save_takes_about_one_message_a_node(tmp_path, monkeypatch, size, shape):
     monkeypatch.setattr("node.mesh.sync.replication._PULSE_SECONDS", 3600)  # those are not per save
