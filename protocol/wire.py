@@ -58,6 +58,8 @@ class Pulse(Message, frozen=True):
     tree: ObjectId
     peers: Annotated[frozenset[NodeId], _MANY]
     is_partial: bool = False  # it is still fetching the mesh's history for the first time
+    is_damaged: bool = False  # so its store is no copy to repair another from
+    unwritten: int = 0  # files that its disk refuses; counted only for a request that waits
 
 
 class Push(Message, frozen=True):

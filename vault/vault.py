@@ -26,7 +26,8 @@ from vault.history.log import BEFORE, Logged, Moment
 from vault.parts import Parts
 from vault.review import conflicts, release, restore
 from vault.review.summary import Summary
-from vault.store.git import StoreError
+from vault.review.unwritten import unwritten
+from vault.store.failures import GitUnableError, StoreError
 
 # All that the node needs to name, so that it imports none of the parts.
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "Announce",
     "Bundle",
     "Edit",
+    "GitUnableError",
     "Incoming",
     "IncompleteError",
     "Indexed",
@@ -246,9 +248,14 @@ class Vault:
         return self._parts.store.main()
 
     def damage(self) -> str | None:
-        """What git finds wrong with the store. On a full disk it is not asked."""
+        """What git finds wrong with the store. GitUnableError if it could not find out."""
         store = self._parts.store
-        return store.damage() if store.room() > 0 else None
+        if store.room() <= 0:
+            raise GitUnableError("the disk is full")
+        return store.damage()
+
+    def is_store_empty(self) -> bool:
+        return self._parts.store.is_empty()
 
     # Reading history
 
@@ -301,6 +308,10 @@ class Vault:
 
     def holds(self) -> dict[str, Hold]:
         return dict(self._parts.states.holds)
+
+    def unwritten(self) -> list[str]:
+        """The files that differ from history because this disk refuses them."""
+        return unwritten(self._parts.states.holds, self._history.notes, self._parts.files)
 
     def release(self, path: str | None) -> list[str]:
         """Let one held file go out or, with no path, every held mass change."""

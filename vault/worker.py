@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from protocol.errors import LoremeshError
 from vault.folder.watch import Watch
 from vault.review.summary import Summary
-from vault.store.git import StoreError
+from vault.store.failures import GitUnableError, StoreError
 from vault.store.index import is_corruption
 from vault.vault import Announce, Vault
 
@@ -30,7 +30,7 @@ _DAMAGE_CHECK_SECONDS, _SUMMARY_SECONDS = 60, 0.08
 
 
 class DamagedStoreError(Exception):
-    """Ends the worker, so that the node sets the store aside."""
+    """Ends the node's parts, so that it sets the store aside."""
 
 
 class DamagedIndexError(Exception):
@@ -46,6 +46,8 @@ class Worker:
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
         self.paused: str | None = None
+        self.damage: Future[str] = Future()  # done once the store is known to be damaged
+        self.damage.set_running_or_notify_cancel()  # so that no waiter can cancel it
         self.watch = Watch(vault.root, self._hint)
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()  # None only wakes the thread
         self._hints: deque[list[str]] = deque()
@@ -106,11 +108,25 @@ class Worker:
         await asyncio.wrap_future(waiter)
 
     def check_store(self) -> None:
-        """Raise DamagedStoreError if git finds damage. Call it on the vault's thread."""
+        """Have git check the store, unless it has lately. Call it on the vault's thread."""
         if (now := time.monotonic()) >= self._check_damage_at:
             self._check_damage_at = now + _DAMAGE_CHECK_SECONDS
-            if damage := self.vault.damage():
-                raise DamagedStoreError(damage)
+            try:
+                self.check_store_now()
+            except LoremeshError as error:
+                log.warning("The store could not be checked: %s", error)
+
+    def check_store_now(self) -> None:
+        """Set `damage` if git finds any. LoremeshError if it could not find out."""
+        try:
+            if not self.damage.done() and (damage := self.vault.damage()):
+                self._found(damage)
+        except GitUnableError as error:
+            raise LoremeshError(str(error)) from None  # a StoreError would pause sync
+
+    def _found(self, damage: str) -> None:
+        log.warning("The store is damaged: %s", damage)
+        self.damage.set_result(damage)
 
     def _hint(self, spellings: list[str]) -> None:
         self._hints.append(spellings)
@@ -118,12 +134,9 @@ class Worker:
 
     def _run(self, announce: Announce) -> None:
         try:
-            try:
-                self.vault.open()
-            except LoremeshError as error:
-                self.check_store()
-                lost = DamagedIndexError if self.vault.main() else DamagedStoreError
-                raise lost(error) from error
+            if not self._open():
+                self._refuse_jobs("Sync is paused, as the store is damaged. See: loremesh doctor")
+                return
             while not self._stopping:
                 self._step(announce)
                 self._do_jobs(announce)
@@ -138,6 +151,29 @@ class Worker:
             self.watch.stop()
             self.vault.close()
             self._refuse_the_rest()
+
+    def _open(self) -> bool:
+        """Open the vault. False if its store is too damaged for that."""
+        try:
+            self.vault.open()
+        except GitUnableError:
+            raise
+        except LoremeshError as error:
+            if self.vault.is_store_empty():  # so there is no history to give up
+                raise DamagedStoreError(error) from error
+            damage = self.vault.damage()
+            if not damage and self.vault.main():
+                raise DamagedIndexError(error) from error
+            self._found(damage or str(error))
+            return False
+        return True
+
+    def _refuse_jobs(self, reason: str) -> None:
+        """Answer each job with this, until the worker is stopped."""
+        self.paused = reason
+        while not self._stopping:
+            if job := self._jobs.get():
+                _finish(job.outcome, LoremeshError(reason))
 
     def _step(self, announce: Announce) -> None:
         """Step the vault once, pause if that fails, and wake whoever waits for it to be idle."""
@@ -179,7 +215,7 @@ class Worker:
         if reason != self.paused:
             log.warning("%s", reason)
         self.paused, self._retry_at = reason, time.monotonic() + _RETRY_SECONDS
-        if isinstance(error, StoreError):
+        if isinstance(error, StoreError) and not isinstance(error, GitUnableError):
             self.check_store()
 
     def _do_jobs(self, announce: Announce) -> None:
@@ -204,7 +240,7 @@ class Worker:
         except Exception as error:
             self.vault.drop_unannounced()
             is_disk = isinstance(error, OSError | sqlite3.OperationalError)
-            is_ours = isinstance(error, DamagedStoreError | sqlite3.DatabaseError) and not is_disk
+            is_ours = isinstance(error, sqlite3.DatabaseError) and not is_disk
             outcome.set_exception(LoremeshError(_explain(error)) if is_disk or is_ours else error)
             if is_ours:
                 raise

@@ -11,6 +11,7 @@ import msgspec
 from node.api.report_view import summary_of
 from node.api.when import read_moment
 from node.client import find_endpoint
+from node.daemon.healing import has_a_source
 from node.daemon.mirror import MirrorState
 from node.daemon.node import Node
 from node.daemon.status import status
@@ -202,13 +203,12 @@ async def mirror(node: Node, url: str | None = None, off: bool = False) -> Mirro
 
 
 async def check_store(node: Node) -> Json:
-    """Check the store. A damaged one is set aside, and fetched again from a member."""
-    worker = (await node.parts()).worker
-    try:
-        await worker.call(lambda vault: worker.check_store())
-    except LoremeshError:
-        return {"healing": True}
-    return {"healing": False}
+    """Check the store. A damaged one is set aside once a member can send its own."""
+    parts = await node.parts()
+    worker, can_heal = parts.worker, has_a_source(parts.replication)
+    if not worker.damage.done():
+        await worker.call(lambda vault: worker.check_store_now())
+    return {"damaged": worker.damage.done(), "healing": worker.damage.done() and can_heal}
 
 
 async def announce(node: Node, kind: Literal["note"], text: str) -> Json:

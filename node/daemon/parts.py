@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from node.config import Config
 from node.daemon.feed import Feed
+from node.daemon.healing import heal_when_possible
 from node.daemon.steward import Steward
 from node.home import Home
 from node.mesh.health.exchange import Health
@@ -23,11 +24,12 @@ from node.mesh.transport.pairing import Invitations
 from node.mesh.trust import tls
 from node.mesh.trust.members import Membership
 from node.setup import places_of
+from protocol.errors import LoremeshError
 from protocol.evidence import Evidence
 from protocol.reports import Opened
 from protocol.signing import Signed
 from vault.vault import Logged, StoreError, Vault
-from vault.worker import DamagedStoreError, Worker
+from vault.worker import Worker
 
 log = logging.getLogger("node")
 
@@ -82,6 +84,7 @@ class Parts:
         return [
             self._tasks.create_task(self.worker.run(self.replication.announce)),
             self._tasks.create_task(self.mesh.run(listener)),
+            self._tasks.create_task(heal_when_possible(self.worker, self.replication)),
         ]
 
     @property
@@ -121,4 +124,4 @@ def _open_vault(home: Home, config: Config, membership: Membership, steward: Ste
     try:
         return Vault(places, membership.identity, membership.name, steward.private.blob_ids)
     except StoreError as error:
-        raise DamagedStoreError(error) from error
+        raise LoremeshError(f"{home.store} cannot be opened, and is unchanged: {error}") from None

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from node.config import load_config
+from node.daemon.healing import remedy
 from node.daemon.mirror import MirrorState
 from node.daemon.node import Node
 from node.daemon.parts import Parts
@@ -125,6 +126,9 @@ def _peer(node: Node, parts: Parts, member: str) -> Peer:
 def _about_this_node(node: Node, parts: Parts, own: Own) -> Iterator[str]:
     if not parts.membership.is_member or (parts.dialer.removed_by and not parts.links):
         yield "This node was removed from its mesh. To come back: loremesh leave, then join again"
+    if parts.worker.damage.done():
+        step = remedy(node.home, has_members=bool(parts.membership.others))
+        yield f"The store is damaged, though not the notes in the vault. {step}"
     if parts.has_a_twin:
         yield (
             "Another running node has this node's key, as after cloning a machine. On the copy, "

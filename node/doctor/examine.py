@@ -6,6 +6,7 @@ import msgspec
 
 from node.client import NotRunningError, call, find_endpoint
 from node.config import Config
+from node.daemon.healing import remedy
 from node.daemon.status import Status
 from node.doctor import machine
 from node.doctor.network import check_network
@@ -22,6 +23,7 @@ _MORE_WATCHES = (
 # What `status` calls attention to, by a phrase of each line: the check, and the fix that it lacks.
 _TOPICS = {
     "The settings in config.toml": ("settings", None),
+    "store is damaged": ("store", None),
     "inotify limit": ("watch", _MORE_WATCHES),
     "cannot be watched": ("watch", None),
     "'s clock is ": ("clock", None),
@@ -87,18 +89,19 @@ def _check_attention(status: Status) -> Iterator[Result]:
 
 
 def _check_store(home: Home, status: Status | None) -> Result:
-    if not (damage := Store(home.store).damage()):
+    try:
+        damage = Store(home.store).damage()
+        is_healing = bool(damage and status and call(home, "check_store")["healing"])
+    except LoremeshError as error:
+        fix = "See that git works and has memory and disk space, then run doctor again."
+        return Result("store", "problem", f"The store could not be checked: {error}", fix)
+    if not damage:
         return Result("store", "ok", "The vault's history is whole.")
     text = f"The store is damaged, though not the notes in the vault. {damage.splitlines()[0]}"
     if not status:
         fix = "Start the node and run doctor again."
-    elif not status.peers:
-        fix = (
-            f"No member has a copy. Stop the node and restore {home.store} from a backup; or move "
-            f"it and {home.index}* away, and history starts again from the notes as they are."
-        )
-    elif call(home, "check_store")["healing"]:
+    elif is_healing:
         fix = "It has been set aside, and history comes again from a member. See: loremesh status"
     else:
-        fix = "Make sure that the disk has room, and run doctor again in a minute."
+        fix = remedy(home, has_members=bool(status.peers))
     return Result("store", "problem", text, fix)

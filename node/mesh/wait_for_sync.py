@@ -8,6 +8,7 @@ from node.mesh.transport.link import LinkClosedError, RequestRefusedError
 from node.mesh.trust.members import Membership
 from protocol import wire
 from protocol.errors import LoremeshError
+from vault.vault import Vault
 from vault.worker import Worker
 
 _ROUND_SECONDS = 0.05
@@ -36,11 +37,27 @@ async def agree(
                 raise LoremeshError(f"Cannot sync with {name}: {mismatch}.")
         is_steady = before == ours and not (peers and ours.is_partial)
         if is_steady and all(pulse and _position(pulse) == _position(ours) for pulse in pulses):
+            counts = {
+                membership.roster.label(peer.link.node): pulse.unwritten
+                for peer, pulse in zip(peers, pulses, strict=True)
+                if pulse
+            }
+            _require_written({"This node": len(await worker.call(Vault.unwritten)), **counts})
             return ours.tree, [peer.link.node for peer in peers]
         if not rescan:
             replication.tell(list(replication.peers))
             await asyncio.sleep(_ROUND_SECONDS)
         rescan = False
+
+
+def _require_written(unwritten: dict[str, int]) -> None:
+    """Fail if any of these nodes has files that it could not write."""
+    if failures := [
+        f"{name} could not write {count} {'file' if count == 1 else 'files'}."
+        for name, count in unwritten.items()
+        if count
+    ]:
+        raise LoremeshError(f"Not in sync. {' '.join(failures)} `loremesh held` there says why.")
 
 
 def _position(pulse: wire.Pulse) -> object:

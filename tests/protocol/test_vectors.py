@@ -23,20 +23,26 @@ def vector(name, decoder=wire.FRAME):
     return wire.decode((FOLDER / f"{name}.msgpack").read_bytes(), decoder)
 
 
+def keeps(now, stored):
+    if not isinstance(stored, dict):
+        return now == stored
+    return all(keeps(now[field], value) for field, value in stored.items())
+
+
 def test_each_kind_of_message_has_a_vector_that_keeps_its_fields():
     kinds = set()
     for path in FOLDER.glob("frame-*"):
         frame = vector(path.stem)
         kinds |= {type(frame), *map(type, msgspec.structs.astuple(frame))}
         stored, again = map(msgspec.msgpack.decode, (path.read_bytes(), wire.encode(frame)))
-        assert all(again[field] == value for field, value in stored.items())
+        assert keeps(again, stored)
     assert kinds >= {*get_args(wire.Frame), *get_args(wire.Question), *get_args(wire.Answer)}
 
 
 def test_each_kind_of_message_is_documented():
     page = (FOLDER.parents[3] / "docs" / "protocol.md").read_text()
     for kind in wire.Message.__subclasses__():
-        for word in (kind.__name__.lower(), *kind.__struct_fields__):
+        for word in (kind.__struct_config__.tag, *kind.__struct_fields__):
             assert f"`{word}`" in page
 
 

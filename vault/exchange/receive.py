@@ -7,7 +7,7 @@ from protocol.errors import PeerError
 from vault.exchange.send import Bundle
 from vault.history.commits import History
 from vault.history.graph import Indexed
-from vault.store.git import StoreError
+from vault.store.failures import StoreError
 
 
 def take_bundle(history: History, bundle: Bundle, is_known: Callable[[str], bool]) -> list[Indexed]:

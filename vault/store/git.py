@@ -13,6 +13,7 @@ from typing import Any
 
 from protocol import limits
 from protocol.errors import LoremeshError
+from vault.store.failures import GitUnableError, StoreError, failure_of
 from vault.store.loose import LOOSE_BYTES, LooseWriter, location, read_loose
 from vault.store.pack import NewObject, write_pack
 from vault.store.process import git_command, signal_git
@@ -45,10 +46,6 @@ _SETTINGS = (
     "pack.compression=0",  # deltas do the saving; compressing attachments takes minutes
     "repack.writeBitmaps=false",
 )
-
-
-class StoreError(LoremeshError):
-    """Git failed, or an object that history names cannot be read."""
 
 
 class Store:
@@ -84,6 +81,8 @@ class Store:
         try:
             self.run(*init)
             self.run("rev-parse")
+        except GitUnableError:
+            raise
         except StoreError:  # these two hold nothing that `init` cannot write again
             for name in ("HEAD", "config"):
                 (self.path / name).unlink(missing_ok=True)
@@ -146,9 +145,23 @@ class Store:
                     found.append(data)
                     answers.read(1)
         except (IndexError, ValueError, BrokenPipeError):
-            self.close()
+            self._require_reader_was_able()
             raise StoreError(f"object {ids[len(found)]} is missing or damaged") from None
         return found
+
+    def _require_reader_was_able(self) -> None:
+        """End the reader after a failed read. Raise GitUnableError if the fault was its own."""
+        process = self._reader.proc
+        try:
+            process.stdout.close()  # it may be in the middle of an answer
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+            complaint, status = process.stderr.read(), process.wait()
+        finally:
+            self.close()
+        failure = failure_of(0 if status == -signal.SIGPIPE else status, complaint)
+        if isinstance(failure, GitUnableError):
+            raise failure
 
     def stream(self, blob: str) -> Iterator[bytes]:
         try:
@@ -261,26 +274,39 @@ class Store:
         return shutil.disk_usage(self.path).free - 16 * limits.MIB
 
     def damage(self) -> str | None:
+        """What git finds wrong with the store. GitUnableError if it could not find out."""
         try:
             self.run("fsck", "--no-dangling", "--no-progress")
+        except GitUnableError:
+            raise
         except StoreError as error:
+            try:
+                self.run("version")  # a broken installation fails at everything
+            except StoreError:
+                raise GitUnableError(str(error)) from None
             return str(error)
         return None
 
+    def is_empty(self) -> bool:
+        return not any(path.is_file() for path in self.path.glob("objects/*/*"))
+
     def _start(self, *arguments: str) -> Any:
-        return self._git.execute(
-            git_command(self.path, _SETTINGS, arguments),
-            istream=subprocess.PIPE,
-            as_process=True,
-            env=self._environment,
-            pipesize=_CHUNK,
-            start_new_session=True,  # Ctrl-C is for the node, which then stops in order
-        )
+        try:
+            return self._git.execute(
+                git_command(self.path, _SETTINGS, arguments),
+                istream=subprocess.PIPE,
+                as_process=True,
+                env=self._environment,
+                pipesize=_CHUNK,
+                start_new_session=True,  # Ctrl-C is for the node, which then stops in order
+            )
+        except (GitCommandNotFound, OSError) as error:
+            raise GitUnableError(f"git could not run: {error.__cause__ or error}") from None
 
 
 def _require_success(process: "subprocess.Popen[bytes]", complaint: bytes) -> None:
-    if process.wait():
-        raise StoreError(f"git failed: {complaint.decode(errors='replace').strip()[:500]}")
+    if status := process.wait():
+        raise failure_of(status, complaint)
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

@@ -9,6 +9,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec.structs import replace
+
 from node.mesh.transport.link import Link, LinkClosedError, RequestRefusedError, SendChunk
 from node.mesh.trust.members import Membership
 from node.waiting import wait_until_set
@@ -98,7 +100,8 @@ class Replication:
         return relay_targets(self._membership.identity.id, sender, author, peers_of)
 
     async def pulse(self) -> wire.Pulse:
-        return await self._worker.call(partial(_pulse_of, peers=frozenset(self.peers)))
+        pulse = await self._worker.call(partial(_pulse_of, peers=frozenset(self.peers)))
+        return replace(pulse, is_damaged=self._worker.damage.done())
 
     def heard(self, peer: Peer, pulse: wire.Pulse) -> None:
         """Keep a peer's pulse, and fetch whatever it shows that we lack."""
@@ -135,12 +138,14 @@ class Replication:
         return wire.Packed(order.tips)
 
     async def answer_pulse(self, request: wire.PulseRequest) -> wire.Pulse:
-        if request.wait:
-            try:
-                await self._worker.idle(rescan=request.rescan)
-            except LoremeshError:
-                raise RequestRefusedError(wire.PAUSED) from None
-        return await self.pulse()
+        if not request.wait:
+            return await self.pulse()
+        try:
+            await self._worker.idle(rescan=request.rescan)
+        except LoremeshError:
+            raise RequestRefusedError(wire.PAUSED) from None
+        unwritten = await self._worker.call(Vault.unwritten)
+        return replace(await self.pulse(), unwritten=len(unwritten))
 
     def check_store_soon(self) -> None:
         self._worker.post(lambda vault: self._worker.check_store())

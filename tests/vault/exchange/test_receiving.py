@@ -13,7 +13,7 @@ from protocol.errors import PeerError
 from protocol.signing import Identity
 from vault.exchange.receive import take_bundle, take_stored
 from vault.exchange.send import Bundle
-from vault.store.git import StoreError
+from vault.store.failures import StoreError
 from vault.store.pack import write_pack
 from vault.store.trees import Trees
 

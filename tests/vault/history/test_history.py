@@ -12,7 +12,7 @@ from tests.support.vaults import meet
 from vault.binding import start_over
 from vault.history.log import BEFORE
 from vault.review.diff import Comparison
-from vault.store.git import StoreError
+from vault.store.failures import StoreError
 from vault.store.index import remove_index
 
 
