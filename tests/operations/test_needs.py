@@ -34,9 +34,10 @@ def test_every_kind_of_skip_is_named_and_fails_in_ci(tmp_path, ci, code, summary
     save(tmp_path / "test_some.py", SKIPPING)
     save(tmp_path / "test_whole.py", "import pytest\npytest.importorskip('no_such_module')\n")
     options = ["-p", "tests.conftest", "-ra", "--continue-on-collection-errors"]
+    options += [f"--rootdir={tmp_path}", f"--basetemp={tmp_path}/scratch"]
     settings = {"CI": ci, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", *options, f"--rootdir={tmp_path}", tmp_path],
+        [sys.executable, "-m", "pytest", *options, tmp_path],
         cwd=Path(__file__).parents[2],
         env=os.environ | settings,
         capture_output=True,
