@@ -35,6 +35,7 @@ class Home:
         self.endpoint = self.path / "api.json"
         self.log = self.path / "node.log"
         self.memory = self.path / "memory"  # backups, audit log and indexes of the workspace
+        self.adopted = self.memory / "adopted.json"
 
     def check_format(self) -> None:
         """Refuse a home from a newer release. Call it before anything is read or written."""

@@ -80,7 +80,7 @@ def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = Tru
         start_anew(home, config.name)
     elif len(roster.members) > 1 and not home.store.exists():
         start_over(places_of(home, config), "heal")
-    with _using("workspace", config.workspace_in(home), home.memory / "adopted.json"):
+    with _using("workspace", config.workspace_in(home), home.adopted):
         added = adopt(home, config, seed=seed) if adopting else []
     with _using("vault", config.vault_in(home), home.store / "folder.json"):
         bind(places_of(home, config))

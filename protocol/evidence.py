@@ -113,6 +113,7 @@ class Files(Part, frozen=True, kw_only=True):
     longest_prompt_file: Number = None  # characters
     prompt_characters: Number = None
     shrunk: Number = None
+    archived_pointers: Number = None
 
 
 class Evidence(Struct, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from node.memory.adopt.adopt import add_missing
 from node.memory.upkeep.headings import Fix, heading_fixes
 from node.memory.upkeep.maintain import last_maintenance, maintain
 from node.memory.upkeep.repair import Repairer
+from node.memory.workspace.adoption import set_unmoved, unmoved
 from node.memory.workspace.reading import read_or_empty
 from node.memory.workspace.refusal import RefusedError
 from node.memory.write.writer import Writer
@@ -33,9 +34,11 @@ def fix_workspace(
     home.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # for the backups
     writer = Writer(home, workspace)
     added = add_missing(home, workspace, node_name) if args.add_missing else []
+    if args.fix and unmoved(home, workspace):  # asking for the repairs here is the owner's consent
+        set_unmoved(home, workspace, set())
     repaired = Repairer(writer, ACTOR).run(Repair) if args.fix else []
     if args.fix and own and workspace.is_dir() and last_maintenance(workspace) is None:
-        maintain(home, workspace)  # adoption leaves out the first run, as that may move files
+        maintain(home, workspace)  # adoption leaves out the first run, as that may edit files
     edited = []
     for name, fix in heading_fixes(workspace) if args.unsafe_fixes else ():
         try:

@@ -33,7 +33,7 @@ def chosen_config(home: Home, args: Namespace) -> Config:
     is_new = not home.config.exists()
     if is_new and not args.workspace and (found := find_openclaw_workspace()):
         warn(f"There is an OpenClaw workspace in {found}.", None)
-        if not args.json and _agrees("Adopt it? Missing files are added and none is changed."):
+        if not args.json and _agrees("Adopt it? Missing files are added, and none is moved."):
             given["workspace"] = str(found)
         else:
             command = f"loremesh init --workspace {shlex.quote(str(found))}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import zip_longest
 
 import msgspec
 from msgspec import Struct
@@ -12,12 +13,19 @@ from protocol.formats.text import BULLET, Line, heading_name, is_placeholder, le
 
 STATUSES = ("queued", "running", "blocked", "waiting-user", "done", "cancelled")
 FOREIGN_STATUSES = ("ready", "submitted", "archived")
+AFTER_PROSE = "Tracked tasks"  # the heading of entries that were added to a file of prose
 TASK_ID = re.compile(r"T-\d{8}-\d{3,5}", re.IGNORECASE)
 HEX_TASK_ID = re.compile(r"T-\d{8}-[0-9a-f]{6}", re.IGNORECASE)
 _KEY = re.compile(r"(\s*)([-*+]\s+)?(?:\*\*)?([A-Za-z_][\w-]*)(?:\*\*)? ?:(?:\*\*)?(?!//)\s*")
 _QUOTED = re.compile(r"""("(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'|`[^`]*`)(?:\s+#.*)?""")
 _SCHEMA = {"task_id", "title", "status", "owner", "next_action", "updated_at"}
 _FREE_TEXT = {"title", "next_action"}  # where " #12" is more likely words than a comment
+_TEMPLATE_ID = re.compile("YYYY|NNN|^<")
+_LAST_UPDATED = re.compile(r"\W*(?:last )?updated\b", re.IGNORECASE)
+_ABOUT_THE_FILE = re.compile(
+    r"\b(?:this (?:file|list)|these|tasks|entries|each task|format|schema|source of truth)\b",
+    re.IGNORECASE,
+)
 _NOTHING = {"", "null", "~", "|", ">", "|-", ">-", "[]"}
 
 
@@ -100,8 +108,9 @@ def read_tasks(lines: Sequence[str]) -> TaskFile:
         field = task.fields[name] = _field(start, name, text[key.end() :])
         task.end = start + 1
     entries = [e for e in entries if "task_id" in e.fields or len(_SCHEMA & e.fields.keys()) > 1]
-    tasks = [entry for entry in entries if not re.search("YYYY|NNN|^<", entry.id)]
-    return TaskFile(tasks, _prose(scanned, entries))
+    tasks = [entry for entry in entries if not _TEMPLATE_ID.search(entry.id)]
+    template_end = next((entry.end for entry in entries if _TEMPLATE_ID.search(entry.id)), 0)
+    return TaskFile(tasks, _prose(scanned, entries, template_end))
 
 
 def _is_key(name: str, key: re.Match[str]) -> bool:
@@ -137,21 +146,28 @@ def _scalar(text: str, free_text: bool = False) -> str:
     return "" if text in _NOTHING else text
 
 
-def _prose(scanned: list[Line], entries: list[Task]) -> list[int]:
-    """The lines of prose tasks. Beside entries only list items count: the rest explains them."""
+def _prose(scanned: list[Line], entries: list[Task], preface_end: int) -> list[int]:
+    """The lines that speak of tasks in another form. Adding an entry never hides one.
+
+    Before `preface_end`, where a placeholder template ends, the text explains the file.
+    """
     taken = {index for entry in entries for index in range(entry.start, entry.end)}
+    written = [line for line in scanned if line.text]
+    may_introduce = entries and not any(line.text == AFTER_PROSE for line in written)
     found = []
-    for start, text, level, _, fenced in scanned:
-        if level and (entries or not _names_a_task(text, level)):
+    for line, following in zip_longest(written, written[1:]):
+        if line.start in taken or (line.fenced and entries):
             continue
-        if start in taken or not text or (fenced and entries):
-            continue
-        if is_placeholder(text) or re.match(r"\W*(?:last )?updated\b", text, re.IGNORECASE):
-            continue
-        bullet = BULLET.match(text)
-        box = bullet and text[bullet.end() : bullet.end() + 3].lower() in ("[ ]", "[x]")
-        if not entries or box or (bullet and start > entries[0].start):
-            found.append(start)
+        if line.level:
+            heads_entries = following is not None and following.start in taken
+            is_task = not (preface_end or heads_entries) and _names_a_task(line.text, line.level)
+        elif bullet := BULLET.match(line.text):
+            box = line.text[bullet.end() :].lower().startswith(("[ ]", "[x]"))
+            is_task = box or line.start >= preface_end
+        else:
+            is_task = not (preface_end or (may_introduce and _ABOUT_THE_FILE.search(line.text)))
+        if is_task and not is_placeholder(line.text) and not _LAST_UPDATED.match(line.text):
+            found.append(line.start)
     return found
 
 

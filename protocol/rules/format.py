@@ -57,7 +57,7 @@ RULES = (
         "tasks-stray",
         "§2.2",
         "tasks.strays",
-        "A list item among the tasks should be a task entry, or nothing tracks it.",
+        "A task beside the entries should be an entry too, or nothing tracks it.",
         "Give it a task_id, title, status and updated_at, or move it to another file.",
     ),
     rule(

@@ -75,7 +75,8 @@ RULES = (
         "§2.3",
         "dailies.oldest_days",
         "A daily file more than 30 days old must be in memory/archive/.",
-        "Run: loremesh check --fix",
+        "Run on that machine: loremesh check --fix. Files that were there at adoption move only "
+        "once you have.",
         limit=30,
         repair=Repair.ARCHIVE_DAILIES,
     ),

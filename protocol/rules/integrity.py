@@ -63,6 +63,14 @@ RULES = (
         Severity.WARNING,
     ),
     rule(
+        "pointer-archived",
+        "",
+        "files.archived_pointers",
+        "A reference to a daily file should follow it into the archive.",
+        "Put archive/ in the path. Loremesh does not edit what you wrote.",
+        Severity.WARNING,
+    ),
+    rule(
         "file-shrank",
         "",
         "files.shrunk",

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_workspace_option(parser)
     parser.add_argument("--output", metavar="FILE", help="save the signed report")
     for option, meaning in {
-        "--fix": "make the safe repairs, then check",
+        "--fix": "make the safe repairs, which archive old daily files, then check",
         "--unsafe-fixes": "add missing headings to your files, after a backup",
         "--diff": "show what --unsafe-fixes would add, and change nothing",
         "--add-missing": "start each missing required file anew",

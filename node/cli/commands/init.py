@@ -12,9 +12,14 @@ from node.cli.output import conclude
 from node.cli.settings import add_settings, chosen_config
 from node.config import load_config
 from node.home import Home
-from node.memory.adopt.adopt import adopt
+from node.memory.adopt.adopt import adopt, old_dailies_left
 from node.mesh.trust.tls import load_identity
 from node.setup import AlreadyRunningError, keep_config, set_up, sole_use
+
+UPKEEP = (
+    "Once the node runs, it marks overdue predictions and stale tasks in their files, after a "
+    "backup, and archives new daily files after 30 days."
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,16 +43,25 @@ def run(home: Home, args: Namespace) -> int:
             keep_config(home, config)
     workspace, vault = str(config.workspace_in(home)), str(config.vault_in(home))
     node = load_identity(home).id if home.key.exists() else None
+    left = old_dailies_left(home, config.workspace_in(home))
     result = {
         "name": config.name,
         "id": node,
         "workspace": workspace,
         "vault": vault,
         "added": added,
+        "unarchived": left,
     }
     lines = [f"Node       {config.name}", f"Workspace  {workspace}", f"Vault      {vault}"]
     if added:
         lines += ["Would add to the workspace:" if args.dry_run else "Added to the workspace:"]
         lines += [f"  {path}" for path in added]
+    if left:
+        lines += [
+            f"Daily files over 30 days old: {len(left)}. They stay where they are until you agree "
+            "to move them to memory/archive/, with: loremesh check --fix"
+        ]
+    if args.dry_run:
+        lines += [UPKEEP]
     lines += ["Nothing was written." if args.dry_run else next_step]
     return conclude(args.json, result, "\n".join(lines))

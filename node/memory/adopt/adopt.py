@@ -4,10 +4,8 @@ import logging
 import os
 import re
 import time
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
-
-import msgspec
 
 from node.config import Config
 from node.home import Home
@@ -15,15 +13,14 @@ from node.memory.adopt import launchers
 from node.memory.adopt.personality import personality_files
 from node.memory.upkeep.maintain import maintain
 from node.memory.upkeep.repair import Repairer
-from node.memory.workspace import layout
+from node.memory.workspace import adoption, layout
 from node.memory.workspace.presence import find_state
-from node.memory.workspace.reading import read_plain
 from node.memory.workspace.refusal import RefusedError
 from node.memory.write.writer import Writer
 from protocol.errors import LoremeshError
 from protocol.formats.daily import daily_header, daily_path
 from protocol.repairs import Repair
-from vault.system.durable import write_file
+from protocol.rules import RULES
 
 log = logging.getLogger(__name__)
 ACTOR = "adoption"
@@ -50,7 +47,7 @@ def adopt(
     if not dry_run:
         launchers.upgrade_hook(home, workspace)
     new = not workspace.exists() or _NOT_CONTENT.issuperset(os.listdir(workspace))
-    if not new and _identity(workspace) in _adopted(home):
+    if not new and adoption.is_adopted(home, workspace):
         if not dry_run:
             launchers.repoint(home, workspace)
         return []
@@ -63,11 +60,10 @@ def adopt(
     if dry_run:
         return sorted(_absent(workspace, files))
     workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+    adoption.set_unmoved(home, workspace, set(adoption.dated_files(workspace)))
     added = _add(home, workspace, files)
-    record = sorted({*_adopted(home), _identity(workspace)})
-    home.memory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_file(home.memory / "adopted.json", msgspec.json.encode(record))
-    if new:  # in an adopted workspace it would archive files, and adoption changes nothing
+    adoption.record_adoption(home, workspace)
+    if new:  # in an adopted workspace it would edit files, and adoption changes nothing
         maintain(home, workspace)
     return added
 
@@ -78,12 +74,12 @@ def add_missing(home: Home, workspace: Path, name: str) -> list[str]:
     return _add(home, workspace, soul | _required(home, workspace, name))
 
 
-def _identity(workspace: Path) -> str:
-    return workspace.resolve().as_uri()
-
-
-def _adopted(home: Home) -> list[str]:
-    return msgspec.json.decode(read_plain(home.memory / "adopted.json") or b"[]", type=list[str])
+def old_dailies_left(home: Home, workspace: Path) -> list[str]:
+    """The files that are due for the archive, and stay in place until the owner agrees."""
+    days, today = adoption.dated_files(workspace), date.fromtimestamp(time.time())
+    left = adoption.unmoved(home, workspace) if adoption.is_adopted(home, workspace) else days
+    rule = RULES["daily-unarchived"]
+    return [f"memory/{n}" for n in days if n in left and rule.is_broken_by((today - days[n]).days)]
 
 
 def _template(name: str) -> bytes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from node.memory.check import automation, dailies, knowledge, sizes, tasks
+from node.memory.check import automation, dailies, knowledge, pointers, sizes, tasks
 from node.memory.check.survey import Survey
 from node.memory.check.tally import Spot
 from node.memory.workspace.layout import PRINCIPLES, SOUL, SPEC
@@ -49,6 +49,8 @@ def survey_workspace(
     automation.survey_scripts(survey)
     knowledge.survey_memory(survey, dailies.survey_dailies(survey))
     sizes.survey_sizes(survey)
+    if replaced is None:  # it reads every note, and finds nothing that would stop a write
+        pointers.survey_pointers(survey)
     return survey
 
 

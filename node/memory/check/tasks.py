@@ -58,7 +58,7 @@ def _examine(tally: Tally, data: bytes) -> Examined:
         cause = "is prose with no task_id, which is not the spec's form"
         tally.flag("tasks.prose", TASKS, file.prose[0], cause)
     for start in file.prose if file.tasks else ():
-        tally.count("tasks.strays", TASKS, start, "this item is not a task entry")
+        tally.count("tasks.strays", TASKS, start, "this is not a task entry")
     seen: dict[str, int] = {}
     running = []
     listed: dict[str, list[tuple[str, int]]] = {}

@@ -11,7 +11,7 @@ from node.memory.tools.call import Call, Reply, required
 from node.memory.tools.markdown import add_block, one_line
 from node.memory.workspace.layout import TASKS
 from node.memory.workspace.refusal import RefusedError
-from protocol.formats.tasks import STATUSES, Task, read_tasks, tasks_in
+from protocol.formats.tasks import AFTER_PROSE, STATUSES, Task, read_tasks, tasks_in
 from protocol.formats.text import BOM, join_lines, legible_lines, splice
 from protocol.rules import RULES
 from protocol.workspace_limits import LISTED_TASKS
@@ -142,6 +142,9 @@ def _create(call: Call, lines: list[str], values: Values) -> list[str]:
     values = _completed(call, None, first | {"title": None, "status": "queued"} | values)
     block = [line for key, value in values.items() for line in _written("  ", key, value)]
     block[0] = f"- {block[0].lstrip()}"
+    found = tasks_in(join_lines(lines))
+    if found.prose and not found.tasks:  # or the entry would seem part of the last prose task
+        add_block(lines, [f"## {AFTER_PROSE}"])
     add_block(lines, block, title="# Active Tasks")
     return lines[-len(block) :]
 

@@ -10,6 +10,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from node.memory.workspace.adoption import dated_files, unmoved
 from node.memory.workspace.layout import ARCHIVE, MEMORY, PREDICTIONS, REFRESH_FLAG, TASKS, names_in
 from node.memory.workspace.reading import inside, read_or_empty
 from node.memory.workspace.refusal import RefusedError
@@ -80,10 +81,10 @@ class Repairer:
     def archive_dailies(self) -> bool:
         rule, kind = RULES["daily-unarchived"], Repair.ARCHIVE_DAILIES
         months = set()
-        for name in names_in(self.workspace / "memory"):
-            day = day_of(name, notes=True)
-            old = day and rule.is_broken_by((self.today - day).days)
-            if day and old and self._attempt(kind, self._archive, name):
+        promised = unmoved(self.writer.home, self.workspace)
+        for name, day in dated_files(self.workspace).items():
+            due = name not in promised and rule.is_broken_by((self.today - day).days)
+            if due and self._attempt(kind, self._archive, name):
                 months.add(f"{day:%Y-%m}")
         archived = names_in(self.workspace / ARCHIVE) if months else []
         for month in sorted(months):

@@ -33,7 +33,7 @@ class Writer:
         self.audit = Audit(home)
         self.backups = Backups(home)
         self._fingerprints = Fingerprints(home)
-        self._home = home
+        self.home = home
 
     def edit(
         self,
@@ -106,14 +106,14 @@ class Writer:
 
     def keep(self, name: str, data: bytes) -> None:
         """Back up a file from outside the workspace, under a name that starts with @."""
-        with write_lock(self._home):
+        with write_lock(self.home):
             self._keep(name, data)
 
     def snapshot(self, actor: str = "maintenance") -> list[str]:
         """Back up the private files that changed by other means, and prune old backups."""
         names = {name for name, _ in private_files(self.workspace, archive=False)}
         saved = self.back_up(names, actor)
-        with write_lock(self._home):
+        with write_lock(self.home):
             self.backups.prune(names)
         return saved
 
@@ -121,7 +121,7 @@ class Writer:
         """Back up the files, and return those that differed from their newest backup."""
         saved, in_bulk = [], len(names) > BULK_FILES
         for name in sorted(names):
-            with write_lock(self._home):
+            with write_lock(self.home):
                 data = read_or_empty(os.path.realpath(self.workspace / name))
                 if data and self._keep(name, data, in_bulk):
                     with self.audit.recording(actor, "snapshot", name) as entry:
@@ -137,7 +137,7 @@ class Writer:
         theirs: AbstractContextManager[None] = nullcontext()
         if name == TASKS:
             theirs = lock_folder(path.with_name(f"{path.name}.lk"))
-        with write_lock(self._home), theirs:
+        with write_lock(self.home), theirs:
             yield path
 
     def _keep(self, name: str, data: bytes, in_bulk: bool = False) -> bool:

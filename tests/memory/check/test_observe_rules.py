@@ -222,6 +222,12 @@ CASES = {
     "state-task-unknown": either(
         STATE, state(doing="T-20260701-001."), state(doing="T-20260701-002"), beside={TASKS: task()}
     ),
+    "pointer-archived": either(
+        "MEMORY.md",
+        memory(stable=f"- See memory/archive/{day(40)}.md"),
+        memory(stable=f"- See memory/{day(40)}.md"),
+        beside={f"memory/archive/{day(40)}.md": "Raised."},
+    ),
     "file-shrank": shrink,
 }
 
