@@ -9,8 +9,9 @@ import msgspec
 
 from node.config import Config, load_config, save_config
 from node.home import FORMAT, Home
-from node.memory.adopt.adopt import adopt, find_openclaw_workspace
+from node.memory.adopt.adopt import add_missing, adopt, find_openclaw_workspace
 from node.memory.connect.refresh import refresh_connections
+from node.memory.workspace.layout import is_gone
 from node.mesh.trust import tls
 from node.mesh.trust.members import load_roster, save_roster
 from protocol.errors import LoremeshError, explain
@@ -55,15 +56,24 @@ def config_with(home: Home, given: Mapping[str, object]) -> Config:
 
 
 def workspace_has_gone(home: Home, config: Config) -> bool:
-    """Whether a workspace outside the home is missing or empty, as when it is not mounted."""
+    """Whether the node's workspace is missing or empty, as when its disk is not mounted."""
     workspace = config.workspace_in(home)
     return (
         home.key.exists()
         and home.config.exists()
         and load_config(home).workspace_in(home) == workspace
-        and not _is_within(workspace, home.path)
-        and not (workspace.is_dir() and any(workspace.iterdir()))
+        and is_gone(workspace)
     )
+
+
+def refill_workspace(home: Home, config: Config) -> list[str] | None:
+    """Restore a lost workspace from the backups. None if it is outside the home, so may return."""
+    workspace = config.workspace_in(home)
+    if not _is_within(workspace, home.path):
+        return None
+    workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+    restored, _ = add_missing(home, workspace, config.name)
+    return restored
 
 
 def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = True) -> list[str]:

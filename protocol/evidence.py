@@ -113,6 +113,8 @@ class Files(Part, frozen=True, kw_only=True):
     longest_prompt_file: Number = None  # characters
     prompt_characters: Number = None
     shrunk: Number = None
+    lost: Number = None  # gone or emptied, with their text in a backup
+    no_workspace: Flag = None
     archived_pointers: Number = None
 
 

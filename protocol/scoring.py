@@ -48,10 +48,16 @@ class Verdict(Struct, frozen=True):
         """Whether the score is too low for the node to sync."""
         return self.score < QUARANTINE_BELOW
 
+    @property
+    def has_lost_memory(self) -> bool:
+        return any(RULES[found.rule].is_loss for found in self.findings if found.rule in RULES)
+
 
 def outcome_of(rule: Rule, evidence: Evidence) -> Outcome:
     part_name, _, fact = rule.fact.partition(".")
     part = getattr(evidence, part_name)
+    if evidence.files.no_workspace and fact != "no_workspace":
+        return Outcome.BLOCKED
     if part.unreadable or (part.missing and fact != "missing"):
         return Outcome.NOT_APPLICABLE if part_name in OPTIONAL_PARTS else Outcome.BLOCKED
     value = getattr(part, fact)

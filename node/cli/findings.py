@@ -24,6 +24,8 @@ def say_score(subject: str, verdict: Verdict, meaning: str = "") -> None:
     colour: Colour = "yellow"
     if verdict.score == 100:
         band, colour = "compliant", "green"
+    elif verdict.has_lost_memory and not verdict.is_quarantined:
+        band, colour = "memory has been lost, which needs attention", "red"
     elif verdict.score >= FLAG_BELOW:
         band = "slightly degraded"
     elif not verdict.is_quarantined:

@@ -134,8 +134,15 @@ def _about_this_node(node: Node, parts: Parts, own: Own) -> Iterator[str]:
             "Another running node has this node's key, as after cloning a machine. On the copy, "
             "get a new key with `loremesh leave`, then join again."
         )
-    if parts.health.own.verdict.is_quarantined:
+    if parts.health.own.opened.evidence.files.no_workspace:
+        yield (
+            f"The workspace {own.workspace} is missing or empty, so this node is quarantined: no "
+            "sync. See: loremesh check"
+        )
+    elif parts.health.own.verdict.is_quarantined:
         yield f"This node scores {own.score}, so it is quarantined: no sync. See: loremesh check"
+    elif parts.health.own.verdict.has_lost_memory:
+        yield "This node has lost a memory file. To bring it back, see: loremesh check"
     elif (own.score or 0) < FLAG_BELOW:
         yield f"This node's memory is degraded: it scores {own.score}. See: loremesh check"
     if parts.health.spec_version[0] != SPEC_VERSION[0]:
@@ -160,8 +167,13 @@ def _about_settings(node: Node) -> Iterator[str]:
 
 def _about_peers(parts: Parts, peers: list[Peer]) -> Iterator[str]:
     for peer in peers:
+        latest = parts.health.latest.get(peer.id)
         if peer.state == "incompatible":
             yield parts.links.incompatibility(parts.links[peer.id]) or ""
+        elif latest and latest.opened.evidence.files.no_workspace:
+            yield f"{peer.label}'s workspace is missing, so it is quarantined and does not sync."
+        elif latest and latest.verdict.has_lost_memory and not latest.verdict.is_quarantined:
+            yield f"{peer.label} has lost a memory file. On that machine, see: loremesh check"
         elif peer.score is not None and peer.score < FLAG_BELOW:
             effect = (
                 "is quarantined and does not sync"

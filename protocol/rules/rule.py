@@ -43,6 +43,7 @@ class Rule(Struct, frozen=True):
     timed: bool = False  # the passing of time alone can break it
     repair: Repair | None = None
     unless: str = ""  # a rule that, when it fails, is the cause of this one's failure
+    is_loss: bool = False  # memory is gone, which needs attention whatever the score
 
     def is_broken_by(self, value: int) -> bool:
         return value > self.limit and (self.up_to is None or value <= self.up_to)

@@ -5,26 +5,40 @@ from functools import partial
 from protocol.rules.rule import Phase, Repair, Rule, Severity
 
 rule = partial(Rule, Phase.STRUCTURE)
+FROM_BACKUP = "Restore its backup, or start it if it has none: loremesh check --add-missing"
 
 
-def required(name: str, part: str, file: str, purpose: str) -> Rule:
+def required(name: str, part: str, file: str, purpose: str, is_loss: bool = False) -> Rule:
     return rule(
         f"{name}-missing",
         "§1",
         f"{part}.missing",
         f"{file} must exist: it {purpose}.",
-        "Put it back, or start a new one: loremesh check --add-missing",
+        FROM_BACKUP if is_loss else "Put it back, or start a new one: loremesh check --add-missing",
+        is_loss=is_loss,
     )
 
 
+remembered = partial(required, is_loss=True)
+
+
 RULES = (
-    required("soul", "soul", "SOUL.md", "says who the agent is"),
-    required("principles", "principles", "PRINCIPLES.md", "says how the agent decides"),
-    required("agents", "agents", "AGENTS.md", "holds the agent's working rules"),
+    rule(
+        "workspace-missing",
+        "§1",
+        "files.no_workspace",
+        "The workspace must be there, and not be an empty folder.",
+        "If it is on another disk, mount that. If it has moved: loremesh init --workspace DIR. If "
+        "it is lost, make the folder and fill it from the backups: loremesh check --add-missing",
+        is_loss=True,
+    ),
+    remembered("soul", "soul", "SOUL.md", "says who the agent is"),
+    remembered("principles", "principles", "PRINCIPLES.md", "says how the agent decides"),
+    remembered("agents", "agents", "AGENTS.md", "holds the agent's working rules"),
     required("state", "state", ".companion-state.md", "lets a session resume after a crash"),
-    required("tasks", "tasks", "memory/active-tasks.md", "lists the work in hand"),
-    required("lessons", "lessons", ".learnings/lessons.md", "keeps corrections"),
-    required("memory", "memory", "MEMORY.md", "is the long-term memory"),
+    remembered("tasks", "tasks", "memory/active-tasks.md", "lists the work in hand"),
+    remembered("lessons", "lessons", ".learnings/lessons.md", "keeps corrections"),
+    remembered("memory", "memory", "MEMORY.md", "is the long-term memory"),
     rule(
         "today-missing",
         "§1",
@@ -45,6 +59,15 @@ RULES = (
     required("checkpoint", "checkpoint_script", "bin/auto-checkpoint", "records agent activity"),
     required("maintenance", "maintenance_script", "bin/memory-maintenance", "runs the repairs"),
     required("recap", "recap_script", "bin/session-recap", "digests the recent conversation"),
+    rule(
+        "file-lost",
+        "§1",
+        "files.lost",
+        "A memory file must not be gone or emptied while a backup has its text.",
+        "Bring it back: loremesh check --add-missing. If you meant to lose it: loremesh check "
+        "--accept-losses",
+        is_loss=True,
+    ),
     rule(
         "file-unreadable",
         "§5.2",

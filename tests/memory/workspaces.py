@@ -10,7 +10,8 @@ import pytest
 from node.config import Config, save_config
 from node.home import Home
 from node.memory.adopt.adopt import adopt
-from node.memory.check.observe import local_findings, observe, survey_workspace
+from node.memory.check.observe import local_findings
+from node.memory.upkeep.inspection import inspect
 from node.memory.upkeep.repair import Repairer
 from node.memory.write.writer import Writer
 from protocol.repairs import Repair
@@ -104,10 +105,10 @@ class Space:
         return {str(path.relative_to(self.path)): path.read_bytes() for path in paths}
 
     def verdict(self):
-        return judge(observe(self.path, self.now))
+        return judge(inspect(self.home, self.path, self.now).evidence())
 
     def findings(self):
-        return local_findings(survey_workspace(self.path, self.now))
+        return local_findings(inspect(self.home, self.path, self.now))
 
     def rules(self):
         return {finding.rule for finding in self.findings()}

@@ -15,7 +15,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from node.cli.output import say, say_json, warn
+from node.cli.output import say, say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.config import load_config
 from node.home import Home
@@ -34,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fix": "make the safe repairs, which archive old daily files, then check",
         "--unsafe-fixes": "add missing headings to your files, after a backup",
         "--diff": "show what --unsafe-fixes would add, and change nothing",
-        "--add-missing": "start each missing required file anew",
+        "--add-missing": "restore lost files from their backups, and start those that have none",
+        "--accept-losses": "stop reporting the files that you meant to delete or empty",
     }.items():
         parser.add_argument(option, action="store_true", help=meaning)
 
@@ -43,10 +44,12 @@ def run(home: Home, args: argparse.Namespace) -> int:
     if args.node and args.all:
         raise LoremeshError("Give a NODE or --all, not both.")
     if args.node or args.all:
-        if args.workspace or args.unsafe_fixes or args.diff or args.add_missing:
+        if any(
+            (args.workspace, args.unsafe_fixes, args.diff, args.add_missing, args.accept_losses)
+        ):
             raise LoremeshError(
-                "--workspace, --unsafe-fixes, --diff and --add-missing work only on this machine, "
-                "so they do not go with NODE or --all."
+                "--workspace, --unsafe-fixes, --diff, --add-missing and --accept-losses work "
+                "only on this machine, so they do not go with NODE or --all."
             )
         from node.cli import peer_check
 
@@ -60,7 +63,8 @@ def run(home: Home, args: argparse.Namespace) -> int:
 
 def _check_here(home: Home, args: argparse.Namespace) -> int:
     from node.cli.findings import say_findings, say_score
-    from node.memory.check.observe import local_findings, survey_workspace
+    from node.memory.check.observe import local_findings
+    from node.memory.upkeep.inspection import inspect
     from protocol.scoring import exit_code, judge
     from protocol.versions import spell
 
@@ -71,11 +75,11 @@ def _check_here(home: Home, args: argparse.Namespace) -> int:
     if args.output and not own:
         raise LoremeshError("--output saves a node's signed report, and this folder is no node's.")
     changes: dict[str, object] = {}
-    if args.fix or args.unsafe_fixes or args.add_missing:
+    if args.fix or args.unsafe_fixes or args.add_missing or args.accept_losses:
         from node.cli.fixes import fix_workspace
 
         changes = fix_workspace(home, workspace, name, args, own=own)
-    survey = survey_workspace(workspace)
+    survey = inspect(home, workspace)
     evidence = survey.evidence()
     verdict = judge(evidence)
     findings = local_findings(survey, verdict)
@@ -94,10 +98,11 @@ def _check_here(home: Home, args: argparse.Namespace) -> int:
         summary_scores = {"score": verdict.score, "phases": verdict.phases, "adopted": adopted}
         say_json({**summary, **summary_scores, "findings": findings, **changes})
     elif not adopted and not args.diff:
-        absent = [found for found in findings if found.cause == "is missing"]
+        empty = evidence.files.no_workspace
+        absent = [found for found in findings if found.cause == "is missing" or empty]
         say_findings([found for found in findings if found not in absent])
         say_score(subject, verdict, "not adopted yet")
-        say(f"It lacks {', '.join(found.file for found in absent)}.")
+        say(f"It lacks {'every file' if empty else ', '.join(found.file for found in absent)}.")
         command = f"loremesh init --workspace {shlex.quote(subject)}"
         say(f"Add them, with no change to what is there: {command}")
     elif not args.diff:
@@ -105,8 +110,6 @@ def _check_here(home: Home, args: argparse.Namespace) -> int:
         say_score(subject, verdict)
         if not own and any("loremesh" in found.fix for found in findings):
             say(f"Add to the commands above: --workspace {shlex.quote(subject)}", "dim")
-    if not workspace.is_dir():
-        warn(f"The workspace {workspace} is missing. If it is on another disk, mount that.")
     return exit_code(verdict)
 
 

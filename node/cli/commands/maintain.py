@@ -13,8 +13,9 @@ from node.cli.findings import say_findings, say_score
 from node.cli.output import say, say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
 from node.home import Home
-from node.memory.check.observe import local_findings, survey_workspace
+from node.memory.check.observe import local_findings
 from node.memory.upkeep.checkpoint import MAINTENANCE_SECONDS
+from node.memory.upkeep.inspection import inspect
 from node.memory.upkeep.maintain import Maintained, last_maintenance, maintain
 from node.memory.workspace.layout import RESULTS
 from protocol.scoring import exit_code, judge
@@ -32,7 +33,7 @@ def run(home: Home, args: argparse.Namespace) -> int:
     if ran := args.force or last is None or abs(time.time() - last) >= MAINTENANCE_SECONDS:
         done = maintain(home, workspace)
     else:
-        survey = survey_workspace(workspace)
+        survey = inspect(home, workspace)
         done = Maintained(judge(survey.evidence()), local_findings(survey), [], [], [])
     if args.json:
         names = ("findings", "repaired", "failures", "notices")

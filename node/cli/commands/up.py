@@ -11,7 +11,7 @@ from node.cli import foreground
 from node.cli.output import warn
 from node.cli.settings import add_settings, chosen_config
 from node.home import Home
-from node.setup import set_up, sole_use, workspace_has_gone
+from node.setup import refill_workspace, set_up, sole_use, workspace_has_gone
 from protocol.invitation import read_code
 
 
@@ -26,13 +26,17 @@ def run(home: Home, args: Namespace) -> int:
         read_code(args.join)
     config = chosen_config(home, args)
     with sole_use(home):
-        if gone := workspace_has_gone(home, config):
+        workspace, gone = config.workspace_in(home), workspace_has_gone(home, config)
+        if gone and (restored := refill_workspace(home, config)) is not None:
+            warn(f"The workspace {workspace} was lost. Files restored: {len(restored)}.")
+            gone = False
+        elif gone:
             warn(
-                f"The workspace {config.workspace_in(home)} is missing or empty. If it is on "
-                "another disk, mount that. To start it anew: loremesh init"
+                f"The workspace {workspace} is missing or empty. If it is on another disk, mount "
+                "that. If it is lost, see: loremesh check"
             )
         if added := set_up(home, config, args.seed, adopting=not gone):
-            warn(f"Added {len(added)} files to the workspace {config.workspace_in(home)}", None)
+            warn(f"Added {len(added)} files to the workspace {workspace}", None)
         warn(f"Syncing {config.vault_in(home)}", None)
         foreground.run(home, config, args.join, args.at)
     return 0

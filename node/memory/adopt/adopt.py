@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import time
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 
@@ -14,8 +15,12 @@ from node.memory.adopt.personality import personality_files
 from node.memory.upkeep.maintain import maintain
 from node.memory.upkeep.repair import Repairer
 from node.memory.workspace import adoption, layout
+from node.memory.workspace.inventory import is_private
 from node.memory.workspace.presence import find_state
+from node.memory.workspace.reading import read_or_empty
 from node.memory.workspace.refusal import RefusedError
+from node.memory.write.backups import Backup
+from node.memory.write.losses import Losses, is_blank
 from node.memory.write.writer import Writer
 from protocol.errors import LoremeshError
 from protocol.formats.daily import daily_header, daily_path
@@ -26,7 +31,6 @@ log = logging.getLogger(__name__)
 ACTOR = "adoption"
 TEMPLATES = Path(__file__).parent / "templates"
 _COPIED = (layout.PRINCIPLES, layout.AGENTS, layout.MEMORY, layout.TASKS, layout.LESSONS)
-_NOT_CONTENT = {".git", ".DS_Store", "lost+found"}
 
 
 def find_openclaw_workspace() -> Path | None:
@@ -46,13 +50,15 @@ def adopt(
         raise LoremeshError(f"The workspace {workspace} is not a folder.")
     if not dry_run:
         launchers.upgrade_hook(home, workspace)
-    new = not workspace.exists() or _NOT_CONTENT.issuperset(os.listdir(workspace))
-    if not new and adoption.is_adopted(home, workspace):
+    new, known = layout.is_gone(workspace), adoption.is_adopted(home, workspace)
+    losses = Losses(home, workspace)
+    if known and not new:
         if not dry_run:
+            losses.begin(known=True)
             launchers.repoint(home, workspace)
         return []
     files = personality_files(config.name, seed) | _required(home, workspace, config.name)
-    files |= {layout.SPEC: _template(layout.SPEC), ".tmp/.gitignore": b"*\n"}
+    files |= _fittings()
     if new:
         files[layout.HEARTBEAT] = _template(layout.HEARTBEAT)
     else:
@@ -61,17 +67,58 @@ def adopt(
         return sorted(_absent(workspace, files))
     workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
     adoption.set_unmoved(home, workspace, set(adoption.dated_files(workspace)))
+    losses.begin(known=known)
+    losses.note()  # before new files take the place of lost ones
     added = _add(home, workspace, files)
     adoption.record_adoption(home, workspace)
     if new:  # in an adopted workspace it would edit files, and adoption changes nothing
         maintain(home, workspace)
+    else:
+        with suppress(OSError, RefusedError):  # maintenance tries again, and reports it
+            Writer(home, workspace).snapshot(ACTOR)
     return added
 
 
-def add_missing(home: Home, workspace: Path, name: str) -> list[str]:
-    """At the owner's word, start each missing required file anew."""
-    soul = {layout.SOUL: personality_files(name, None)[layout.SOUL]}
-    return _add(home, workspace, soul | _required(home, workspace, name))
+def add_missing(home: Home, workspace: Path, name: str) -> tuple[list[str], list[str]]:
+    """Restore what is lost, and start each required file that has no backup. Returns both lists."""
+    if not workspace.is_dir():
+        raise LoremeshError(
+            f"The workspace {workspace} is missing. If it is on another disk, mount that. If it is "
+            "lost, make the folder and run this again."
+        )
+    files = _required(home, workspace, name)
+    files[layout.SOUL] = personality_files(name, None)[layout.SOUL]
+    writer, losses = Writer(home, workspace), Losses(home, workspace)
+    wanted = {}
+    if layout.is_gone(workspace) and losses.is_backed_up():
+        files |= _fittings()
+        wanted = _newest_backups(writer)
+    wanted |= {file: loss.backup for file, loss in losses.note().items() if not loss.has_new_text}
+    restored = []
+    for file, backup in sorted(wanted.items()):
+        try:
+            writer.restore(backup)
+            restored.append(file)
+        except (OSError, RefusedError) as error:
+            log.warning("%s was not restored: %s", file, error)
+            files.pop(file, None)
+    return restored, _add(home, workspace, files)
+
+
+def _newest_backups(writer: Writer) -> dict[str, Backup]:
+    """The last version with anything in it of each private file, but for the session's own."""
+    return {
+        name: backup
+        for name in writer.backups.files()
+        if is_private(name) and not name.startswith((".tmp/", layout.BOOTSTRAP))
+        for backup in writer.backups.versions(name)
+        if not is_blank(read_or_empty(backup.path))
+    }
+
+
+def _fittings() -> dict[str, bytes]:
+    """What every workspace gets once, and no rule requires."""
+    return {layout.SPEC: _template(layout.SPEC), ".tmp/.gitignore": b"*\n"}
 
 
 def old_dailies_left(home: Home, workspace: Path) -> list[str]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from node.memory.check import automation, dailies, knowledge, pointers, sizes, tasks
+from node.memory.check import automation, dailies, knowledge, lost, pointers, sizes, tasks
 from node.memory.check.survey import Survey
 from node.memory.check.tally import Spot
-from node.memory.workspace.layout import PRINCIPLES, SOUL, SPEC
+from node.memory.workspace.layout import PRINCIPLES, SOUL, SPEC, is_gone
 from protocol.evidence import Evidence
 from protocol.formats.spec import declared_version
 from protocol.rules import RULES
@@ -38,6 +38,8 @@ def survey_workspace(
 ) -> Survey:
     """Read the workspace, taking the `replaced` files as just written, or as deleted if None."""
     survey = Survey(workspace, time.time() if now is None else now, replaced or {})
+    if is_gone(workspace):
+        lost.survey_absence(survey)
     survey.data(SOUL, "soul")
     survey.data(PRINCIPLES, "principles")
     _survey_spec(survey)

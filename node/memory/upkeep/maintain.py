@@ -17,6 +17,7 @@ from node.memory.check.automation import maintenance_time
 from node.memory.check.observe import LocalFinding, local_findings, survey_workspace
 from node.memory.check.sizes import remember_sizes
 from node.memory.check.survey import Survey
+from node.memory.upkeep.inspection import inspect
 from node.memory.upkeep.recurring import recurring_facts
 from node.memory.upkeep.repair import Repairer
 from node.memory.workspace import layout
@@ -64,8 +65,8 @@ def maintain(home: Home, workspace: Path) -> Maintained:
 
     A step that fails is reported and the rest go on, but the run is not recorded as done.
     """
-    if not workspace.is_dir():
-        raise RefusedError("missing", f"The workspace {workspace} is missing.")
+    if layout.is_gone(workspace):
+        raise RefusedError("missing", f"The workspace {workspace} is missing or empty.")
     with locked(home.memory / "maintenance.lock"):
         writer = Writer(home, workspace)
         failures: list[str] = []
@@ -85,7 +86,7 @@ def maintain(home: Home, workspace: Path) -> Maintained:
         if not failures:
             with _reporting(layout.LAST_MAINTENANCE, failures):
                 write_scratch(workspace, layout.LAST_MAINTENANCE, b"%d\n" % (time.time() * 1000))
-        survey = survey_workspace(workspace)
+        survey = inspect(home, workspace)
         verdict = judge(survey.evidence())
         done = Maintained(verdict, local_findings(survey, verdict), repaired, failures, notices)
         with _reporting(layout.RESULTS, failures):

@@ -11,7 +11,15 @@ from itertools import count
 from pathlib import Path
 
 from node.memory.workspace.adoption import dated_files, unmoved
-from node.memory.workspace.layout import ARCHIVE, MEMORY, PREDICTIONS, REFRESH_FLAG, TASKS, names_in
+from node.memory.workspace.layout import (
+    ARCHIVE,
+    MEMORY,
+    PREDICTIONS,
+    REFRESH_FLAG,
+    TASKS,
+    is_gone,
+    names_in,
+)
 from node.memory.workspace.reading import inside, read_or_empty
 from node.memory.workspace.refusal import RefusedError
 from node.memory.workspace.scratch import write_scratch
@@ -55,7 +63,7 @@ class Repairer:
             Repair.FLAG_MEMORY: self.flag_memory,
             Repair.MARK_STALE_TASKS: self.mark_stale_tasks,
         }
-        wanted = set(kinds)
+        wanted = set() if is_gone(self.workspace) else set(kinds)  # it may be a bare mount point
         return [kind for kind in Repair if kind in wanted and self._attempt(kind, steps[kind])]
 
     def _attempt(self, kind: Repair, step: Callable[..., bool], *arguments: str) -> bool:

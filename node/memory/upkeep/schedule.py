@@ -11,16 +11,18 @@ from functools import partial
 
 from node.config import Config
 from node.home import Home
-from node.memory.check.observe import LocalFinding, local_findings, observe, survey_workspace
+from node.memory.check.observe import LocalFinding, local_findings
 from node.memory.check.sizes import remember_sizes
 from node.memory.upkeep import spec_update
 from node.memory.upkeep.checkpoint import MAINTENANCE_SECONDS, RECAP_SECONDS
+from node.memory.upkeep.inspection import inspect
 from node.memory.upkeep.maintain import ABANDONED, last_maintenance, maintain, reset_abandoned_state
 from node.memory.upkeep.recap import write_recap
 from node.memory.upkeep.repair import Repairer
 from node.memory.workspace.inventory import is_private
 from node.memory.workspace.layout import MEMORY, state_names
 from node.memory.workspace.refusal import RefusedError
+from node.memory.write.losses import Losses
 from node.memory.write.writer import Writer
 from protocol.evidence import Evidence
 from protocol.repairs import Repair, repairs_for
@@ -67,10 +69,10 @@ class Upkeep:
         self._verdict: Verdict | None = None
 
     def observe(self) -> Evidence:
-        return observe(self._workspace)
+        return inspect(self._home, self._workspace).evidence()
 
     def findings(self) -> list[LocalFinding]:
-        return local_findings(survey_workspace(self._workspace))
+        return local_findings(inspect(self._home, self._workspace))
 
     def repair(self, kinds: Sequence[Repair], by: str) -> list[Repair]:
         """Make the repairs, and return those that changed something. The caller says who may."""
@@ -100,7 +102,8 @@ class Upkeep:
             return False
         verdict = self._look(now)
         rules = {found.rule for found in verdict.findings}
-        if not (repairs_for(verdict) or rules & (ABANDONED | _UNMAINTAINED)):
+        needs_mending = repairs_for(verdict) or rules & (ABANDONED | _UNMAINTAINED)
+        if not (needs_mending or verdict.has_lost_memory):
             self._repair_delay = None
         elif not self._repair_delay and (changed or verdict != self._verdict):
             # A flagged file stays a finding, so a repair is tried again only after a change.
@@ -156,10 +159,11 @@ class Upkeep:
         return True
 
     def _mend(self, now: float) -> bool:
-        survey = survey_workspace(self._workspace, now)
+        survey = inspect(self._home, self._workspace, now)
         verdict = judge(survey.evidence())
         if verdict.is_quarantined:
             return False
+        Losses(self._home, self._workspace).note()
         self.repair(repairs_for(verdict), "auto-repair")
         if reset_abandoned_state(self._writer, survey):
             log.info("The agent has gone, so the companion state is now idle.")
@@ -171,7 +175,7 @@ class Upkeep:
         # Stamped first, so that a change during the survey shows at the next tick.
         stamps = {path: _stamp(path) for path in self._stamps}
         self._unsaved |= {path for path in stamps if stamps[path] != self._stamps[path]}
-        survey = survey_workspace(self._workspace, now)
+        survey = inspect(self._home, self._workspace, now)
         verdict = judge(survey.evidence())
         self._recheck.started = now
         root = str(self._workspace)
@@ -205,7 +209,11 @@ def _stamp(path: str) -> tuple[int, ...]:
 def _log(verdict: Verdict, first: bool) -> None:
     rules = ", ".join(f.rule for f in verdict.findings if f.severity is not Severity.ADVICE)
     if rules:
-        level = logging.ERROR if verdict.score < FLAG_BELOW else logging.WARNING
+        level = (
+            logging.ERROR
+            if verdict.score < FLAG_BELOW or verdict.has_lost_memory
+            else logging.WARNING
+        )
         log.log(level, "The workspace scores %d: %s. See: loremesh check", verdict.score, rules)
     elif not first:
         log.info("The workspace scores %d.", verdict.score)

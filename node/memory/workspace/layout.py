@@ -32,6 +32,18 @@ REFRESH_FLAG = ".tmp/memory-needs-refresh"
 SESSION = ".tmp/agent-session.json"
 SIZES = ".tmp/memory-sizes.json"
 
+_NOT_CONTENT = {".git", ".DS_Store", "lost+found"}
+
+
+def is_gone(workspace: Path) -> bool:
+    """Whether the folder is missing or empty, as when its disk is not mounted."""
+    try:
+        return _NOT_CONTENT.issuperset(os.listdir(workspace))
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    except OSError:
+        return False
+
 
 def names_in(folder: Path) -> list[str]:
     with suppress(OSError):

@@ -1,6 +1,7 @@
 """Earlier versions of private files, as plain files: backups/FILE/TIME.bak."""
 
 import os
+from collections.abc import Container
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -64,12 +65,13 @@ class Backups:
         holding = (folder for folder, _, names in os.walk(self.folder) if names)
         return sorted(os.path.relpath(folder, self.folder) for folder in holding)
 
-    def prune(self, live: set[str]) -> None:
-        """Drop what is too old or too much, but never the newest version of a `live` file."""
+    def prune(self, live: set[str], lost: Container[str] = ()) -> None:
+        """Drop what is too old or too much, but no `live` file's newest, nor a `lost` file's."""
         spare: list[Backup] = []
         for name in self.files():
             versions = self.versions(name)
-            spare += versions[:-1] if name in live else versions
+            if name not in lost:
+                spare += versions[:-1] if name in live else versions
         horizon = datetime.now(UTC) - timedelta(days=BACKUP_DAYS)
         total = 0
         for backup in sorted(spare, key=lambda backup: backup.time, reverse=True):

@@ -19,6 +19,7 @@ from node.memory.workspace.refusal import RefusedError
 from node.memory.write.audit import Audit, content_hash
 from node.memory.write.backups import Backup, Backups
 from node.memory.write.fingerprints import Fingerprints, blob_id
+from node.memory.write.losses import Losses
 from node.memory.write.rewrite import Change, rewrite
 from protocol.formats.text import join_lines, split_lines
 from vault.system.durable import flush_file_system
@@ -110,11 +111,12 @@ class Writer:
             self._keep(name, data)
 
     def snapshot(self, actor: str = "maintenance") -> list[str]:
-        """Back up the private files that changed by other means, and prune old backups."""
+        """Back up the private files that changed by other means, note losses, and prune backups."""
         names = {name for name, _ in private_files(self.workspace, archive=False)}
+        lost = Losses(self.home, self.workspace).note()
         saved = self.back_up(names, actor)
         with write_lock(self.home):
-            self.backups.prune(names)
+            self.backups.prune(names, lost)
         return saved
 
     def back_up(self, names: Collection[str], actor: str) -> list[str]:

@@ -52,11 +52,11 @@ def test_any_folder_needs_no_home_and_reads_as_not_adopted(bare, tmp_path, capsy
 
 
 def test_fix_repairs_and_add_missing_starts_anew(space, cli):
-    space.remove(TODAY, "PRINCIPLES.md", "SOUL.md")
+    space.remove(TODAY, "PRINCIPLES.md", "SOUL.md", space.home.memory / "backups/SOUL.md")
     code, report = cli("check", "--fix", "--json")
     assert (code, report["repaired"]) == (1, ["create-daily"])
     code, report = cli("check", "--add-missing", "--json")
-    assert (code, report["added"]) == (0, ["PRINCIPLES.md", "SOUL.md"])
+    assert (code, report["added"], report["restored"]) == (0, ["SOUL.md"], ["PRINCIPLES.md"])
 
 
 @pytest.mark.parametrize(
@@ -124,5 +124,5 @@ def test_a_peers_verdict_is_told_by_its_rules(space, capsys):
     space.remove("SOUL.md")
     say_verdict("pi", space.verdict())
     text = capsys.readouterr().out
-    assert text.startswith("pi scores 96: slightly degraded.")
+    assert text.startswith("pi scores 96: memory has been lost")
     assert "SOUL.md must exist" in text

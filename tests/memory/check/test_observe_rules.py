@@ -8,6 +8,7 @@ import pytest
 from node.memory.check.observe import survey_workspace, violations_if
 from node.memory.check.sizes import remember_sizes
 from node.memory.workspace.presence import this_machine
+from node.memory.write.losses import Losses
 from protocol.rules import RULES
 from protocol.scoring import exit_code
 from tests.memory.workspaces import (
@@ -82,6 +83,7 @@ def shrink(space, broken):
 def long_files(space, broken):
     for name in ("IDENTITY.md", "TOOLS.md", "BOOTSTRAP.md", "HEARTBEAT.md"):
         space.write(name, "")
+    Losses(space.home, space.path).accept()
     for name in ("SOUL.md", "AGENTS.md"):
         space.write(name, "x" * 18_000)
     space.write("USER.md", "x" * (18_000 - len(space.read("MEMORY.md")) + broken))
@@ -105,6 +107,8 @@ def fact(days_ago):
 
 LESSON = f"[pattern] Test first ({day(1)})\n"
 CASES = {
+    "workspace-missing": lambda space, broken: broken and space.remove("."),
+    "file-lost": lambda space, broken: broken and space.write("MEMORY.md", ""),
     "soul-missing": removed("SOUL.md"),
     "principles-missing": removed("PRINCIPLES.md"),
     "agents-missing": removed("AGENTS.md"),
@@ -249,7 +253,9 @@ def test_rule_passes_then_fails_alone(space, code):
     assert (finding.rule, bool(finding.file), bool(finding.cause)) == (code, True, True)
     verdict = space.verdict()
     assert (verdict.score < 100) == (finding.severity == "violation")
-    assert exit_code(verdict) == (finding.severity != "advice")
+    assert exit_code(verdict) == (
+        2 if code == "workspace-missing" else finding.severity != "advice"
+    )
 
 
 def test_limits_that_need_activity_do_not_apply_when_idle(space):

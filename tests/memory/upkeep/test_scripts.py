@@ -141,7 +141,7 @@ def test_maintenance_exits_0_1_or_2_and_writes_its_results(live, tmp_path):
     live.remove("SOUL.md", "MEMORY.md", "memory", STATE, ".learnings")
     assert run(script, "--force").returncode == 2
     results = live.read(".tmp/maintenance-results")
-    assert "SOUL_MISSING: violation: SOUL.md: is missing\n" in results
+    assert "SOUL_MISSING: violation: SOUL.md: is missing; a backup has" in results
     assert all(re.match(r"[A-Z_]+: ", line) for line in results.splitlines())
 
 

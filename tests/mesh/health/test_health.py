@@ -199,3 +199,17 @@ async def test_no_private_text_crosses_a_link(cluster, monkeypatch):
     assert any(b"public words" in data for data in crossed)
     assert not [data for data in crossed if b"zqmark" in data.lower()]
     assert not [data for data in crossed if bytes(pi.home.path.parent) in data]
+
+
+async def test_lost_memory_needs_attention_on_every_node(cluster):
+    desk, pi = await cluster.mesh("desk", "pi")
+    for lose, words in (
+        (lambda: (pi.workspace / "MEMORY.md").write_text(""), "lost a memory file"),
+        (lambda: shutil.rmtree(pi.workspace), "workspace"),
+    ):
+        lose()
+        score = (await pi.recheck())["score"]
+        await until(lambda score=score: desk.parts.health.latest[pi.id].verdict.score == score)
+        for node in (desk, pi):
+            [line] = (await node.status()).attention
+            assert words in line
