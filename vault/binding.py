@@ -18,6 +18,10 @@ class Places(msgspec.Struct, frozen=True):
     store: Path
     index: Path
 
+    @property
+    def withheld(self) -> Path:
+        return self.index.with_name("withheld.json")
+
 
 class Binding(msgspec.Struct, frozen=True):
     """Which folder a store belongs to. The folder's marker holds the same id."""

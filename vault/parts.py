@@ -1,7 +1,7 @@
 """Builds a vault's parts and hands each the others that it needs. Only `Vault` holds them."""
 
 import sqlite3
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,10 +18,13 @@ from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Reader
 from vault.folder.holds import HoldTable
+from vault.folder.ignore_file import IgnoreFile
 from vault.folder.records import Files
 from vault.folder.scan import Scanner
 from vault.folder.states import States
+from vault.folder.withheld import Withheld
 from vault.guards.accidents import EchoGuard
+from vault.guards.copies import PrivateTexts
 from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.export import Export
@@ -36,7 +39,7 @@ class Parts:
         places: Places,
         identity: Identity,
         name: str,
-        private_blobs: Callable[[], Container[str]],
+        private: Callable[[], PrivateTexts],
         clock: Callable[[], int],
     ) -> None:
         self.folder = folder = bind(places)
@@ -50,20 +53,25 @@ class Parts:
 
         self.files = files = Files(index)
         self.states = states = States(HoldTable(index))
-        self.scanner = scanner = Scanner(index, folder, files, states)
+        self.withheld = Withheld(places.withheld)
+        if not self.withheld.ignore and (format_1_rules := index.fact("ignore")):
+            self.withheld.keep_ignore([format_1_rules])
+        self.ignore_file = IgnoreFile(folder, self.withheld)
+        self.scanner = scanner = Scanner(index, folder, files, states, self.ignore_file)
 
         echoes = EchoGuard()
         self.preexisting = Preexisting(history)
-        self.reader = Reader(folder, states, scanner, store, self._large_files)
-        self.destructive = Destructive(folder, files, states, scanner)
+        self.reader = Reader(folder, states, scanner, store, self._large_files, private)
+        self.destructive = Destructive(index, folder, files, states, scanner, clock)
         examiner = Examiner(
             history=history,
             folder=folder,
             files=files,
             states=states,
             preexisting=self.preexisting,
-            privacy=Privacy(index, history.objects.read, private_blobs),
+            privacy=Privacy(history.objects.stream, private),
             echoes=echoes,
+            clock=clock,
         )
         self.capture = Capture(
             history=history,

@@ -6,10 +6,11 @@ write it. A step commits what changed here before it writes what peers sent.
 """
 
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from protocol.commits import Commit
+from protocol.paths import normal
 from protocol.signing import Identity
 from vault.binding import Places
 from vault.exchange import receive, send
@@ -18,6 +19,7 @@ from vault.exchange.transfer import Incoming, outgoing
 from vault.folder.holds import Hold
 from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
+from vault.guards.copies import PrivateTexts
 from vault.history import log
 from vault.history.commits import IncompleteError
 from vault.history.edits import Edit, Note
@@ -57,10 +59,10 @@ class Vault:
         places: Places,
         identity: Identity,
         name: str,
-        private_blobs: Callable[[], Container[str]] = frozenset,
+        private: Callable[[], PrivateTexts] = PrivateTexts,
         clock: Callable[[], int] = time.time_ns,
     ) -> None:
-        self._parts = Parts(places, identity, name, private_blobs, clock)
+        self._parts = Parts(places, identity, name, private, clock)
         self._history = self._parts.history
         self.root = places.folder
         self._hints: dict[str, None] = {}  # a set that keeps its order
@@ -79,9 +81,14 @@ class Vault:
             if rebound.exists() and history.graph.last_seq():
                 parts.files.forget_all()
                 parts.journal.forget_all()
-                for spelling in list(parts.states.holds):
-                    parts.states.clear(spelling)
+                for spelling, hold in list(parts.states.holds.items()):
+                    if not hold.blob:
+                        parts.states.clear(spelling)
                 parts.preexisting.begin("join")
+            if not parts.index.fact("has_holds"):
+                parts.index.set_fact("has_holds", True)
+                for spelling, hold in parts.withheld.holds.items():
+                    parts.states.hold(spelling, hold)
             for tip in history.graph.tips():
                 history.objects.read_many([tip.id, tip.tree])
         for tip in history.graph.tips()[:1]:
@@ -110,7 +117,7 @@ class Vault:
     def retry_held(self) -> None:
         """Try again the files that could not be read or written. No event says when they can."""
         self._parts.applier.retry()
-        self.hint(self._parts.states.all_held_as("unreadable")[:_RETRIED_AT_ONCE])
+        self.hint(self._parts.states.all_held_as("unreadable", "database")[:_RETRIED_AT_ONCE])
 
     def require_folder(self) -> None:
         """Raise FolderGoneError unless the folder is the one that was syncing."""
@@ -128,6 +135,9 @@ class Vault:
                 self.announce(announce)
                 parts.applier.step()
                 parts.index.flush()
+            if parts.states.have_holds_changed:
+                parts.withheld.keep_holds(parts.states.holds)
+                parts.states.have_holds_changed = False
         except BaseException:
             self.drop_unannounced()
             self._needs_recovery = True
@@ -141,7 +151,12 @@ class Vault:
         parts = self._parts
         if self._hints or self._needs_recovery:
             return now
-        times = (parts.states.next_deadline(), parts.applier.due(now), parts.export.due(now))
+        times = (
+            parts.states.next_deadline(),
+            parts.ignore_file.steady_at,
+            parts.applier.due(now),
+            parts.export.due(now),
+        )
         return min((at for at in times if at is not None), default=None)
 
     def is_busy(self, *, with_open_files: bool = True) -> bool:
@@ -153,6 +168,7 @@ class Vault:
             or self._needs_recovery
             or parts.capture.count() > excused
             or parts.states.any_ripe(Displaced)
+            or (with_open_files and parts.ignore_file.steady_at is not None)
             or parts.applier.due(0) is not None
         )
 
@@ -270,6 +286,7 @@ class Vault:
             pending=parts.capture.count() + parts.applier.count(),
             commits=self._history.graph.last_seq(),
             awaits_peer=self.awaits_peer,
+            ignore_trouble=parts.ignore_file.trouble,
         )
 
     def count_files(self) -> int:
@@ -314,28 +331,30 @@ class Vault:
         return unwritten(self._parts.states.holds, self._history.notes, self._parts.files)
 
     def release(self, path: str | None) -> list[str]:
-        """Let one held file go out or, with no path, every held mass change."""
+        """Let one held file go out or, with no path, every held mass change and old copy."""
         with self._changing_holds():
             released = release.release(self._parts.states, path)
         if not path:
-            self._parts.destructive.mass.reset()
+            self._parts.destructive.start_anew()
         self.hint(released)
         self._parts.late_writes.look_soon()
         return released
 
     def restore(self, path: str, moment: Moment | None) -> list[str]:
-        """Bring back a note, a folder or the vault. With no moment, only undo held mass changes."""
+        """Bring back a note, a folder or the vault. With no moment, only undo held accidents."""
         parts, changes = self._parts, []
         if moment is not None:
             changes = restore.changes_back_to(self._history, parts.author, path, moment)
         changed = {change.path for change in changes}
         restore.refuse_if_held(parts.states, {path, *changed})
         with self._changing_holds():
-            undone = restore.undo_mass_changes(parts.states, parts.files, path)
+            undone = restore.undo_accidents(self._history, parts.states, parts.files, path)
             if changes:
                 parts.author.commit([[change] for change in changes], {})
-        parts.destructive.mass.reset()
-        return sorted({*undone, *changed})
+        parts.destructive.start_anew()
+        restore.set_aside(self.root, [s for s in undone if s in parts.states.holds])
+        self.hint(undone)
+        return sorted({*map(normal, undone), *changed})
 
     @contextmanager
     def _changing_holds(self) -> Iterator[None]:

@@ -122,6 +122,6 @@ class Parts:
 def _open_vault(home: Home, config: Config, membership: Membership, steward: Steward) -> Vault:
     places = places_of(home, config)
     try:
-        return Vault(places, membership.identity, membership.name, steward.private.blob_ids)
+        return Vault(places, membership.identity, membership.name, steward.private.texts)
     except StoreError as error:
         raise LoremeshError(f"{home.store} cannot be opened, and is unchanged: {error}") from None

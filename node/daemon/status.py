@@ -205,7 +205,7 @@ def _about_mirror(mirror: MirrorState) -> Iterator[str]:
 
 
 def _about_vault(vault: Summary) -> Iterator[str]:
-    yield from filter(None, [vault.paused, vault.watch_trouble])
+    yield from filter(None, [vault.paused, vault.watch_trouble, vault.ignore_trouble])
     if vault.awaits_peer:
         yield "Files found in the vault wait until the mesh's history has come from a member."
     if vault.conflicts:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from node.config import Config
 from node.home import Home
 from node.memory.upkeep.schedule import Upkeep
-from node.memory.write.private_blobs import PrivateFiles
+from node.memory.write.private_files import PrivateFiles
 from protocol.errors import LoremeshError
 from protocol.evidence import Evidence
 from protocol.repairs import Repair
@@ -21,7 +21,7 @@ _TICK_SECONDS = 3
 
 class Steward:
     def __init__(self, home: Home, config: Config) -> None:
-        self.upkeep, self.private = Upkeep(home, config), PrivateFiles(home, config)
+        self.upkeep, self.private = Upkeep(home, config), PrivateFiles(home, config, watched=True)
         self.allows_remote_repair = config.remote_repair
         self.last_maintenance: float | None = None
         # Its own thread: the work runs in order, and never waits behind a transfer's.

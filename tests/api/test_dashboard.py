@@ -209,7 +209,7 @@ def test_a_mass_deletion_is_brought_back(page, mesh):
     shutil.rmtree(desk.vault / "many")
     visit(page, "held")
     press(page, "Show more (25 left)")
-    expect(page.get_by_text("It is one of many files deleted at once.")).to_have_count(30)
+    expect(page.get_by_text("It is one of many files deleted in a short time.")).to_have_count(30)
     press(page, "Bring them back")
     expect(page.get_by_role("heading", name="Nothing is held")).to_be_visible()
     assert len(list((desk.vault / "many").iterdir())) == 30

@@ -5,10 +5,12 @@ import os
 import time
 from contextlib import closing
 
+from protocol.commits import object_id
 from protocol.signing import Identity
 from tests.support.nodes import read, save, tree
 from vault.binding import Places, start_over
 from vault.folder.states import Reading
+from vault.guards.copies import PrivateTexts, distinctive
 from vault.vault import Bundle, Vault
 
 
@@ -26,7 +28,7 @@ class Replica:
         self.home.mkdir()
         self.places = Places(self.home / "vault", self.home / "store.git", self.home / "index.db")
         self.folder = self.places.folder
-        self.private = set()
+        self.private = PrivateTexts()
         self.now, self.skew = 1000.0, 0
         self.open()
 
@@ -35,6 +37,10 @@ class Replica:
         self.parts = self.vault._parts  # tests look inside
         self.history = self.parts.history
         self.vault.open()
+
+    def keep_private(self, text):
+        """As if a private file of the workspace held this."""
+        self.private.learn(object_id("blob", text.encode()), distinctive(text.encode()))
 
     def clock(self):
         return time.time_ns() + self.skew * 10**9
@@ -79,6 +85,12 @@ class Replica:
 
     def save(self, path, content):
         self.write(path, content)
+        return self.settle()
+
+    def put_back(self, path, content):
+        """As an archive is unpacked: with the mtime that the file had long ago."""
+        save(self.folder / path, content)
+        os.utime(self.folder / path, (1e9, 1e9))
         return self.settle()
 
     def append(self, path, text):

@@ -80,7 +80,12 @@ class Journal:
         with self._index.transaction():
             self.finish(made, failed)
         for name in os.listdir(self._folder.temporary):
-            if not self._states.phase(f"{TEMPORARY}/{name}") and not name.endswith("~"):
+            spelling = f"{TEMPORARY}/{name}"
+            if self._states.phase(spelling) or name.endswith("~"):
+                continue
+            if spelling in self._states.holds:
+                self._bring_into_view(spelling, f"late write {name}.md")
+            else:
                 self.discard(name)
 
     def forget_all(self) -> None:
@@ -89,6 +94,14 @@ class Journal:
     def discard(self, name: str) -> None:
         with suppress(FileNotFoundError, IsADirectoryError):
             os.unlink(self.location(name))
+
+    def _bring_into_view(self, held: str, spelling: str) -> None:
+        """Make a held late write a held note, as the record of its swap went with the index."""
+        self._states.hold(
+            spelling, msgspec.structs.replace(self._states.holds[held], kind="private")
+        )
+        move_new(f"{self._folder.root}/{held}", f"{self._folder.root}/{spelling}")
+        self._states.clear(held)
 
     def _delete(self, names: list[str]) -> None:
         self._index.execute_many("DELETE FROM swaps WHERE name = ?", zip(names))

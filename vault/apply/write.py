@@ -16,6 +16,7 @@ from protocol import limits
 from protocol.paths import normal
 from vault.apply.journal import Journal, Swap
 from vault.apply.unpack import Unpacker, write_temporary
+from vault.folder.databases import database_of, is_in_use
 from vault.folder.holds import Hold
 from vault.folder.records import File, Files
 from vault.folder.scan import Scanner
@@ -127,7 +128,7 @@ class Applier:
 
     def _target(self, note: Note, old: File | None, spelling: str) -> _Target | None:
         """Where a note goes, or None if it must wait: bytes in no commit are committed first."""
-        if self.scanner.ignore.file(note.path):
+        if self.scanner.ignore.file(note.path) or database_of(self.folder, spelling):
             return None
         try:
             status = self.folder.status(spelling)
@@ -139,7 +140,8 @@ class Applier:
             self._cannot_write(spelling, error)
             return None
         found = Stamp.of(status) if status else None
-        if found != (old.stamp if old else None):
+        is_changed = found != (old.stamp if old else None)
+        if is_changed or (found and is_in_use(self.folder, spelling, found.size)):
             self.scanner.look([spelling])
             return None
         if self._lacks_room(note):

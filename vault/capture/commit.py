@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from protocol.commits import Change
-from vault.capture.decide import Commit, Decision, Unchanged, Wait, decide
+from vault.capture.decide import Commit, Facts, Unchanged, Wait, decide
 from vault.capture.destructive import Destructive
 from vault.capture.facts import Examiner, Save
 from vault.capture.preexisting import Preexisting
@@ -57,7 +57,7 @@ class Capture:
         with self.history.index.transaction():
             for read in reads:
                 save, facts = self.examiner.examine(read, departed, batch.saves)
-                self._act(decide(facts), read, save, batch)
+                self._act(facts, read, save, batch)
             # A deletion is one only when each renamed file has found its source.
             may_delete = not self.states.any_ripe(Unread)
             deleted = self.destructive.step(self.reader.unread_inodes) if may_delete else []
@@ -72,9 +72,9 @@ class Capture:
         self.files.forget([path for path, note in versions.items() if not note.blob])
         return [_file(save, versions[save.note.path]) for save in saves]
 
-    def _act(self, decision: Decision, read: Read, save: Save, batch: _Batch) -> None:
+    def _act(self, facts: Facts, read: Read, save: Save, batch: _Batch) -> None:
         spelling = save.spelling
-        match decision:
+        match decision := decide(facts):
             case Commit():
                 batch.saves[save.note.path] = save
                 self.states.clear(spelling)
@@ -89,8 +89,8 @@ class Capture:
                     self.states.enter(spelling, Slowed(), ECHO_PAUSE_SECONDS)
             case Wait("read again"):  # with no inode, or a deletion that has it would wait in turn
                 self.states.enter(spelling, replace(read.unread, inode=None), _RETRY_SECONDS)
-            case Wait("the burst ends"):
-                self.destructive.add(read)
+            case Wait("the burst ends") if facts.harm:
+                self.destructive.add(read, facts.harm)
             case Wait("stored"):
                 self.reader.store(read)
             case Wait("history comes"):

@@ -3,18 +3,18 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import closing
 
 import msgspec
 
 from protocol import limits
-from protocol.commits import SECOND, object_header
+from protocol.commits import SECOND, object_header, object_id
 from vault.folder.tree import IN_MEMORY, Stamp
-from vault.guards.secrets import credentials
+from vault.guards.privacy import Screened, screen
 from vault.store.git import Store
 
-_CHUNK, _OVERLAP = 256 * limits.KIB, 4 * limits.KIB
+_CHUNK = 256 * limits.KIB
 
 
 class ChangingError(Exception):
@@ -26,7 +26,7 @@ class Content(msgspec.Struct, frozen=True, gc=False):
     certain: bool
     blob: str
     data: bytes | None  # None if it is too large to keep
-    credentials: set[bytes]
+    screened: Screened | None = None  # in place of the data
 
 
 def is_certain(stamp: Stamp) -> bool:
@@ -35,21 +35,23 @@ def is_certain(stamp: Stamp) -> bool:
     return not 0 <= time.time_ns() - stamp.changed + SECOND // 100 < tick + SECOND // 100
 
 
-def read_content(descriptor: int, stamp: Stamp) -> Content:
+def read_content(descriptor: int, stamp: Stamp, private_lines: Set[int]) -> Content:
+    """Read a file. A large one is screened on the way, as its bytes are not kept."""
     certain = is_certain(stamp)
+    if stamp.size <= IN_MEMORY:
+        data = b"".join(_chunks(descriptor, stamp))
+        return Content(stamp, certain, object_id("blob", data), data)
     digest = hashlib.sha1(object_header("blob", stamp.size))
-    kept, found, tail, is_text = [], set(), b"", None
-    for chunk in _chunks(descriptor, stamp):
-        digest.update(chunk)
-        if stamp.size <= IN_MEMORY:
-            kept.append(chunk)
-        if is_text is None:
-            is_text = stamp.size <= IN_MEMORY or b"\0" not in chunk
-        if is_text:
-            found |= credentials(tail + chunk)
-            tail = chunk[-_OVERLAP:]
-    data = b"".join(kept) if stamp.size <= IN_MEMORY else None
-    return Content(stamp, certain, digest.hexdigest(), data, found)
+    is_text = b"\0" not in os.pread(descriptor, _CHUNK, 0)
+
+    def text() -> Iterator[bytes]:
+        for chunk in _chunks(descriptor, stamp):
+            digest.update(chunk)
+            if is_text:
+                yield chunk
+
+    screened = screen(text(), private_lines)
+    return Content(stamp, certain, digest.hexdigest(), None, screened)
 
 
 def store_large(store: Store, descriptor: int, content: Content) -> None:

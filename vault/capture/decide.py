@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from vault.folder.holds import Hold, unsyncable
+from vault.guards.accidents import Harm
 from vault.history.edits import Note
 
 _BEHIND_A_HOLD = unsyncable("a held deletion has its name")
@@ -26,7 +27,9 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     # It replaces a folder, or its folder replaces a file, whose deletion is not committed yet.
     in_the_way: Literal["waiting", "held"] | None = None
     has_changed_again: bool = False
-    is_destructive: bool = False
+    accident: Hold | None = None  # it is an old copy, or an edit of a held one, over newer work
+    harm: Harm | None = None  # what it does to the version that it builds on
+    is_in_a_burst: bool = False  # other harmful changes are waiting
     is_echo: bool = False
     is_unstored: bool = False  # it is large, and the store lacks its bytes
 
@@ -61,7 +64,9 @@ def decide(facts: Facts) -> Decision:
         return _BEHIND_A_HOLD
     if facts.in_the_way or facts.has_changed_again:
         return Wait("read again")
-    if is_guarded and facts.is_destructive:
+    if is_guarded and facts.accident:
+        return facts.accident
+    if is_guarded and facts.harm and (facts.harm != "reworded" or facts.is_in_a_burst):
         return Wait("the burst ends")
     if is_guarded and facts.is_echo:
         return _ECHO

@@ -6,24 +6,39 @@ An editor may delete or empty a file on the way to saving it, and a script does 
 import posixpath
 from collections.abc import Callable, Container
 
+import msgspec
+
 from protocol.paths import normal
 from vault.capture.reader import Read
 from vault.folder.holds import Hold
 from vault.folder.records import File, Files
 from vault.folder.scan import Scanner
 from vault.folder.states import Gone, Risky, States, Unread
-from vault.folder.tree import Folder
-from vault.guards.accidents import MassGuard
+from vault.folder.tree import Folder, Stamp
+from vault.guards.accidents import Harm, MassGuard, Run, extend_run
+from vault.store.index import Index
 
 _DELETION_SECONDS, _REVERSAL_SECONDS, _LONGEST_BURST_SECONDS = 0.6, 0.1, 10.0
 _RETRY_SECONDS = 0.02
-_MASS = "It is one of many files {} at once."
+
+
+def mass_hold(what: str, stamp: Stamp | None = None, blob: str | None = None) -> Hold:
+    return Hold("mass", f"It is one of many files {what} in a short time.", stamp, blob)
 
 
 class Destructive:
-    def __init__(self, folder: Folder, files: Files, states: States, scanner: Scanner) -> None:
+    def __init__(
+        self,
+        index: Index,
+        folder: Folder,
+        files: Files,
+        states: States,
+        scanner: Scanner,
+        clock: Callable[[], int],
+    ) -> None:
         self._folder, self._files, self._states, self._scanner = folder, files, states, scanner
-        self.mass = MassGuard()
+        self._index, self._clock = index, clock
+        self._mass = MassGuard()
         self._latest = 0.0  # when the burst last grew
 
     def count(self) -> int:
@@ -32,11 +47,16 @@ class Destructive:
     def is_due(self) -> bool:
         return self._states.any_ripe(Gone) or self._states.any_ripe(Risky)
 
-    def add(self, read: Read) -> None:
+    def start_anew(self) -> None:
+        """Stop counting earlier changes, as a person has reviewed them."""
+        self._mass.reset()
+        self._index.set_fact("run", None)
+
+    def add(self, read: Read, harm: Harm) -> None:
         """Make a file's new content wait. Its bytes are not kept, but read again if it may go."""
         since = self._states.now if read.unread.risky_since is None else read.unread.risky_since
         self._latest = self._states.now
-        self._states.enter(read.spelling, Risky(read.content.stamp, read.content.blob, since))
+        self._states.enter(read.spelling, Risky(read.content.stamp, read.content.blob, harm, since))
 
     def step(self, unread_inodes: Callable[[], Container[int | None]]) -> list[File]:
         """Once a burst is over, hold it or let it go. Returns the files to commit as deleted."""
@@ -93,17 +113,28 @@ class Destructive:
         )
 
     def _is_mass(self, harmful: dict[str, Gone | Risky]) -> bool:
-        held = set(self._states.all_held_as("mass"))
-        return self.mass.is_mass(harmful, self._files.count(), held, self._states.now)
+        """Count these changes, and say whether they make a mass within a minute or a day."""
+        harms = {s: "emptied" if isinstance(p, Gone) else p.harm for s, p in harmful.items()}
+        if not (counted := [spelling for spelling, harm in harms.items() if harm != "reworded"]):
+            return False
+        held, files = set(self._states.all_held_as("mass")), self._files.count()
+        if self._mass.is_mass(counted, files, held, self._states.now):
+            return True
+        wiped = (self._files.get(normal(s)) for s, harm in harms.items() if harm == "emptied")
+        if not (changed := [file.stamp.changed for file in wiped if file]):
+            return False
+        run = msgspec.json.decode(self._index.fact("run") or "[]", type=Run)
+        run, is_mass = extend_run(run, changed, files - len(held), self._clock())
+        self._index.set_fact("run", msgspec.json.encode(run))
+        return is_mass
 
     def _hold(self, spelling: str, phase: Gone | Risky) -> None:
         if isinstance(phase, Gone):
             self._states.enter(spelling, phase, after=None)
-            self._states.hold(spelling, Hold("mass", _MASS.format("deleted")))
+            self._states.hold(spelling, mass_hold("deleted"))
         else:
-            what = "put back to an old version" if phase.stamp.size else "emptied"
             self._states.leave(spelling)
-            self._states.hold(spelling, Hold("mass", _MASS.format(what), phase.stamp, phase.blob))
+            self._states.hold(spelling, mass_hold(phase.harm, phase.stamp, phase.blob))
 
     def _let_go(self, burst: dict[str, Gone | Risky]) -> list[File]:
         deleted = []
@@ -113,7 +144,7 @@ class Destructive:
                 deleted.append(phase.file)
             else:
                 self._states.enter(spelling, Unread(cleared=phase.blob))
-        self.mass.deleted([file.spelling for file in deleted])
+        self._mass.deleted([file.spelling for file in deleted])
         return deleted
 
 

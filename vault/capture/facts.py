@@ -1,6 +1,6 @@
 """Finds out, from the folder and from history, what `decide` needs to know of a changed file."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,16 +9,20 @@ from msgspec.structs import replace
 from protocol.paths import folders_of, normal
 from vault.capture.content import Content
 from vault.capture.decide import Facts
+from vault.capture.destructive import mass_hold
 from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Read
 from vault.capture.renames import Departed
+from vault.folder.holds import Hold
 from vault.folder.records import File, Files
-from vault.folder.states import Gone, States
+from vault.folder.states import Gone, Risky, States
 from vault.folder.tree import IN_MEMORY, Folder, Stamp
-from vault.guards.accidents import EchoGuard
+from vault.guards.accidents import EchoGuard, Harm, harm_of, is_backdated
 from vault.history.commits import History
 from vault.history.edits import Note
+
+_OLD_COPY = "It is an old copy, by its date, and lacks newer work that the note had."
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,7 @@ class Examiner:
     preexisting: Preexisting
     privacy: Privacy
     echoes: EchoGuard
+    clock: Callable[[], int]
 
     def examine(self, read: Read, departed: Departed, taken: Container[str]) -> tuple[Save, Facts]:
         """The save that a file would make, and the facts. `taken` are this batch's paths."""
@@ -53,14 +58,17 @@ class Examiner:
         source = None if file or note.blob else departed.source_of(content)
         came_from = earlier.note if (earlier := file or source) else None
         base = came_from or self.preexisting.base(note, content)
-        may_be_harmful = not source and read.unread.cleared != content.blob
+        before = self._text(file.note) if file else None
+        harm = None if source else self._harm(file, before, content)
         facts = replace(
             self.guard_facts(spelling, path, content, came_from),
             has_twin=path in taken,
             in_the_way=None if file else self._in_the_way(path),
             has_changed_again=not self._is_as_read(spelling, content),
-            is_destructive=may_be_harmful and self._is_destructive(content, file),
-            is_echo=bool(file and may_be_harmful and self._is_echo(file, content)),
+            accident=self._accident(file, content, harm) if file and harm else None,
+            harm=None if read.unread.cleared == content.blob else harm,
+            is_in_a_burst=bool(self.states.in_phase(Risky)),
+            is_echo=bool(file and before and self._is_echo(file, before, content)),
             is_unstored=self.is_unstored(content) and not read.is_stored,
         )
         return Save(spelling, content, note, base, source), facts
@@ -106,18 +114,32 @@ class Examiner:
             return False
         return status is not None and (status.st_nlink == 1 or Stamp.of(status) == content.stamp)
 
-    def _is_destructive(self, content: Content, file: File | None) -> bool:
-        """Whether it is empty, or has gone back to an old version."""
-        if not content.stamp.size:
-            return True
-        return bool(file and self.history.heads.once_held(file.note.path, content.blob))
+    def _text(self, version: Note) -> bytes | None:
+        is_small = version.size <= IN_MEMORY
+        return self.history.objects.read(version.blob) if version.blob and is_small else None
 
-    def _is_echo(self, file: File, content: Content) -> bool:
-        base = file.note
-        if not (base.blob and content.data and base.size <= IN_MEMORY):
+    def _harm(self, file: File | None, before: bytes | None, content: Content) -> Harm | None:
+        if not file:  # an empty one may be half of a save
+            return None if content.stamp.size else "emptied"
+        is_old_version = self.history.heads.once_held(file.note.path, content.blob)
+        return harm_of(before, content.data, is_old_version=is_old_version)
+
+    def _accident(self, file: File, content: Content, harm: Harm) -> Hold | None:
+        """The hold for a harmful save that needs no others to be an accident."""
+        stamp, held_as = content.stamp, self.states.held_as(file.spelling)
+        if held_as == "mass":
+            return mass_hold(harm, stamp, content.blob)
+        # Each time is taken on two clocks, so that one wrong clock makes no file look old.
+        if held_as == "old-copy" or is_backdated(
+            modified=stamp.modified,
+            arrived=min(stamp.changed, self.clock()),
+            replaced=min(file.note.saved, file.stamp.changed),
+        ):
+            return Hold("old-copy", _OLD_COPY, stamp, content.blob)
+        return None
+
+    def _is_echo(self, file: File, before: bytes, content: Content) -> bool:
+        path, has_waited = file.note.path, file.spelling in self.states.holds
+        if has_waited or not content.data or not self.echoes.follows_a_write(path, self.states.now):
             return False
-        if file.spelling in self.states.holds:  # it has waited
-            return False
-        return self.echoes.follows_a_write(base.path, self.states.now) and self.echoes.is_echo(
-            base.path, self.history.objects.read(base.blob), content.data
-        )
+        return self.echoes.is_echo(path, before, content.data)

@@ -82,8 +82,8 @@ class LateWrites:
     ) -> None:
         """Commit it on top of what the displaced file came from, to merge like any other edit."""
         capture, base = self._capture, displaced.file.note
-        content = read_content(descriptor, stamp)
         capture.examiner.privacy.start_batch()
+        content = read_content(descriptor, stamp, capture.examiner.privacy.private().lines)
         facts = replace(
             capture.examiner.guard_facts(spelling, base.path, content, base),
             known_as=base if content.blob == base.blob else None,

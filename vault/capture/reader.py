@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,10 +13,12 @@ from msgspec.structs import replace
 from protocol import limits
 from protocol.commits import SECOND
 from vault.capture.content import ChangingError, Content, read_content, store_large
+from vault.folder.databases import is_in_use
 from vault.folder.holds import Hold
 from vault.folder.scan import Scanner
 from vault.folder.states import Queued, Reading, States, Unread
 from vault.folder.tree import IN_MEMORY, Folder, Stamp
+from vault.guards.copies import PrivateTexts
 from vault.store.git import Store
 from vault.system.rename import has_writer
 
@@ -38,10 +41,16 @@ class Read(NamedTuple):
 
 class Reader:
     def __init__(
-        self, folder: Folder, states: States, scanner: Scanner, store: Store, threads: Executor
+        self,
+        folder: Folder,
+        states: States,
+        scanner: Scanner,
+        store: Store,
+        threads: Executor,
+        private: Callable[[], PrivateTexts],
     ) -> None:
         self._folder, self._states, self._scanner = folder, states, scanner
-        self._store, self._threads = store, threads
+        self._store, self._threads, self._private = store, threads, private
 
     def count(self) -> int:
         """How many files are still to be read."""
@@ -107,6 +116,11 @@ class Reader:
 
     def _read(self, spelling: str, unread: Unread) -> Content | None:
         """A small file's content. Any other file is moved on to its next phase."""
+        if unread.open_since is not None:  # what a program keeps open may be a database
+            status = self._folder.status(spelling)
+            if status and is_in_use(self._folder, spelling, status.st_size):
+                self._scanner.look([spelling])
+                return None
         descriptor = self._folder.open(spelling)
         try:
             status = os.fstat(descriptor)
@@ -119,7 +133,7 @@ class Reader:
                 waiting = replace(unread, inode=stamp.inode, open_since=open_since)
                 self._states.enter(spelling, waiting, _RETRY_SECONDS)
             elif stamp.size <= IN_MEMORY:
-                return read_content(descriptor, stamp)
+                return read_content(descriptor, stamp, frozenset())
             else:
                 self._hash_large(spelling, replace(unread, inode=stamp.inode), descriptor, stamp)
             return None
@@ -132,8 +146,9 @@ class Reader:
         if len(self._states.in_phase(Reading)) >= _LARGE_AT_ONCE:
             self._states.enter(spelling, Queued(unread), after=None)
             return
-        own = os.dup(descriptor)
-        self._start(spelling, unread, own, lambda: read_content(own, stamp), is_storing=False)
+        lines, own = self._private().lines, os.dup(descriptor)
+        work = partial(read_content, own, stamp, lines)
+        self._start(spelling, unread, own, work, is_storing=False)
 
     def _start(
         self,

@@ -8,7 +8,11 @@ import msgspec
 from vault.folder.tree import Stamp
 from vault.store.index import Index, encode
 
-HoldKind = Literal["private", "unsyncable", "unreadable", "unwritable", "mass", "echo", "late"]
+HoldKind = Literal[
+    "private", "late", "mass", "old-copy", "echo",
+    "database", "unsyncable", "unreadable", "unwritable"
+]  # fmt: skip
+ACCIDENTS: tuple[HoldKind, ...] = ("mass", "old-copy")  # what `restore` undoes
 
 
 class Hold(msgspec.Struct, frozen=True):

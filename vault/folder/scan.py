@@ -5,10 +5,11 @@ import stat
 from collections.abc import Iterable
 
 from protocol import limits
-from protocol.errors import LoremeshError
 from protocol.paths import is_dot_path, normal, path_fault
+from vault.folder.databases import IN_USE, database_of, is_in_use
 from vault.folder.holds import unreadable, unsyncable
-from vault.folder.ignore import IGNORE_FILE, Ignore
+from vault.folder.ignore import Ignore
+from vault.folder.ignore_file import IgnoreFile
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Queued, Reading, Risky, Slowed, States, Unread, Unsure
 from vault.folder.tree import Folder, Stamp
@@ -17,39 +18,36 @@ from vault.store.index import Index
 
 
 class Scanner:
-    def __init__(self, index: Index, folder: Folder, files: Files, states: States) -> None:
+    def __init__(
+        self, index: Index, folder: Folder, files: Files, states: States, ignore_file: IgnoreFile
+    ) -> None:
         self._index, self._folder, self._files, self._states = index, folder, files, states
-        self._notes = Notes(index)
-        self.ignore = Ignore(index.fact("ignore") or "")
-        self._ignore_stamp: Stamp | None = Stamp(0, 0, 0, 0)
+        self._notes, self._ignore_file = Notes(index), ignore_file
+
+    @property
+    def ignore(self) -> Ignore:
+        return self._ignore_file.rules
 
     def reload_ignore(self) -> bool:
-        """Read the ignore file if it has changed. True if the rules have, and a rescan is due.
+        """Bring the ignore rules up to date. True if they have changed, and a rescan is due.
 
         It is called before any file is read, so that a new pattern covers the next save.
         """
-        source = self._folder.root / IGNORE_FILE
-        stamp = Stamp.of(source.stat()) if source.exists() else None
-        if stamp == self._ignore_stamp:
+        before, rules = self.ignore, self._ignore_file.read(self._states.now)
+        if rules is before:
             return False
+        for kind in (Unread, Queued, Reading, Gone, Risky):
+            for spelling in list(self._states.in_phase(kind)):
+                self._states.leave(spelling)
         try:
-            text = source.read_text("utf-8-sig") if stamp and source.is_file() else ""
-        except UnicodeDecodeError:  # a pattern that is misread would let its files go out
-            raise LoremeshError(f"Sync is paused until {IGNORE_FILE} is saved as UTF-8.") from None
-        if changed := text != self.ignore.text:
-            ignore = Ignore(text)
-            ignored = [f for f in self._files.under("") if self.ignore.file(f.note.path)]
+            # What went while it was ignored was not seen to go, so it is no deletion.
+            ignored = [f for f in self._files.under("") if before.file(f.note.path)]
+            gone = [f for f in ignored if not os.path.lexists(self._folder.root / f.spelling)]
             with self._index.transaction():
-                # What went while it was ignored was not seen to go, so it is no deletion.
-                gone = [f for f in ignored if not os.path.lexists(self._folder.root / f.spelling)]
                 self._files.forget([file.note.path for file in gone])
-                self._index.set_fact("ignore", text)
-            self.ignore = ignore
-            for kind in (Unread, Queued, Reading, Gone, Risky):
-                for spelling in list(self._states.in_phase(kind)):
-                    self._states.leave(spelling)
-        self._ignore_stamp = stamp
-        return changed
+        finally:
+            self._ignore_file.apply(rules)
+        return True
 
     def look(self, hints: Iterable[str]) -> None:
         """Look at each file or folder that may have changed; "" is the whole vault."""
@@ -93,11 +91,18 @@ class Scanner:
         file = None if path_fault(path) else self._files.get(path)
         if self.ignore.file(path):
             self._states.clear(spelling)
+        elif not is_folder and (database := database_of(self._folder, spelling)):
+            self._states.clear(spelling)
+            self._look_at(database)
         elif not status or is_folder:
             self._saw_nothing(spelling, file if file and file.spelling == spelling else None)
         elif why := self._why_unsyncable(spelling, status, file):
             self._states.leave(spelling)
             self._states.hold(spelling, unsyncable(why))
+        elif is_in_use(self._folder, spelling, status.st_size):
+            self._states.leave(spelling)
+            if not (hold := self._states.holds.get(spelling)) or not hold.blob:
+                self._states.hold(spelling, IN_USE)
         else:
             self._saw_file(spelling, Stamp.of(status), file)
         return is_folder

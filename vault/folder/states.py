@@ -16,6 +16,7 @@ import msgspec
 from vault.folder.holds import Hold, HoldKind, HoldTable
 from vault.folder.records import File
 from vault.folder.tree import Stamp
+from vault.guards.accidents import Harm
 
 
 class Unread(msgspec.Struct, frozen=True, gc=False):
@@ -53,6 +54,7 @@ class Risky(msgspec.Struct, frozen=True):
 
     stamp: Stamp
     blob: str
+    harm: Harm
     since: float
 
 
@@ -82,6 +84,7 @@ class States:
         self._table = table
         self.now = 0.0
         self._tickets = count()
+        self.have_holds_changed = True  # since whoever copies them last reset this
         self.reload()
 
     def reload(self) -> None:
@@ -165,12 +168,14 @@ class States:
         if self._holds.get(spelling) != hold:
             self._table.put(spelling, hold)
             self._holds[spelling] = hold
+            self.have_holds_changed = True
 
     def lift(self, spelling: str) -> None:
         """End a file's hold, as its cause has passed."""
         if spelling in self._holds:
             self._table.remove(spelling)
             del self._holds[spelling]
+            self.have_holds_changed = True
 
     def release(self, spelling: str) -> None:
         """End a file's hold at a person's word: what it held may go out."""

@@ -57,7 +57,7 @@ class Folder:
         self._marker = root / OWN / "id"
         self._open: dict[str, int] = {}
         self._listings: dict[str, set[str]] = {}
-        self._ignores_case, self._device = False, 0
+        self.ignores_case, self._device = False, 0
 
     def mark(self) -> None:
         self.temporary.mkdir(parents=True, exist_ok=True)
@@ -78,7 +78,7 @@ class Folder:
     def opened(self) -> Iterator[None]:
         """Open the folder, if it is the marked one. The methods below need it open."""
         self.require_marker()
-        self._ignores_case = os.path.exists(f"{self.root}/{OWN}/ID")
+        self.ignores_case = os.path.exists(f"{self.root}/{OWN}/ID")
         self._open[""] = os.open(self.root, _DIRECTORY)
         try:
             self._device = os.fstat(self._open[""]).st_dev
@@ -101,7 +101,7 @@ class Folder:
             status = os.stat(name, dir_fd=folder, follow_symlinks=False)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        return status if not self._ignores_case or self._is_exact(spelling) else None
+        return status if not self.ignores_case or self._is_exact(spelling) else None
 
     def open(self, spelling: str) -> int:
         folder, name = self.parent(spelling)

@@ -39,14 +39,14 @@ def credentials(data: bytes) -> set[bytes]:
     return {secret for _, _, secret in _search(data)}
 
 
-def sightings(data: bytes, known: set[bytes] | frozenset[bytes] = frozenset()) -> list[Sighting]:
-    """The line and kind of each credential that is not among the `known`, from the top."""
-    found, line, counted = [], 1, 0
+def sightings(data: bytes) -> dict[bytes, Sighting]:
+    """Each credential, with the line and kind of its first appearance."""
+    found: dict[bytes, Sighting] = {}
+    line, counted = 1, 0
     for start, kind, secret in sorted(_search(data)):
         line += len(re.findall(rb"\r\n?|\n", data[counted:start]))
         counted = start
-        if secret not in known:
-            found.append(Sighting(line, kind))
+        found.setdefault(secret, Sighting(line, kind))
     return found
 
 

@@ -24,6 +24,14 @@ class Catalog:
         except sqlite3.DatabaseError:  # there is no index yet, or the node is rebuilding it
             return {}
 
+    def blob(self, path: str) -> str | None:
+        """The blob that history has at a path now."""
+        try:
+            with closing(Index(self._index, read_only=True)) as index:
+                return Notes(index).get(normal(path)).blob
+        except sqlite3.DatabaseError:
+            return None
+
 
 def _author(index: Index, path: str) -> str | None:
     if not (note := Notes(index).get(path)).blob:

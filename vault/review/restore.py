@@ -1,12 +1,19 @@
 """Brings back an earlier version of a note, a folder or the vault."""
 
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from protocol.commits import Change
 from protocol.errors import LoremeshError
 from protocol.paths import is_within, normal
+from vault.folder.holds import ACCIDENTS
 from vault.folder.records import File, Files
 from vault.folder.states import States
+from vault.folder.tree import OWN
 from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Note
@@ -30,27 +37,41 @@ def changes_back_to(history: History, author: Author, path: str, moment: Moment)
 
 def refuse_if_held(states: States, paths: set[str]) -> None:
     """Refuse to write over a privately held file, as its bytes are in no commit."""
-    for path in paths.intersection(map(normal, states.all_held_as("private"))):
+    for path in paths.intersection(map(normal, states.all_held_as("private", "database"))):
         raise LoremeshError(
             f"{path} is held, and history lacks what it holds now, so nothing was restored. "
             "Move it out of the vault, or see: loremesh held"
         )
 
 
-def undo_mass_changes(states: States, files: Files, top: str) -> list[str]:
-    """Let history be written over the held mass changes below a path. Returns their paths.
+def undo_accidents(history: History, states: States, files: Files, top: str) -> list[str]:
+    """Let history be written over the held mass changes and old copies below a path.
 
-    What such a file holds, nothing or an old version, is safe to write over.
+    Returns their spellings. One whose bytes are in no commit stays held, for `set_aside`.
     """
-    undone = []
-    for spelling in states.all_held_as("mass"):
+    undone = [s for s in states.all_held_as(*ACCIDENTS) if is_within(normal(s), top)]
+    for spelling in undone:
         path, hold = normal(spelling), states.holds[spelling]
-        if is_within(path, top):
-            if not hold.stamp:
-                files.forget([path])
-            elif file := files.get(path):
-                held = replace(file.note, blob=hold.blob, size=hold.stamp.size)
-                files.put([File(spelling, hold.stamp, held)])
+        file = files.get(path)
+        if file and hold.stamp and hold.blob and history.heads.once_held(path, hold.blob):
+            old_version = replace(file.note, blob=hold.blob, size=hold.stamp.size)
+            files.put([File(spelling, hold.stamp, old_version)])
             states.clear(spelling)
-            undone.append(path)
+        else:
+            files.forget([path])
+            if not hold.stamp:
+                states.clear(spelling)
     return undone
+
+
+def set_aside(root: Path, spellings: list[str]) -> None:
+    """Move files to `.loremesh/replaced`, where they do not sync. An empty one is deleted."""
+    aside = root / OWN / "replaced" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    for spelling in spellings:
+        (aside / spelling).parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):
+            (root / spelling).rename(aside / spelling)
+            if not (aside / spelling).stat().st_size:
+                (aside / spelling).unlink()
+        with suppress(OSError):
+            os.removedirs((aside / spelling).parent)  # those that are empty

@@ -14,3 +14,4 @@ class Summary(msgspec.Struct, frozen=True):
     awaits_peer: bool = False
     paused: str | None = None
     watch_trouble: str | None = None
+    ignore_trouble: str | None = None

@@ -58,9 +58,7 @@ CREATE TABLE IF NOT EXISTS swaps (name TEXT PRIMARY KEY, data BLOB);
 
 -- folder.holds
 CREATE TABLE IF NOT EXISTS holds (spelling BLOB PRIMARY KEY, data BLOB);
-
--- capture.privacy
-CREATE TABLE IF NOT EXISTS copies (blob TEXT PRIMARY KEY, seen REAL, lines BLOB);
+DROP TABLE IF EXISTS copies;
 """
 EACH = "(SELECT value FROM json_each(?))"  # pair with `listed`
 encode = msgspec.msgpack.Encoder().encode

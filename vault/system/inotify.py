@@ -22,15 +22,15 @@ _EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name
 
 
 class Inotify:
+    """Passes events to `hint` as they come, on a thread of its own. Dot-folders are left out."""
+
     def __init__(self, root: str, hint: Callable[[list[str]], None]) -> None:
-        self._root, self._hint = root, hint
-        self._folders: dict[int, str] = {}  # watch -> spelling, with its closing slash
-        self._events = checked(libc.inotify_init1(os.O_CLOEXEC))
+        self._hint = hint
+        self._queue = EventQueue(root, lambda folder: not os.path.basename(folder).startswith("."))
         try:
-            self._watch("")
             self._stop_reader, self._stop_writer = os.pipe()
         except OSError:
-            os.close(self._events)
+            self._queue.close()
             raise
         self._thread = threading.Thread(target=self._run, name="inotify", daemon=True)
         self._thread.start()
@@ -42,16 +42,44 @@ class Inotify:
         os.close(self._stop_writer)  # which wakes the thread
         self._thread.join()
         os.close(self._stop_reader)
-        os.close(self._events)
+        self._queue.close()
 
     def _run(self) -> None:
         ready = select.poll()
-        for descriptor in (self._events, self._stop_reader):
-            ready.register(descriptor, select.POLLIN)
+        for source in (self._queue, self._stop_reader):
+            ready.register(source, select.POLLIN)
         # At the watch limit this thread ends, and starting the next one reports why.
         with suppress(OSError):
-            while all(descriptor == self._events for descriptor, _ in ready.poll()):
-                self._hint(self._read(os.read(self._events, 2**16)))
+            while all(descriptor != self._stop_reader for descriptor, _ in ready.poll()):
+                self._hint(self._queue.take())
+
+
+class EventQueue:
+    """The kernel's events for a folder, and for the folders below it that are `wanted`."""
+
+    def __init__(self, root: str, wanted: Callable[[str], bool]) -> None:
+        self._root, self._wanted = root, wanted
+        self._folders: dict[int, str] = {}  # watch -> spelling, with its closing slash
+        self._events = checked(libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK))
+        try:
+            self._watch("")
+        except OSError:
+            self.close()
+            raise
+
+    def fileno(self) -> int:
+        return self._events
+
+    def close(self) -> None:
+        os.close(self._events)
+
+    def take(self) -> list[str]:
+        """The paths that the next events name, or none if no event waits. "" is the root."""
+        with suppress(BlockingIOError):
+            while not (paths := self._read(os.read(self._events, 2**16))):
+                pass
+            return paths
+        return []
 
     def _read(self, events: bytes) -> list[str]:
         """The paths that these events name. The watches follow folders as they come and go."""
@@ -70,7 +98,7 @@ class Inotify:
                     continue  # about a subfolder itself, which its parent reports too
                 spelling = folder + name
                 hints.append(spelling)
-                if mask & _IS_FOLDER and name and not name.startswith("."):
+                if mask & _IS_FOLDER and name and self._wanted(spelling):
                     self._follow(f"{spelling}/", mask)
         return hints
 
@@ -83,7 +111,7 @@ class Inotify:
             self._watch(folder)
 
     def _watch(self, top: str) -> None:
-        """Watch `top` and the folders under it, but for dot-folders.
+        """Watch `top` and the folders under it that are wanted.
 
         Each is watched before it is listed, so none made meanwhile is missed.
         """
@@ -96,7 +124,8 @@ class Inotify:
                 self._folders[checked(libc.inotify_add_watch(self._events, path, mask))] = folder
                 with os.scandir(path) as entries:
                     names = [e.name for e in entries if e.is_dir(follow_symlinks=False)]
-                waiting += (f"{folder}{os.fsdecode(n)}/" for n in names if not n.startswith(b"."))
+                below = (folder + os.fsdecode(name) for name in names)
+                waiting += (f"{spelling}/" for spelling in below if self._wanted(spelling))
             except OSError as error:
                 if not folder or error.errno == errno.ENOSPC:
                     raise

@@ -49,13 +49,22 @@ def move_new(source: str, target: str, folder: int | None = None) -> None:
 
 def has_writer(descriptor: int) -> bool | None:
     """Whether a program has this file open for writing. None where the system cannot tell."""
+    return _refuses_lease(descriptor, fcntl.F_RDLCK)
+
+
+def is_open_elsewhere(descriptor: int) -> bool | None:
+    """Whether a program has this file open at all. None where the system cannot tell."""
+    return _refuses_lease(descriptor, fcntl.F_WRLCK)
+
+
+def _refuses_lease(descriptor: int, kind: int) -> bool | None:
     if sys.platform != "linux":
         return None
     try:
         # A lease that is broken raises a signal, and the default one, SIGIO, would end us.
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, kind)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except OSError as error:
-        return error.errno == errno.EAGAIN or None
+        return True if error.errno == errno.EAGAIN else None
     return False

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 if sys.platform == "linux":
+    from vault.system.inotify import EventQueue
     from vault.system.inotify import Inotify as Events
 else:
     from vault.system.fsevents import Observed as Events
@@ -45,3 +46,36 @@ class FolderWatch:
         events, self._events = self._events, None
         if events:
             events.stop()
+
+
+class PolledWatch:
+    """Says what has changed under `root` up to the very moment of asking, which only Linux can."""
+
+    def __init__(self, root: Path, wanted: Callable[[str], bool]) -> None:
+        self._root, self._wanted = root, wanted
+        self._queue: EventQueue | None = None
+        self._watched: tuple[int, int] | None = None
+
+    def take(self) -> set[str] | None:
+        """The paths that changed since the last call, or None if any may have."""
+        if sys.platform != "linux":
+            return None
+        try:
+            status = self._root.stat()
+            if self._queue and (status.st_dev, status.st_ino) == self._watched:
+                changed: set[str] = set()
+                while paths := self._queue.take():
+                    changed.update(paths)
+                if "" not in changed:
+                    return changed
+            self.close()
+            self._queue = EventQueue(str(self._root.resolve()), self._wanted)
+            self._watched = status.st_dev, status.st_ino
+        except OSError:
+            self.close()
+        return None
+
+    def close(self) -> None:
+        queue, self._queue = self._queue, None
+        if queue:
+            queue.close()

@@ -7,7 +7,7 @@ import { empty, heading, paged } from "./parts.js";
 import { number, plural } from "./words.js";
 
 const SHOWN_AT_FIRST = 5;
-const GROUPS = { mass: "mass", private: "private", late: "private" };
+const GROUPS = { mass: "mass", "old-copy": "mass", private: "private", late: "private" };
 
 export async function held() {
   const holds = (await read("held")).held;
@@ -23,7 +23,7 @@ export async function held() {
     !holds.length && empty("good", "Nothing is held", calm),
     group(
       mass,
-      "Many files changed at once",
+      mass?.some((hold) => hold.kind === "mass") ? "Many files changed at once" : "Old copies",
       "This may be an accident, so the other members still have them.",
       massButtons,
     ),

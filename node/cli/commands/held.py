@@ -16,8 +16,9 @@ def run(home: Home, args: Namespace) -> int:
         return conclude(args.json, result, "Nothing is held.")
     say_table(("PATH", "REASON"), [(hold["path"], hold["reason"]) for hold in result["held"]])
     kinds = {hold["kind"] for hold in result["held"]}
-    if "mass" in kinds:
+    if kinds & {"mass", "old-copy"}:
         say("\nBring those files back: loremesh restore")
+        say("(Any text that history lacks is moved to .loremesh/replaced in the vault.)")
         say("Or do the same on every node: loremesh release --deletions")
     if kinds & {"private", "late"}:
         say("\nTo share one anyway, for good: loremesh release PATH")

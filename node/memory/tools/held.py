@@ -1,17 +1,17 @@
 """Tells an agent that a note which it wrote will not leave this machine."""
 
 from node.memory.tools.call import Call
-from node.memory.write.fingerprints import blob_id
-from vault.guards.secrets import credentials, private_name
+from protocol.commits import object_id
+from vault.guards.privacy import Shared, screen, why_private
+from vault.history.last_author import Catalog
 
 
-def why_held(call: Call, path: str, new: bytes) -> str | None:
-    from node.memory.write.private_blobs import PrivateFiles
+def why_held(call: Call, path: str, old: bytes, new: bytes) -> str | None:
+    """Why the node will hold the note, as a clause, by the node's own rules."""
+    from node.memory.write.private_files import PrivateFiles
 
-    if private_name(path):
-        return "it has the name of a private memory file"
-    if credentials(new):
-        return "it holds a credential"
-    if blob_id(new) in PrivateFiles(call.home, call.config).blob_ids():
-        return "it is a copy of a private memory file"
-    return None
+    private, shared = PrivateFiles(call.home, call.config).texts(), None
+    if blob := Catalog(call.home.index).blob(path):
+        # What the file held before counts as shared only if history has it.
+        shared = Shared(path, blob, lambda: [old] if object_id("blob", old) == blob else [])
+    return why_private(path, object_id("blob", new), screen([new], private.lines), private, shared)

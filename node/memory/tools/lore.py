@@ -91,7 +91,7 @@ def lore_write(
     call.entry.previous_hash, call.entry.hash = content_hash(old), content_hash(new)
     if ignored.file(path):
         call.warnings.append(f"It stays on this machine, as {IGNORE_FILE} leaves it out.")
-    if held := why_held(call, path, new or b""):
+    if held := why_held(call, path, old or b"", new or b""):
         call.warnings.append(
             f"It will be held on this machine, as {held}. "
             "The owner can let it go with `loremesh release`."

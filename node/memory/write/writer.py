@@ -18,7 +18,7 @@ from node.memory.workspace.reading import inside, read_or_empty, read_plain
 from node.memory.workspace.refusal import RefusedError
 from node.memory.write.audit import Audit, content_hash
 from node.memory.write.backups import Backup, Backups
-from node.memory.write.fingerprints import Fingerprints, blob_id
+from node.memory.write.fingerprints import Fingerprints
 from node.memory.write.losses import Losses
 from node.memory.write.rewrite import Change, rewrite
 from protocol.formats.text import join_lines, split_lines
@@ -146,7 +146,7 @@ class Writer:
         try:
             saved = self.backups.save(name, data, in_bulk=in_bulk)
             if data and is_private(name):
-                self._fingerprints.add([blob_id(data)])
+                self._fingerprints.held_until_now([self._fingerprints.add(data)])
         except OSError as error:
             raise RefusedError(
                 "backup", f"{name} could not be backed up, so it was not changed: {error}"

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.vaults import meet
-from vault.guards.secrets import credentials, private_name, sightings
+from vault.guards.secrets import private_name, sightings
 
 R = "q7Lm2Zp9Rt4Vb8Nc3Kd6Wf1Hs5Jg0Ye7Ua2Xi9Oo4Pl" * 4
 AWS = f"{R[:13]}/{R[13:25]}+{R[25:38]}"
@@ -54,15 +54,24 @@ FORMS = [
 @pytest.mark.parametrize(("kind", "text"), FORMS, ids=[kind for kind, _ in FORMS])
 def test_a_credential_is_named_with_its_line(kind, text):
     for ending in ("\n", "\r\n", "\r"):
-        [found] = sightings(ending.join(["# Keys", "", f"Use {text}.", ""]).encode())
+        [found] = sightings(ending.join(["# Keys", "", f"Use {text}.", ""]).encode()).values()
         assert (found.line, kind in found.kind) == (3, True)
 
 
-def test_sightings_run_from_the_top_and_leave_out_what_is_shared_already():
-    old = f"gsk_{R[:52]}\n".encode()
-    new = f"ntn_{R[:46]}\n".encode() + old + f"\nghp_{R[:36]}".encode()
-    assert [found.line for found in sightings(new)] == [1, 2, 4]
-    assert sightings(new, credentials(old)) == [(1, "a Notion token"), (4, "a GitHub token")]
+def test_a_hold_names_the_line_and_kind_of_each_credential_that_is_new(a):
+    old = f"gsk_{R[:52]}\n"
+    a.save("n.md", old).vault.release("n.md")
+    a.settle().save("n.md", f"ntn_{R[:46]}\n{old}\nghp_{R[:36]}")
+    assert a.vault.holds()["n.md"].reason == (
+        "It holds a credential: a Notion token on line 1, a GitHub token on line 4."
+    )
+
+
+def test_a_large_file_has_its_line_too_and_is_held_once(a):
+    a.save("export.log", "a line\n" * 400_000 + f"ghp_{R[:36]}\n")
+    assert "a GitHub token on line 400001." in a.vault.holds()["export.log"].reason
+    a.vault.release("export.log")
+    assert a.settle().append("export.log", "more\n").held == {}
 
 
 @pytest.mark.parametrize(
@@ -79,7 +88,7 @@ def test_sightings_run_from_the_top_and_leave_out_what_is_shared_already():
     ],
 )
 def test_a_lookalike_is_none(text):
-    assert sightings(text.encode()) == []
+    assert sightings(text.encode()) == {}
 
 
 def test_a_file_of_environment_variables_is_held_by_its_name(a, b):

@@ -6,8 +6,9 @@ from vault.history.edits import Note
 
 KNOWN = Note("n.md", "1" * 40)
 PRIVATE, HELD = Hold("private", "A token."), Hold("mass", "Emptied.")
+OLD = Hold("old-copy", "By its date.")
 AGAIN, BURST = Wait("read again"), Wait("the burst ends")
-GUARDS = {"held": HELD, "private": PRIVATE, "is_destructive": True, "is_echo": True}
+GUARDS = {"held": HELD, "private": PRIVATE, "harm": "emptied", "is_echo": True}
 
 TABLE = [
     ({}, Commit()),
@@ -19,16 +20,23 @@ TABLE = [
     ({"held": HELD}, HELD),
     ({"private": PRIVATE}, PRIVATE),
     ({"private": PRIVATE, "is_unstored": True}, PRIVATE),
-    ({"private": PRIVATE, "is_destructive": True}, PRIVATE),
+    ({"private": PRIVATE, "harm": "emptied"}, PRIVATE),
     ({"private": PRIVATE, "in_the_way": "held"}, PRIVATE),
     ({"in_the_way": "held"}, "unsyncable"),
     ({"in_the_way": "held", "is_released": True}, "unsyncable"),
     ({"in_the_way": "waiting"}, AGAIN),
     ({"has_changed_again": True}, AGAIN),
-    ({"has_changed_again": True, "is_destructive": True}, AGAIN),
+    ({"has_changed_again": True, "harm": "emptied"}, AGAIN),
     ({"has_changed_again": True, "is_released": True}, AGAIN),
-    ({"is_destructive": True}, BURST),
-    ({"is_destructive": True, "is_echo": True}, BURST),
+    ({"harm": "emptied"}, BURST),
+    ({"harm": "emptied", "is_echo": True}, BURST),
+    ({"harm": "cut down"}, BURST),
+    ({"harm": "reworded"}, Commit()),
+    ({"harm": "reworded", "is_in_a_burst": True}, BURST),
+    ({"is_in_a_burst": True}, Commit()),
+    ({"harm": "reworded", "accident": OLD}, OLD),
+    ({"harm": "cut down", "accident": OLD, "private": PRIVATE}, PRIVATE),
+    ({"harm": "cut down", "accident": OLD, "is_released": True}, Commit()),
     ({"is_echo": True}, "echo"),
     ({"is_unstored": True}, Wait("stored")),
     ({"is_released": True, **GUARDS}, Commit()),

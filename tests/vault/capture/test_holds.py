@@ -7,7 +7,6 @@ import sqlite3
 
 import pytest
 
-from protocol.commits import object_id
 from protocol.errors import LoremeshError
 from tests.support.nodes import wait_for
 from tests.support.vaults import meet
@@ -67,11 +66,11 @@ def test_a_backup_of_merged_notes_is_a_return_to_old_versions(a, b, tmp_path):
     meet(a.settle(), b.settle())
     shutil.copytree(a.folder, tmp_path / "backup")
     for path in paths:
-        b.write(path, "newer words\n")
+        b.write(path, "newer words, and more of them\n")
     meet(a, b.settle())
     shutil.copytree(tmp_path / "backup", a.folder, dirs_exist_ok=True)
     meet(a.settle(), b)
-    assert (len(a.held), set(b.files.values())) == (25, {"newer words\n"})
+    assert (len(a.held), set(b.files.values())) == (25, {"newer words, and more of them\n"})
 
 
 def test_restoring_a_held_note_is_refused(a):
@@ -85,7 +84,7 @@ def test_restoring_a_held_note_is_refused(a):
 
 
 def test_a_private_copy_stays_held_through_edits_renames_and_restarts(a, b):
-    a.private = {object_id("blob", DIARY.encode())}
+    a.keep_private(DIARY)
     a.save("copy.md", DIARY)
     a.restart(lambda: a.write("copy.md", f"---\ntags: x\n---\n{DIARY}".replace("\n", "\r\n")))
     meet(a.rename("copy.md", "other.md").save("plain.md", "# Memory\n"), b)

@@ -1,6 +1,5 @@
 import pytest
 
-from protocol.commits import object_id
 from tests.support.vaults import meet
 from vault.guards.secrets import credentials
 
@@ -66,9 +65,9 @@ def test_lookalikes_are_not(text):
 
 
 def test_a_copy_stays_held_until_it_changes_or_is_released(a, b):
-    a.private = {object_id("blob", b"my memories\n")}
+    a.keep_private("my memories\n")
     a.save("copy.md", "my memories\n")
-    a.private = set()
+    a.private.versions.clear()
     a.restart().save("copy.md", "my memories\n")
     assert (a.held, a.commits) == ({"copy.md": "private"}, 0)
     meet(a.save("copy.md", "something else\n"), b)

@@ -32,7 +32,7 @@ def test_ignoring_a_note_deletes_it_nowhere(a, b):
     meet(a, b)
     assert set(a.files) == {"drafts/x.md", "drafts/new.md", "y.md", "keep.log"}
     assert set(b.files) == {"y.md", "mine.log", "keep.log"}
-    b.delete(".loremeshignore")
+    b.save(".loremeshignore", "# none\n")
     meet(a, b)
     assert a.files == b.files
     assert "drafts/x.md" in b.files
@@ -239,7 +239,7 @@ def test_an_edit_with_the_same_size_and_mtime_is_seen(a, b):
 def test_a_peer_gets_the_save_time_and_keeps_its_own_mode(a, b):
     meet(a.save("n.md", "one\n"), b)
     (b.folder / "n.md").chmod(0o600)
-    a.write("n.md", "two\n")
+    a.write("n.md", "one\ntwo\n")
     os.utime(a.folder / "n.md", (1e9, 1e9))
     meet(a.settle(), b.settle())
     status = (b.folder / "n.md").stat()

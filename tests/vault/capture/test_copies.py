@@ -1,0 +1,75 @@
+"""Private text that reaches the vault in another shape, and holds that must not be forgotten."""
+
+import json
+import shutil
+import textwrap
+
+import pytest
+
+from tests.support.vaults import meet
+from vault.binding import bind, start_over
+from vault.store.index import remove_index
+
+LINES = [f"- A private thought, number {number}\n" for number in range(12)]
+DIARY = "# Memory\n\n## Active Context\n" + "".join(LINES)
+SHAPES = {
+    "appended to a note": f"start\n{DIARY}",
+    "with a heading": f"# For reference\n\n{DIARY}",
+    "CRLF and a BOM": "\ufeff" + DIARY.replace("\n", "\r\n"),
+    "quoted": textwrap.indent(DIARY, "> "),
+    "other bullets and case": DIARY.replace("- A", "  * a"),
+    "added to at once": f"{DIARY}- and one more\n",
+    "as JSON": json.dumps({"memory": DIARY}),
+    "half of it": "".join(LINES[:6]),
+    "in a large log": "a line of the log\n" * 150_000 + DIARY,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_near_copy_is_held_though_no_exact_copy_was_seen(a, shape):
+    a.keep_private(DIARY)
+    assert a.save("n.md", "start\n").save("n.md", SHAPES[shape]).held == {"n.md": "private"}
+    assert b"rivate thought" not in a.stored_bytes()
+    assert a.save("n.md", "start\nmy own words\n").held == {}
+
+
+@pytest.mark.parametrize(("private", "repeated"), [(3, 3), (6, 3), (8, 4), (12, 5)])
+def test_a_few_lines_of_a_private_file_may_be_repeated(a, private, repeated):
+    a.keep_private("# 2026-03-01\n" + "".join(LINES[:private]))
+    assert a.save("n.md", "# Plan\n" + "".join(LINES[:repeated])).held == {}
+
+
+def test_lines_that_the_mesh_has_already_hold_no_later_edit(a, b):
+    meet(b.save("n.md", DIARY), a)
+    a.keep_private(f"Read in the vault:\n{DIARY}")
+    meet(a.append("n.md", "more\n").rename("n.md", "m.md"), b)
+    assert (a.held, b.files) == ({}, {"m.md": f"{DIARY}more\n"})
+
+
+def test_an_edited_copy_of_a_short_file_stays_held(a):
+    a.keep_private(short := "".join(LINES[:2]))
+    assert a.save("n.md", short).append("n.md", "more\n").held == {"n.md": "private"}
+
+
+LOSSES = {
+    "join": lambda a: start_over(a.places, "join"),
+    "index": lambda a: remove_index(a.places.index),
+    "store": lambda a: (shutil.rmtree(a.places.store), start_over(a.places, "heal")),
+    "rebind": lambda a: bind(a.places, again=True),
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_nothing_that_was_kept_back_is_freed_by(a, b, loss):
+    a.keep_private(DIARY)
+    meet(a.save("old.md", "one\ntwo\n").save("late.md", "start\n"), b)
+    with open(a.folder / "late.md", "a") as late:
+        a.pull(b.append("late.md", "from b\n"))
+        late.write(DIARY)
+    a.wait(5).save("copy.md", f"{DIARY}edited\n").put_back("old.md", "a secret draft\n")
+    a.save(".loremeshignore", "mine/\n").save("mine/n.md", "secret\n").delete(".loremeshignore")
+    a.private.versions.clear()  # the holds must stand by themselves
+    meet(a.restart(lambda: LOSSES[loss](a)).wait(5), b)
+    assert b.files == {"old.md": "one\ntwo\n", "late.md": "start\nfrom b\n"}
+    held = sorted((a.folder / spelling).read_text() for spelling in a.held)
+    assert held == sorted([f"{DIARY}edited\n", "a secret draft\n", f"start\n{DIARY}"])

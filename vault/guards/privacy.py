@@ -1,0 +1,70 @@
+"""Decides whether a file may leave this machine. Capture and the agent's tools both ask here."""
+
+from collections.abc import Callable, Iterable, Set
+from typing import NamedTuple
+
+from protocol.limits import KIB
+from vault.guards.copies import PrivateTexts, fingerprints
+from vault.guards.secrets import Sighting, private_name, sightings
+
+_OVERLAP = 4 * KIB  # of one chunk with the next, for what lies across their border
+_SIGHTINGS_NAMED = 3
+
+
+class Screened(NamedTuple):
+    """What a file's bytes hold that may be private."""
+
+    credentials: dict[bytes, Sighting]  # never show the keys
+    private_lines: set[int]
+
+
+class Shared(NamedTuple):
+    """The version of the same note that the mesh has."""
+
+    path: str
+    blob: str
+    read: Callable[[], Iterable[bytes]]
+
+
+def screen(chunks: Iterable[bytes], private_lines: Set[int]) -> Screened:
+    """Search a text, in order and in bounded memory."""
+    found, lines_before, text = Screened({}, set()), 0, b""
+    for chunk in chunks:
+        lines_before += text.count(b"\n", 0, max(len(text) - _OVERLAP, 0))
+        text = text[-_OVERLAP:] + chunk
+        for secret, (line, kind) in sightings(text).items():
+            found.credentials.setdefault(secret, Sighting(lines_before + line, kind))
+        if private_lines:
+            found.private_lines.update(filter(private_lines.__contains__, fingerprints(text)))
+    return found
+
+
+def why_private(
+    path: str, blob: str, found: Screened, private: PrivateTexts, shared: Shared | None
+) -> str | None:
+    """Why a file must stay here, as a clause. What the mesh already has is not held again."""
+    if blob in private and not (shared and shared.blob == blob):
+        private.was_copied(blob)
+        return "it is a copy of, or a link to, a private file of the workspace"
+    if shared and (found.credentials or private.source_of(found.private_lines)):
+        found = _added(found, screen(shared.read(), private.lines))
+    if source := private.source_of(found.private_lines):
+        private.was_copied(source)
+        return "it holds much of a private file of the workspace"
+    if private_name(path) and not (shared and shared.path == path):
+        return "it has the name of a private memory file or of an environment file"
+    if found.credentials:
+        return f"it holds a credential: {_list(sorted(found.credentials.values()))}"
+    return None
+
+
+def _added(found: Screened, before: Screened) -> Screened:
+    new = {key: at for key, at in found.credentials.items() if key not in before.credentials}
+    return Screened(new, found.private_lines - before.private_lines)
+
+
+def _list(found: list[Sighting]) -> str:
+    named = [f"{kind} on line {line}" for line, kind in found[:_SIGHTINGS_NAMED]]
+    if more := len(found) - len(named):
+        named.append(f"and {more} more")
+    return ", ".join(named)
