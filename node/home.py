@@ -24,6 +24,7 @@ class Home:
         self.path = typed_folder(str(chosen)).absolute()
         self.format = self.path / "format"
         self.config = self.path / "config.toml"
+        self.last_config = self.path / "config.last.toml"  # a copy, should the other be lost
         self.key = self.path / "node.key"
         self.certificate = self.path / "node.crt"
         self.roster = self.path / "roster.json"

@@ -2,12 +2,12 @@
 
 import fcntl
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
-from node.config import Config, load_config, save_config
+from node.config import Config, load_config, recalled_settings, save_config, written_settings
 from node.home import FORMAT, Home
 from node.memory.adopt.adopt import add_missing, adopt, find_openclaw_workspace
 from node.memory.connect.refresh import refresh_connections
@@ -45,9 +45,13 @@ def places_of(home: Home, config: Config) -> Places:
 
 def config_with(home: Home, given: Mapping[str, object]) -> Config:
     """Return the saved settings with those given on top. Writes nothing."""
-    saved = load_config(home) if home.config.exists() else Config()
+    written = written_settings(home.config)
+    settings = {**written, **recalled_settings(home, written, given), **given}
+    if "name" not in settings and home.key.exists() and home.roster.exists():
+        member = load_roster(home).known.get(tls.load_identity(home).id)
+        settings |= {"name": member.name} if member else {}
     try:
-        config = msgspec.convert({**msgspec.structs.asdict(saved), **given}, Config)
+        config = msgspec.convert(settings, Config)
     except msgspec.ValidationError as error:
         raise LoremeshError(f"Bad option: {error}") from None
     check_name(config.name)
@@ -58,12 +62,11 @@ def config_with(home: Home, given: Mapping[str, object]) -> Config:
 def workspace_has_gone(home: Home, config: Config) -> bool:
     """Whether the node's workspace is missing or empty, as when its disk is not mounted."""
     workspace = config.workspace_in(home)
-    return (
-        home.key.exists()
-        and home.config.exists()
-        and load_config(home).workspace_in(home) == workspace
-        and is_gone(workspace)
-    )
+    if not (home.key.exists() and is_gone(workspace)):
+        return False
+    with suppress(LoremeshError):  # no workspace is known, so this one is new
+        return load_config(home).workspace_in(home) == workspace
+    return False
 
 
 def refill_workspace(home: Home, config: Config) -> list[str] | None:
@@ -94,7 +97,7 @@ def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = Tru
         added = adopt(home, config, seed=seed) if adopting else []
     with _using("vault", config.vault_in(home), home.store / "folder.json"):
         bind(places_of(home, config))
-    keep_config(home, config)  # last, so that a folder that cannot be used is not remembered
+    save_config(home, config)  # last, so that a folder that cannot be used is not remembered
     refresh_connections(home, config)
     return added
 
@@ -108,12 +111,6 @@ def _using(what: str, folder: Path, record: Path) -> Iterator[None]:
         raise LoremeshError(f"Cannot set up the {what} {folder}. {explain(error)}") from None
     except msgspec.DecodeError:
         raise LoremeshError(f"{record} is damaged. Delete it, and it is made again.") from None
-
-
-def keep_config(home: Home, config: Config) -> None:
-    """Save the settings if they changed. An unchanged file keeps its owner's comments."""
-    if not home.config.exists() or load_config(home) != config:
-        save_config(home, config)
 
 
 def start_anew(home: Home, name: str, identity: Identity | None = None) -> None:

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from node.cli.output import warn
-from node.config import DEFAULT_PORT, Config
+from node.config import DEFAULT_PORT, Config, has_settings, written_settings
 from node.home import Home, typed_folder
 from node.memory.adopt.adopt import find_openclaw_workspace
 from node.setup import config_with
@@ -30,7 +30,7 @@ def _folder(typed: str) -> str:
 
 def chosen_config(home: Home, args: Namespace) -> Config:
     given = {key: getattr(args, key, None) for key in Config.__struct_fields__}
-    is_new = not home.config.exists()
+    is_new = not has_settings(home)
     if is_new and not args.workspace and (found := find_openclaw_workspace()):
         warn(f"There is an OpenClaw workspace in {found}.", None)
         if not args.json and _agrees("Adopt it? Missing files are added, and none is moved."):
@@ -38,7 +38,23 @@ def chosen_config(home: Home, args: Namespace) -> Config:
         else:
             command = f"loremesh init --workspace {shlex.quote(str(found))}"
             warn(f"It is left alone. To adopt it: {command}", None)
-    return config_with(home, {key: value for key, value in given.items() if value is not None})
+    config = config_with(home, {key: value for key, value in given.items() if value is not None})
+    if not is_new:
+        _tell_of_lost_settings(home, config, args)
+    return config
+
+
+def _tell_of_lost_settings(home: Home, config: Config, args: Namespace) -> None:
+    if not (written := written_settings(home.config)):
+        kept = "The last settings apply again."
+        if not home.last_config.exists():
+            kept = "The node keeps its name and folders. Its other settings are the defaults."
+        warn(f"{home.config} is missing or empty. {kept}")
+        return
+    for key in ("workspace", "vault"):
+        folder, default = getattr(config, key), getattr(Config(), key)
+        if key not in written and not getattr(args, key) and folder != default:
+            warn(f"{home.config} has lost its {key} setting, which stays {folder}.")
 
 
 def _agrees(question: str) -> bool:

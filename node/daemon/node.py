@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from node.config import Config, load_config
+from node.config import Config, load_config, save_config
 from node.daemon.feed import Feed
 from node.daemon.mirror import Mirror
 from node.daemon.parts import Parts
@@ -22,7 +22,7 @@ from node.mesh.transport.listener import open_port
 from node.mesh.transport.pairing import IncompatibleError, Joiner
 from node.mesh.trust import tls
 from node.mesh.trust.members import load_roster, save_roster
-from node.setup import keep_config, places_of, start_anew
+from node.setup import places_of, start_anew
 from protocol.errors import LoremeshError
 from protocol.evidence import Evidence
 from protocol.invitation import read_code
@@ -103,7 +103,7 @@ class Node:
 
     def change_config(self, **settings: object) -> None:
         """Change settings, now and in the file. Other edits in it stay, for the next start."""
-        keep_config(self.home, replace(load_config(self.home), **settings))
+        save_config(self.home, replace(load_config(self.home), **settings))
         self.config = replace(self.config, **settings)
 
     def addresses(self) -> list[str]:

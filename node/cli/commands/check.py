@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from node.cli.output import say, say_json
 from node.cli.workspace import add_workspace_option, chosen_workspace
-from node.config import load_config
+from node.config import has_settings, load_config
 from node.home import Home
 from protocol.errors import LoremeshError
 
@@ -69,7 +69,7 @@ def _check_here(home: Home, args: argparse.Namespace) -> int:
     from protocol.versions import spell
 
     workspace = chosen_workspace(home, args)
-    config = load_config(home) if home.config.exists() else None
+    config = load_config(home) if has_settings(home) else None
     name = config.name if config else os.uname().nodename
     own = config is not None and config.workspace_in(home).resolve() == workspace.resolve()
     if args.output and not own:

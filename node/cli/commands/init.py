@@ -10,11 +10,11 @@ from argparse import ArgumentParser, Namespace
 
 from node.cli.output import conclude
 from node.cli.settings import add_settings, chosen_config
-from node.config import load_config
+from node.config import load_config, save_config
 from node.home import Home
 from node.memory.adopt.adopt import adopt, old_dailies_left
 from node.mesh.trust.tls import load_identity
-from node.setup import AlreadyRunningError, keep_config, set_up, sole_use
+from node.setup import AlreadyRunningError, set_up, sole_use
 
 UPKEEP = (
     "Once the node runs, it marks overdue predictions and stale tasks in their files, after a "
@@ -40,7 +40,7 @@ def run(home: Home, args: Namespace) -> int:
             next_step = "The node is running."
             if config != load_config(home):
                 next_step = "Next: restart the node, which still runs on its old settings."
-            keep_config(home, config)
+            save_config(home, config)
     workspace, vault = str(config.workspace_in(home)), str(config.vault_in(home))
     node = load_identity(home).id if home.key.exists() else None
     left = old_dailies_left(home, config.workspace_in(home))
