@@ -21,6 +21,7 @@ from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
 from vault.guards.copies import PrivateTexts
 from vault.history import log
+from vault.history.backlog import Backlog, Save, Version, backlog, versions_in
 from vault.history.commits import IncompleteError
 from vault.history.edits import Edit, Note
 from vault.history.graph import Indexed
@@ -36,6 +37,7 @@ __all__ = [
     "BEFORE",
     "IN_MEMORY",
     "Announce",
+    "Backlog",
     "Bundle",
     "Edit",
     "GitUnableError",
@@ -45,9 +47,11 @@ __all__ = [
     "Logged",
     "Moment",
     "Note",
+    "Save",
     "StoreError",
     "Summary",
     "Vault",
+    "Version",
 ]  # fmt: skip
 Announce = Callable[[list[Commit]], None]
 _RETRIED_AT_ONCE = 100
@@ -306,6 +310,17 @@ class Vault:
 
     def version_at(self, path: str, moment: Moment | None) -> Note | None:
         return log.version_at(self._history, path, moment)
+
+    def backlog(self, holds: Iterable[str]) -> Backlog:
+        return backlog(self._history, holds)
+
+    def versions_in(self, commits: Sequence[str]) -> list[list[Version]]:
+        return versions_in(self._history, commits)
+
+    def absent(self, blobs: Iterable[str]) -> set[str]:
+        """Those whose bytes this node does not have."""
+        unstaged = set(blobs) - self._history.objects.staged.keys()
+        return unstaged - self._parts.store.blob_sizes(unstaged).keys()
 
     def read(self, blob: str) -> bytes:
         """The bytes of a version that fits in memory."""

@@ -15,12 +15,28 @@ from msgspec.structs import replace
 from node.config import Config
 from node.daemon.parts import Parts
 from node.home import Home
+from node.waiting import wait_until_set
 from protocol.errors import LoremeshError
-from vault.exchange.git_remote import Remote, shown
+from vault.mirror.commands import Pusher
+from vault.mirror.git import shown
+from vault.mirror.push import Push
+from vault.mirror.remote import Remote, clear_scratch
 from vault.vault import Vault
 
 log = logging.getLogger("mirror")
 _GATHER_SECONDS, _LONGEST_REST_SECONDS, _LONGEST_RETRY_SECONDS = 2, 60, 900
+_LOOK_SECONDS = 10
+_WHY_LEFT_OUT = {
+    "refused": "The host refused it.",
+    "absent": "Its latest version has not reached this node.",
+    "no room": "This node's disk has no room to prepare it.",
+}
+
+
+class LeftOutFile(msgspec.Struct, frozen=True):
+    path: str
+    size: int
+    reason: str
 
 
 class MirrorState(msgspec.Struct, frozen=True):
@@ -29,11 +45,15 @@ class MirrorState(msgspec.Struct, frozen=True):
     branch: str | None = None  # the one that holds all this node's edits
     checked: float | None = None  # when the remote last had them all
     trouble: str | None = None
+    left_out: tuple[LeftOutFile, ...] = ()
 
 
 class Mirror:
     def __init__(self, home: Home, config: Config, parts: Callable[[], Awaitable[Parts]]) -> None:
         self._home, self._vault, self._parts = home, config.vault_in(home), parts
+        self._folder = home.store / "mirror.git"
+        self._tree: str | None = None  # the vault's, at the last push
+        self._awaited: set[str] = set()  # the blobs that it had to go without
         self._url = config.mirror or None
         self._last = MirrorState(shown(self._url), "pending") if self._url else MirrorState()
         self._turn = asyncio.Lock()
@@ -49,6 +69,8 @@ class Mirror:
 
     async def run(self) -> None:
         """Push on a schedule, which starts afresh each time that the user asks for a push."""
+        async with self._turn:
+            await asyncio.to_thread(clear_scratch, self._folder)
         self.note_edit()  # there may be some from before this start
         while True:
             self._was_asked.clear()
@@ -61,7 +83,7 @@ class Mirror:
         """Push to this URL and, only if that works, make it the mirror. None turns it off."""
         self._was_asked.set()  # ends a push that hangs, and the wait after a failure
         async with self._turn:
-            await self._catch_up(url)
+            await self._catch_up(url, is_asked=True)
 
     async def push_now(self) -> None:
         if not self._url:
@@ -71,7 +93,7 @@ class Mirror:
     async def _keep_current(self) -> None:
         """Push after edits, more rarely for as long as edits keep coming or pushes fail."""
         while True:
-            await self._has_news.wait()
+            await self._wait_for_news()
             wait = _GATHER_SECONDS
             await asyncio.sleep(wait)
             while self._has_news.is_set():
@@ -83,11 +105,24 @@ class Mirror:
                 wait = min(wait * 2, longest)
                 await asyncio.sleep(wait)
 
-    async def _catch_up(self, url: str | None) -> None:
+    async def _wait_for_news(self) -> None:
+        """Wait for an edit, or for a change that comes with none, as when a file's bytes arrive."""
+        while not await wait_until_set(self._has_news, _LOOK_SECONDS):
+            with suppress(LoremeshError):
+                if not self._url:
+                    continue
+                if await (await self._parts()).worker.call(self._has_changed):
+                    self.note_edit()
+
+    def _has_changed(self, vault: Vault) -> bool:
+        has_arrived = bool(self._awaited) and vault.absent(self._awaited) != self._awaited
+        return has_arrived or vault.tree() != self._tree
+
+    async def _catch_up(self, url: str | None, *, is_asked: bool = False) -> None:
         """Push once, and record how it went."""
         self._has_news.clear()
         try:
-            self._last = MirrorState() if url is None else await self._push(url)
+            self._last = MirrorState() if url is None else await self._push(url, is_asked)
             self._url = url
         except BaseException as error:
             self._has_news.set()
@@ -97,8 +132,8 @@ class Mirror:
                 self._last = replace(self._last, state="failing", trouble=str(error))
             raise
 
-    async def _push(self, url: str) -> MirrorState:
-        remote = Remote(self._home.store, url)
+    async def _push(self, url: str, is_asked: bool) -> MirrorState:
+        remote = Remote(self._folder, url)
         folder = Path(unquote(url.removeprefix("file://")))
         for own in (self._vault, self._home.store):
             if folder.is_absolute() and folder.resolve().is_relative_to(own.resolve()):
@@ -107,11 +142,15 @@ class Mirror:
         # No member takes such a node's edits, so on a shared mirror they would hold up the rest.
         if not parts.membership.is_member or parts.health.own.verdict.is_quarantined:
             raise LoremeshError("A removed or quarantined node does not push. See: loremesh status")
-        main = await parts.worker.call(_main)
-        branch, is_behind = await remote.push(main, f"nodes/{parts.me[:8]}")
-        return MirrorState(shown(url), "behind" if is_behind else "current", branch, time.time())
-
-
-def _main(vault: Vault) -> str | None:
-    vault.export_now()
-    return vault.main()
+        tree = await parts.worker.call(Vault.tree)
+        pusher = Pusher(parts.me, parts.membership.name, parts.membership.roster.mesh)
+        branch, is_behind, left_out = await Push(remote, pusher, parts.worker.call, is_asked).run()
+        self._tree = tree
+        self._awaited = {v.blob for v, why in left_out if v.blob and why == "absent"}
+        return MirrorState(
+            url=shown(url),
+            state="behind" if is_behind else "current",
+            branch=branch,
+            checked=time.time(),
+            left_out=tuple(LeftOutFile(v.path, v.size, _WHY_LEFT_OUT[why]) for v, why in left_out),
+        )

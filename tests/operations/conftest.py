@@ -1,8 +1,11 @@
 import json
+from contextlib import closing
 
 import pytest
 
 from node.cli.main import main
+from tests.support.mirrors import git
+from tests.support.vaults import Replica
 
 
 @pytest.fixture
@@ -18,3 +21,16 @@ def cli(capsys):
         return json.loads(out) if out else err
 
     return run
+
+
+@pytest.fixture
+def desk(tmp_path, stack):
+    """A vault with one note, and no running node."""
+    return stack.enter_context(closing(Replica(tmp_path, "desk"))).save("a.md", "a\n")
+
+
+@pytest.fixture
+def remote(tmp_path):
+    git(tmp_path, "init", "--bare", "--initial-branch=trunk", "remote.git")
+    git(tmp_path / "remote.git", "config", "receive.denyNonFastForwards", "true")
+    return tmp_path / "remote.git"

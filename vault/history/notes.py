@@ -47,6 +47,9 @@ class Notes:
         query = "SELECT data FROM notes WHERE path = ? OR (path > ? AND path < ?)"
         return list(map(_decode, self._index.column(query, path, *under(path))))
 
+    def present(self) -> list[Note]:
+        return list(map(_decode, self._index.column("SELECT data FROM notes WHERE blob NOT NULL")))
+
     def in_conflict(self) -> list[Note]:
         rows = self._index.column("SELECT data FROM notes WHERE conflicts > 0")
         return sorted(map(_decode, rows), key=lambda note: note.path)

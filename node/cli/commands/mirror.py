@@ -17,7 +17,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from node.cli.output import ago, conclude, warn
+from node.cli.output import ago, conclude, say, say_table, warn
 from node.client import NotRunningError, call
 from node.config import load_config, save_config
 from node.home import Home
@@ -26,7 +26,7 @@ from node.home import Home
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("url", metavar="URL", nargs="?", type=_absolute, help="anything that `git clone` takes")
-    add("--now", action="store_true", help="push without waiting")
+    add("--now", action="store_true", help="push without waiting, refused files too")
     add("--off", action="store_true", help="stop pushing; the remote keeps what it has")
 
 
@@ -39,6 +39,10 @@ def run(home: Home, args: Namespace) -> int:
     else:
         mirror = call(home, "status")["mirror"]
     conclude(args.json, mirror, _describe(mirror))
+    if mirror["left_out"] and not args.json:
+        say("These files are left out. To offer them again: loremesh mirror --now", "yellow")
+        rows = [(file["path"], file["size"], file["reason"]) for file in mirror["left_out"]]
+        say_table(("PATH", "BYTES", "WHY"), rows)
     return 1 if mirror["state"] in ("failing", "behind") else 0
 
 
@@ -54,7 +58,8 @@ def _turn_off(home: Home) -> Any:
     except NotRunningError:
         if (config := load_config(home)).mirror:
             save_config(home, replace(config, mirror=None))
-        return {"url": None, "state": "off", "branch": None, "checked": None, "trouble": None}
+        nothing = dict.fromkeys(("url", "branch", "checked", "trouble"))
+        return {**nothing, "state": "off", "left_out": []}
 
 
 def _describe(mirror: dict[str, Any]) -> str:
