@@ -28,6 +28,7 @@ class Home:
         self.key = self.path / "node.key"
         self.certificate = self.path / "node.crt"
         self.roster = self.path / "roster.json"
+        self.read_only = self.path / "read-only"  # tells the tools what the roster says
         self.addresses = self.path / "addresses.json"
         self.reports = self.path / "reports.db"
         self.store = self.path / "store.git"

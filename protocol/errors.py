@@ -11,3 +11,10 @@ class PeerError(LoremeshError):
 
 def explain(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+
+
+class ReadOnlyError(LoremeshError):
+    def __init__(self, act: str) -> None:
+        super().__init__(
+            f"This node is a read-only member, so it cannot {act}. Use a member that can write."
+        )

@@ -30,6 +30,7 @@ MESSAGE_BURST = 500  # such messages read at once
 RECORD_BYTES = 2 * KIB  # one roster record, besides the list in a removal
 ROSTER_BYTES = 2 * MIB  # the whole roster, which travels as one message
 ROSTER_RECORDS = 1500  # admissions, removals and renames over the life of a mesh
+READER_RENAMES = 20  # of those, renames by one read-only member
 NODE_NAME_CHARS = 63  # a node's name
 INVITATION_SECONDS = 600  # the life of an invitation
 

@@ -16,11 +16,12 @@ RecordId = NodeId
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.NODE_NAME_CHARS)]
 
 
-class Admission(msgspec.Struct, frozen=True, tag="admission"):
+class Admission(msgspec.Struct, frozen=True, tag="admission", omit_defaults=True):
     mesh: NodeId  # the founder's id; the founder admits itself
     node: NodeId
     name: Name
     certificate: Annotated[bytes, msgspec.Meta(max_length=1024)]
+    read_only: bool = False
 
 
 class Removal(msgspec.Struct, frozen=True, tag="removal"):
@@ -44,6 +45,7 @@ class Member(msgspec.Struct, frozen=True):
     id: str
     name: str
     certificate: bytes
+    read_only: bool = False
 
 
 class _Entry(msgspec.Struct, frozen=True):
@@ -52,6 +54,12 @@ class _Entry(msgspec.Struct, frozen=True):
     record: Record
     signed: Signed
     size: int
+
+    @property
+    def is_about_its_signer(self) -> bool:
+        """Whether it renames its signer or has it leave, which a read-only member may do too."""
+        is_leaving = isinstance(self.record, Removal) and self.record.node == self.signer
+        return is_leaving or isinstance(self.record, Rename)
 
 
 def open_record(signed: Signed) -> Record:
@@ -102,6 +110,14 @@ class Roster:
             vars(self).update(vars(draft))
         return new
 
+    def may_write(self, node: str) -> bool:
+        """Whether a node was admitted to do more than read. Its work outlasts its removal."""
+        return node in self.known and not self.known[node].read_only
+
+    def is_writer(self, node: str) -> bool:
+        """Whether a node is a member now, and not a read-only one."""
+        return node in self.members and self.may_write(node)
+
     def credentials(self, node: str) -> list[Signed]:
         """The admissions that lead from the founder to a member."""
         first: dict[str, _Entry] = {}
@@ -115,14 +131,15 @@ class Roster:
         return chain[::-1]
 
     def newcomers(self, records: Iterable[Signed]) -> list[Signed]:
-        """All that a stranger is believed in: that a current member admitted a new node."""
-        vouching, found = set(self.members), []
+        """All that a stranger is believed in: that a current writer admitted a new node."""
+        vouching, found = set(filter(self.is_writer, self.members)), []
         for signed in records:
             if signed.signer in vouching and _id_of(signed) not in self._entries:
                 record = open_record(signed)
                 if isinstance(record, Admission) and record.node not in self.known:
-                    vouching.add(record.node)
                     found.append(signed)
+                    if not record.read_only:
+                        vouching.add(record.node)
         return found
 
     def removal(self, node: str) -> Removal:
@@ -142,6 +159,11 @@ class Roster:
 
     def _take(self, records: Iterable[Signed]) -> list[Signed]:
         new, admitted = [], {self.mesh, *self.known}
+        stored = (entry.record for entry in self._entries.values())
+        writers = {
+            self.mesh,
+            *(r.node for r in stored if isinstance(r, Admission) and not r.read_only),
+        }
         size, is_decided = sum(entry.size for entry in self._entries.values()), True
         for signed in records:
             if (record_id := _id_of(signed)) in self._entries:
@@ -156,14 +178,27 @@ class Roster:
             if is_full and signed.signer not in self.members:
                 continue
             entry = self._check(record_id, signed, admitted)
+            if entry.signer not in writers and not self._is_open_to_a_reader(entry):
+                continue
             if isinstance(entry.record, Admission):
                 admitted.add(entry.record.node)
+                if not entry.record.read_only:
+                    writers.add(entry.record.node)
             elif is_full and signed.body["node"] not in self.members:
                 continue
             self._entries[record_id] = entry
             new.append(signed)
             size, is_decided = size + entry.size, False
         return new
+
+    def _is_open_to_a_reader(self, entry: _Entry) -> bool:
+        """A read-only member may leave once and take a few names, so it cannot fill the roster."""
+        earlier = [e.record for e in self._entries.values() if e.signer == entry.signer]
+        if not entry.is_about_its_signer or any(isinstance(r, Removal) for r in earlier):
+            return False
+        if isinstance(entry.record, Removal):
+            return len(entry.record.keep) <= limits.READER_RENAMES
+        return len(earlier) < limits.READER_RENAMES
 
     def _check(self, record_id: str, signed: Signed, admitted: set[str]) -> _Entry:
         if signed.signer not in admitted or (record := open_record(signed)).mesh != self.mesh:
@@ -180,16 +215,21 @@ class Roster:
         for removal in removals.values():
             kept[removal.node] = kept.get(removal.node, removal.keep) & removal.keep
         valid: dict[str, _Entry] = {}
-        admitted, count = {self.mesh}, -1
+        admitted, writers, count = {self.mesh}, {self.mesh}, -1
         while count < len(valid):
             count = len(valid)
             for entry in self._entries.values():
                 leaving = entry.id in removals and removals[entry.id].node == entry.signer
                 void = entry.signer in kept and entry.id not in kept[entry.signer] and not leaving
-                if entry.signer in admitted and not void:
+                may_sign = entry.signer in writers or (
+                    entry.signer in admitted and entry.is_about_its_signer
+                )
+                if may_sign and not void:
                     valid[entry.id] = entry
                     if isinstance(entry.record, Admission):
                         admitted.add(entry.record.node)
+                        if not entry.record.read_only:
+                            writers.add(entry.record.node)
         return valid
 
     def _standing_removals(self) -> dict[str, Removal]:
@@ -219,10 +259,14 @@ class Roster:
         removals = self._standing_removals()
         self._counted = valid = self._valid(removals)
         self.known = {}
-        # Valid admissions come last, and so decide a node's name and certificate.
-        for entry in sorted(self._entries.values(), key=lambda e: (e.id in valid, e.id)):
-            if isinstance(record := entry.record, Admission):
-                self.known[record.node] = Member(record.node, record.name, record.certificate)
+        # The last admission decides a node's name, certificate and role: a valid one, to write.
+        admissions = [
+            ((entry.id in valid, not entry.record.read_only, entry.id), entry.record)
+            for entry in self._entries.values()
+            if isinstance(entry.record, Admission)
+        ]
+        for _, new in sorted(admissions):
+            self.known[new.node] = Member(new.node, new.name, new.certificate, new.read_only)
         renames = [(e.record, e.signer) for e in valid.values() if isinstance(e.record, Rename)]
         for rename, node in sorted(renames, key=lambda pair: (pair[0].serial, pair[0].name)):
             if node in self.known:

@@ -62,7 +62,7 @@ class Parts:
         echoes = EchoGuard()
         self.preexisting = Preexisting(history)
         self.reader = Reader(folder, states, scanner, store, self._large_files, private)
-        self.destructive = Destructive(index, folder, files, states, scanner, clock)
+        self.destructive = Destructive(index, folder, files, states, scanner, self.author)
         examiner = Examiner(
             history=history,
             folder=folder,
@@ -71,7 +71,7 @@ class Parts:
             preexisting=self.preexisting,
             privacy=Privacy(history.objects.stream, private),
             echoes=echoes,
-            clock=clock,
+            author=self.author,
         )
         self.capture = Capture(
             history=history,

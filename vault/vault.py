@@ -65,8 +65,11 @@ class Vault:
         name: str,
         private: Callable[[], PrivateTexts] = PrivateTexts,
         clock: Callable[[], int] = time.time_ns,
+        *,
+        read_only: bool = False,
     ) -> None:
         self._parts = Parts(places, identity, name, private, clock)
+        self._parts.author.read_only = read_only
         self._history = self._parts.history
         self.root = places.folder
         self._hints: dict[str, None] = {}  # a set that keeps its order
@@ -93,6 +96,9 @@ class Vault:
                 parts.index.set_fact("has_holds", True)
                 for spelling, hold in parts.withheld.holds.items():
                     parts.states.hold(spelling, hold)
+            if not parts.author.read_only:  # it may have been, in another mesh
+                for spelling in parts.states.all_held_as("read-only"):
+                    parts.states.clear(spelling)
             for tip in history.graph.tips():
                 history.objects.read_many([tip.id, tip.tree])
         for tip in history.graph.tips()[:1]:

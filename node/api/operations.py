@@ -28,19 +28,21 @@ Json = dict[str, Any]
 _LINK_SECONDS, _DETAILED_CONFLICTS = 10, 50
 
 
-async def invite(node: Node) -> Json:
+async def invite(node: Node, read_only: bool = False) -> Json:
     parts = await node.parts()
     if not parts.membership.is_member:
         raise LoremeshError("This node was removed from its mesh. Start anew: loremesh leave")
-    code = parts.invitations.issue()
-    return {"code": code, "seconds": limits.INVITATION_SECONDS, "addresses": node.addresses()}
+    code = parts.invitations.issue(read_only=read_only)
+    seconds, addresses = limits.INVITATION_SECONDS, node.addresses()
+    return {"code": code, "seconds": seconds, "addresses": addresses, "read_only": read_only}
 
 
 async def join(node: Node, code: str, at: str | None = None) -> Json:
     await node.join(code, at)
     parts = await node.parts()
     await parts.mesh.first_contact(_LINK_SECONDS)
-    return {"members": list(map(parts.membership.roster.label, parts.membership.roster.members))}
+    roster, read_only = parts.membership.roster, parts.membership.is_read_only
+    return {"members": list(map(roster.label, roster.members)), "read_only": read_only}
 
 
 async def leave(node: Node) -> Json:

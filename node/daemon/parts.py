@@ -122,6 +122,7 @@ class Parts:
 def _open_vault(home: Home, config: Config, membership: Membership, steward: Steward) -> Vault:
     places = places_of(home, config)
     try:
-        return Vault(places, membership.identity, membership.name, steward.private.texts)
+        identity, name, read_only = membership.identity, membership.name, membership.is_read_only
+        return Vault(places, identity, name, steward.private.texts, read_only=read_only)
     except StoreError as error:
         raise LoremeshError(f"{home.store} cannot be opened, and is unchanged: {error}") from None

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -25,6 +25,7 @@ class Row(msgspec.Struct, kw_only=True):
     id: str
     label: str  # the name, made unique
     state: str
+    role: Literal["writer", "read-only"]
     spec_version: str | None = None
     score: int | None = None
     phases: dict[str, int] = {}
@@ -90,6 +91,7 @@ def _row(parts: Parts, member: str) -> dict[str, Any]:
         "name": roster.known[member].name,
         "id": member,
         "label": roster.label(member),
+        "role": "writer" if roster.may_write(member) else "read-only",
     }
     if latest := parts.health.latest.get(member):
         row["spec_version"] = spell(latest.opened.evidence.spec_version)

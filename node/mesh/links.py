@@ -55,11 +55,10 @@ class Links(dict[str, Link]):
         return mismatch(name, link.hello.spec_version, self._health.spec_version)
 
     def relay_for(self, node: str) -> str | None:
-        """Find a peer that syncs with a member to which we have no link."""
-        for relay, peer in self._replication.peers.items():
-            if peer.pulse and node in peer.pulse.peers:
-                return relay
-        return None
+        """Find a peer that syncs with a member to which we have no link; a writer, if any does."""
+        peers = self._replication.peers.items()
+        relays = [relay for relay, peer in peers if peer.pulse and node in peer.pulse.peers]
+        return max(relays, key=self._membership.roster.is_writer, default=None)
 
     def route_to(self, node: str) -> Link | None:
         """Find the link to a member, or to a relay for it. None for this node itself."""

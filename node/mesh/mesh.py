@@ -146,6 +146,8 @@ class Mesh:
                     or self._links.incompatibility(onward)
                 ):
                     raise RequestRefusedError("it is offline")
+                if question.repairs:
+                    self._health.require_writers(link.node)
                 async with asyncio.timeout(CHECK_SECONDS):
                     return await onward.ask(question, wire.Checked)
             case wire.SpecRequest():

@@ -10,8 +10,8 @@ from protocol.signing import Identity
 A, B, C, D, E, F = KEYS = [Identity() for _ in range(6)]
 
 
-def admit(by, node, name="node"):
-    return by.sign("roster", Admission(A.id, node.id, name, b""))
+def admit(by, node, name="node", read_only=False):
+    return by.sign("roster", Admission(A.id, node.id, name, b"", read_only))
 
 
 def remove(by, node, roster):
@@ -129,3 +129,21 @@ def test_the_order_of_arrival_matters_only_in_a_dispute(steps, chance):
         other.add([record])
     assert roster.members == other.members or roster.disputes or other.disputes
     assert seen(other).members == other.members
+
+
+def test_a_read_only_member_can_only_rename_itself_and_leave(abc):
+    roster = seen(abc, admit(B, D, read_only=True))
+    assert [roster.is_writer(key.id) for key in (C, D)] == [True, False]
+    for record in (admit(D, E), admit(D, E, read_only=True), admit(D, D), remove(D, A, roster)):
+        assert (roster.add([record]), roster.newcomers([record])) == ([], [])
+    names = [D.sign("roster", Rename(A.id, f"d{serial}", serial)) for serial in range(100)]
+    assert len(roster.add(names)) == limits.READER_RENAMES
+    assert roster.add([remove(D, D, roster), remove(D, D, abc)]) == roster.records[-1:]
+    assert (roster.members.keys(), roster.may_write(D.id)) == (ids(A, B, C), False)
+
+
+def test_a_removed_key_cannot_make_a_read_only_member_a_writer(abc):
+    roster = seen(abc, admit(A, D, read_only=True))
+    removal, promotion = remove(A, B, roster), [admit(B, D), admit(D, E), remove(D, C, roster)]
+    for after in (seen(roster, removal, *promotion), seen(roster, *promotion, removal)):
+        assert (after.members.keys(), after.may_write(D.id)) == (ids(A, C, D), False)

@@ -58,8 +58,9 @@ class LocalNode:
     async def status(self):
         return await status(self.node)
 
-    async def join(self, inviter):
-        await self.call("join", code=(await inviter.call("invite"))["code"], at=inviter.address)
+    async def join(self, inviter, **terms):
+        code = (await inviter.call("invite", **terms))["code"]
+        return await self.call("join", code=code, at=inviter.address)
 
     async def recheck(self):
         """Look at the workspace now, and not at the next tick."""

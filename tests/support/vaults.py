@@ -22,7 +22,8 @@ async def transfer(source, order, target):
 
 
 class Replica:
-    def __init__(self, root, name):
+    def __init__(self, root, name, read_only=False):
+        self.read_only = read_only
         self.name, self.identity = name, Identity()
         self.home = root / name
         self.home.mkdir()
@@ -33,7 +34,14 @@ class Replica:
         self.open()
 
     def open(self):
-        self.vault = Vault(self.places, self.identity, self.name, lambda: self.private, self.clock)
+        self.vault = Vault(
+            self.places,
+            self.identity,
+            self.name,
+            lambda: self.private,
+            self.clock,
+            read_only=self.read_only,
+        )
         self.parts = self.vault._parts  # tests look inside
         self.history = self.parts.history
         self.vault.open()

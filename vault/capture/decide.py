@@ -24,6 +24,7 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     is_released: bool = False  # a person let these bytes go
     held: Hold | None = None  # the hold that these very bytes are under
     private: Hold | None = None  # why these bytes must not leave the machine
+    read_only: Hold | None = None  # this node may commit nothing
     # It replaces a folder, or its folder replaces a file, whose deletion is not committed yet.
     in_the_way: Literal["waiting", "held"] | None = None
     has_changed_again: bool = False
@@ -50,7 +51,7 @@ Decision = Unchanged | Hold | Wait | Commit
 
 
 def decide(facts: Facts) -> Decision:
-    """The first rule that applies. Nothing private is stored, and a release skips every guard."""
+    """The first rule that applies. Nothing private is stored, and a release skips the guards."""
     is_guarded = not facts.is_released
     if facts.known_as:
         return Unchanged(facts.known_as)
@@ -60,6 +61,8 @@ def decide(facts: Facts) -> Decision:
         return Wait("read again")
     if is_guarded and (hold := facts.held or facts.private):
         return hold
+    if facts.read_only:
+        return facts.read_only
     if facts.in_the_way == "held":
         return _BEHIND_A_HOLD
     if facts.in_the_way or facts.has_changed_again:

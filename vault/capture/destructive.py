@@ -10,12 +10,13 @@ import msgspec
 
 from protocol.paths import normal
 from vault.capture.reader import Read
-from vault.folder.holds import Hold
+from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.scan import Scanner
 from vault.folder.states import Gone, Risky, States, Unread
 from vault.folder.tree import Folder, Stamp
 from vault.guards.accidents import Harm, MassGuard, Run, extend_run
+from vault.history.author import Author
 from vault.store.index import Index
 
 _DELETION_SECONDS, _REVERSAL_SECONDS, _LONGEST_BURST_SECONDS = 0.6, 0.1, 10.0
@@ -34,10 +35,10 @@ class Destructive:
         files: Files,
         states: States,
         scanner: Scanner,
-        clock: Callable[[], int],
+        author: Author,
     ) -> None:
         self._folder, self._files, self._states, self._scanner = folder, files, states, scanner
-        self._index, self._clock = index, clock
+        self._index, self._author = index, author
         self._mass = MassGuard()
         self._latest = 0.0  # when the burst last grew
 
@@ -69,6 +70,11 @@ class Destructive:
         if not is_over:
             return []
         burst = self._burst(unread_inodes())
+        if self._author.read_only:  # only deletions get here, as `decide` holds the rest
+            for spelling, phase in burst.items():
+                states.enter(spelling, phase, after=None)
+                states.hold(spelling, read_only())
+            return []
         harmful = {s: phase for s, phase in burst.items() if self._is_harmful(s, phase)}
         if harmful and self._is_mass(harmful):
             for spelling, phase in harmful.items():
@@ -124,7 +130,7 @@ class Destructive:
         if not (changed := [file.stamp.changed for file in wiped if file]):
             return False
         run = msgspec.json.decode(self._index.fact("run") or "[]", type=Run)
-        run, is_mass = extend_run(run, changed, files - len(held), self._clock())
+        run, is_mass = extend_run(run, changed, files - len(held), self._author.clock())
         self._index.set_fact("run", msgspec.json.encode(run))
         return is_mass
 

@@ -1,6 +1,6 @@
 """Finds out, from the folder and from history, what `decide` needs to know of a changed file."""
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,11 +14,12 @@ from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Read
 from vault.capture.renames import Departed
-from vault.folder.holds import Hold
+from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Risky, States
 from vault.folder.tree import IN_MEMORY, Folder, Stamp
 from vault.guards.accidents import EchoGuard, Harm, harm_of, is_backdated
+from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Note
 
@@ -45,7 +46,7 @@ class Examiner:
     preexisting: Preexisting
     privacy: Privacy
     echoes: EchoGuard
-    clock: Callable[[], int]
+    author: Author
 
     def examine(self, read: Read, departed: Departed, taken: Container[str]) -> tuple[Save, Facts]:
         """The save that a file would make, and the facts. `taken` are this batch's paths."""
@@ -76,13 +77,14 @@ class Examiner:
     def guard_facts(
         self, spelling: str, path: str, content: Content, came_from: Note | None
     ) -> Facts:
-        """Whether these bytes are released, held already, or private."""
+        """Whether these bytes are released, held already, private, or a read-only member's."""
         hold = self.states.holds.get(spelling)
+        barred = read_only(content.stamp, content.blob) if self.author.read_only else None
         if self.states.is_released(spelling, content.blob):
-            return Facts(is_released=True)
+            return Facts(is_released=True, read_only=barred)
         if hold and hold.blob == content.blob:
             return Facts(held=replace(hold, stamp=content.stamp))
-        return Facts(private=self.privacy.hold(path, content, came_from))
+        return Facts(private=self.privacy.hold(path, content, came_from), read_only=barred)
 
     def is_unstored(self, content: Content) -> bool:
         return content.data is None and not self.history.versions.with_blob(content.blob)
@@ -132,7 +134,7 @@ class Examiner:
         # Each time is taken on two clocks, so that one wrong clock makes no file look old.
         if held_as == "old-copy" or is_backdated(
             modified=stamp.modified,
-            arrived=min(stamp.changed, self.clock()),
+            arrived=min(stamp.changed, self.author.clock()),
             replaced=min(file.note.saved, file.stamp.changed),
         ):
             return Hold("old-copy", _OLD_COPY, stamp, content.blob)

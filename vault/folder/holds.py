@@ -9,10 +9,11 @@ from vault.folder.tree import Stamp
 from vault.store.index import Index, encode
 
 HoldKind = Literal[
-    "private", "late", "mass", "old-copy", "echo",
+    "private", "late", "mass", "old-copy", "echo", "read-only",
     "database", "unsyncable", "unreadable", "unwritable"
 ]  # fmt: skip
-ACCIDENTS: tuple[HoldKind, ...] = ("mass", "old-copy")  # what `restore` undoes
+ACCIDENTS: tuple[HoldKind, ...] = ("mass", "old-copy")
+UNDONE_BY_RESTORE: tuple[HoldKind, ...] = (*ACCIDENTS, "read-only")
 
 
 class Hold(msgspec.Struct, frozen=True):
@@ -20,6 +21,14 @@ class Hold(msgspec.Struct, frozen=True):
     reason: str
     stamp: Stamp | None = None  # with `blob`, the content that is held
     blob: str | None = None
+
+
+def read_only(stamp: Stamp | None = None, blob: str | None = None) -> Hold:
+    """The hold for a file that a read-only member has changed or, with no stamp, deleted."""
+    act = "saved" if stamp else "deleted"
+    return Hold(
+        "read-only", f"It was {act} here, and this node is a read-only member.", stamp, blob
+    )
 
 
 def unreadable(error: OSError) -> Hold:

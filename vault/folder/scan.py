@@ -180,7 +180,9 @@ class Scanner:
 
     def _saw_nothing(self, spelling: str, file: File | None) -> None:
         states, hold = self._states, self._states.holds.get(spelling)
-        is_held_deletion = bool(file and hold and hold.kind == "mass" and not hold.stamp)
+        is_held_deletion = bool(
+            file and hold and hold.kind in ("mass", "read-only") and not hold.stamp
+        )
         if hold and not is_held_deletion and hold.kind != "unwritable":
             self._lift(spelling)
         if not file:

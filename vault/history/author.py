@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 
 from protocol.commits import Change, Commit, EditRef
+from protocol.errors import ReadOnlyError
 from protocol.signing import Identity
 from vault.history.commits import History
 from vault.history.edits import Note
@@ -21,6 +22,7 @@ class Author:
     ) -> None:
         self._history, self._identity = history, identity
         self.name, self.clock = name, clock
+        self.read_only = False  # no member would take its commits, so it makes none
         self.unannounced: list[Commit] = []
 
     def parents(self, *notes: Note | None) -> tuple[EditRef, ...]:
@@ -44,6 +46,8 @@ class Author:
 
     def commit(self, groups: Sequence[Sequence[Change]], blobs: Mapping[str, bytes]) -> list[Note]:
         """Call it in a transaction. Returns each change as the base of the next."""
+        if self.read_only:
+            raise ReadOnlyError("change the vault")
         self._history.objects.add("blob", blobs)
         commits = self._history.commit(groups, self._identity, self.name, self.clock())
         self.unannounced += commits

@@ -87,7 +87,7 @@ class History:
                 if self.graph.find(commit.id):
                     continue
                 if commit.author and not is_known(commit.author):
-                    raise PeerError("a commit is signed by a node that was never a member")
+                    raise PeerError("a commit is signed by a node that may not write")
                 parents = self._parents_of(commit)
                 trees = self._trees_of(commit, parents)
                 entries.append(self.graph.add(commit, parents, self.versions.next_id()))

@@ -5,7 +5,7 @@ from protocol.paths import normal
 from vault.folder.holds import ACCIDENTS
 from vault.folder.states import States
 
-_NOT_A_CHOICE = ("unsyncable", "unreadable", "unwritable", "database")
+_NOT_A_CHOICE = ("unsyncable", "unreadable", "unwritable", "database", "read-only")
 
 
 def release(states: States, path: str | None) -> list[str]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from protocol.commits import Change
 from protocol.errors import LoremeshError
 from protocol.paths import is_within, normal
-from vault.folder.holds import ACCIDENTS
+from vault.folder.holds import UNDONE_BY_RESTORE
 from vault.folder.records import File, Files
 from vault.folder.states import States
 from vault.folder.tree import OWN
@@ -45,11 +45,11 @@ def refuse_if_held(states: States, paths: set[str]) -> None:
 
 
 def undo_accidents(history: History, states: States, files: Files, top: str) -> list[str]:
-    """Let history be written over the held mass changes and old copies below a path.
+    """Let history be written over the mass changes, old copies and read-only edits below a path.
 
     Returns their spellings. One whose bytes are in no commit stays held, for `set_aside`.
     """
-    undone = [s for s in states.all_held_as(*ACCIDENTS) if is_within(normal(s), top)]
+    undone = [s for s in states.all_held_as(*UNDONE_BY_RESTORE) if is_within(normal(s), top)]
     for spelling in undone:
         path, hold = normal(spelling), states.holds[spelling]
         file = files.get(path)

@@ -7,13 +7,20 @@ import { empty, heading, paged } from "./parts.js";
 import { number, plural } from "./words.js";
 
 const SHOWN_AT_FIRST = 5;
-const GROUPS = { mass: "mass", "old-copy": "mass", private: "private", late: "private" };
+const GROUPS = {
+  mass: "mass",
+  "old-copy": "mass",
+  private: "private",
+  late: "private",
+  "read-only": "local",
+};
 
 export async function held() {
   const holds = (await read("held")).held;
   const {
     mass,
     private: secret,
+    local,
     other,
   } = Object.groupBy(holds, (hold) => GROUPS[hold.kind] ?? "other");
   const calm =
@@ -33,6 +40,13 @@ export async function held() {
       "They stay on this machine. Move them out of the vault, remove the secret, or share them anyway.",
       null,
       shareButton,
+    ),
+    group(
+      local,
+      "Changed on this read-only member",
+      "They get no edits from other members meanwhile. Undoing one moves it to .loremesh/replaced.",
+      null,
+      undoButton,
     ),
     group(other, "Files that cannot sync", "Each syncs by itself once its cause is gone."),
   ];
@@ -75,6 +89,13 @@ function massButtons(holds) {
     action("Apply everywhere", files, release),
     action("Bring them back", files, restore, { style: "primary" }),
   );
+}
+
+function undoButton(path) {
+  return action("Undo", path, async () => {
+    await call("restore", { path });
+    return `Undid the change to ${path}.`;
+  });
 }
 
 function shareButton(path) {

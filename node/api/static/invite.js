@@ -9,12 +9,19 @@ import { now, plural } from "./words.js";
 let invitation = null;
 
 export function invite(status) {
-  async function issue() {
-    const known = status.peers.map((peer) => peer.id);
-    const { code, seconds, addresses } = await call("invite");
-    invitation = { code, addresses, known, ends: now() + seconds };
+  if (status.node.role === "read-only") {
+    const text = "Invite from a member that can write.";
+    return [heading("Invite a machine"), empty("invite", "This node is read-only", text)];
   }
-  const button = (label, style) => action(label, "for one machine", issue, { style });
+  async function issue(readOnly) {
+    const known = status.peers.map((peer) => peer.id);
+    const { code, seconds, addresses } = await call("invite", { read_only: readOnly });
+    invitation = { code, addresses, known, readOnly, ends: now() + seconds };
+  }
+  const button = (label, style) => [
+    action("Invite read-only", "for one machine", () => issue(true)),
+    action(label, "for one machine", () => issue(false), { style }),
+  ];
   return [
     heading(
       "Invite a machine",
@@ -28,9 +35,10 @@ function step(status, button) {
   if (!invitation) {
     const text =
       "Install Loremesh on the other machine first. An invitation works once, for ten minutes.";
-    return empty("invite", "Add a member", text, button("Create an invitation", "primary"));
+    const buttons = h("div.buttons", button("Create an invitation", "primary"));
+    return empty("invite", "Add a member", text, buttons);
   }
-  const { code, addresses, known, ends } = invitation;
+  const { code, addresses, known, readOnly, ends } = invitation;
   const joined = status.peers.find((peer) => !known.includes(peer.id));
   if (joined) {
     const buttons = h(
@@ -50,7 +58,7 @@ function step(status, button) {
       "history",
       "The invitation has expired",
       "No machine has joined.",
-      button("Create an invitation", "primary"),
+      h("div.buttons", button("Create an invitation", "primary")),
     );
   }
   const start = `loremesh up --join ${code}`;
@@ -74,6 +82,7 @@ function step(status, button) {
         "div",
         h("h2", "Run this on the other machine"),
         h("p.muted", "Whoever has the code can join, so pass it on privately."),
+        readOnly && h("p.muted", "It will be a read-only member: it can change no note."),
       ),
     ),
     h(

@@ -95,6 +95,7 @@ export function memberCard(member, health) {
     h(
       "header",
       h("h3", { title: `${member.label}\n${member.id}` }, h("bdi", member.label)),
+      member.role === "read-only" && pill("Read-only", "quiet"),
       pill(state, STATE_TONES[member.state] ?? "bad"),
     ),
     h("p.muted", { title: member.dial_failure }, contact(member)),

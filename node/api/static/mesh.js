@@ -24,7 +24,7 @@ export async function mesh(status) {
     heading(
       "Mesh",
       [lead, vault.pending > 0 && ` · ${number(vault.pending)} to sync`],
-      peers.length > 0 && invite("plain"),
+      peers.length > 0 && status.node.role === "writer" && invite("plain"),
     ),
     h(
       "div.notices",

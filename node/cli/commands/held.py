@@ -20,6 +20,10 @@ def run(home: Home, args: Namespace) -> int:
         say("\nBring those files back: loremesh restore")
         say("(Any text that history lacks is moved to .loremesh/replaced in the vault.)")
         say("Or do the same on every node: loremesh release --deletions")
+    if "read-only" in kinds:
+        say("\nThose stay as they are, and get no edits from other members meanwhile.")
+        say("To take the mesh's version again: loremesh restore [PATH]")
+        say("(What was saved here is moved to .loremesh/replaced in the vault.)")
     if kinds & {"private", "late"}:
         say("\nTo share one anyway, for good: loremesh release PATH")
     return 0

@@ -18,4 +18,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(home: Home, args: Namespace) -> int:
     result = call(home, "join", code="".join(args.code), at=args.at)
-    return conclude(args.json, result, f"Joined. Members: {', '.join(result['members'])}")
+    joined = "Joined as a read-only member" if result["read_only"] else "Joined"
+    return conclude(args.json, result, f"{joined}. Members: {', '.join(result['members'])}")

@@ -29,7 +29,7 @@ def run(home: Home, args: Namespace) -> int:
     maintained = own["last_maintenance"]
     when = f"maintained {ago(time.time() - maintained)}" if maintained else "not maintained yet"
     say(f"Workspace  {own['workspace']}, {when}")
-    if not status["peers"] and not status["attention"]:
+    if not status["peers"] and not status["attention"] and own["role"] == "writer":
         say("\nNo other members yet. Add a machine: loremesh invite")
     for note in status["attention"]:
         say(f"\n! {note}", "yellow")
@@ -40,7 +40,8 @@ def _row(row: dict[str, Any], contact: str) -> list[object]:
     score = "-" if row["score"] is None else str(row["score"])
     if row["state"] == "offline" and row["report_age"] is not None:
         score += f" ({ago(row['report_age'])})"
-    return [row["name"], row["id"][:8], row["state"], score, row["spec_version"] or "-", contact]
+    state = f"{row['state']}, read-only" if row["role"] == "read-only" else row["state"]
+    return [row["name"], row["id"][:8], state, score, row["spec_version"] or "-", contact]
 
 
 def _contact(peer: dict[str, Any]) -> str:

@@ -105,6 +105,8 @@ class Health:
 
         `link` leads to the subject, or to a member that has a link to it; None for ourselves.
         """
+        if fix and link:
+            self._membership.require_writer("repair another member")
         opened, repaired = await self._check_once(subject, link, [])
         if fix and (kinds := repairs_for(opened.report.verdict)):
             opened, repaired = await self._check_once(subject, link, kinds)
@@ -121,6 +123,8 @@ class Health:
         if request.repairs:
             if sender != self._me and not self._workspace.allows_remote_repair:
                 raise RequestRefusedError("its owner has turned remote repair off")
+            if sender != self._me:
+                self.require_writers(sender, request.checker)
             by = label(sender)
             if request.checker != sender:
                 by += f" for {label(request.checker)}"
@@ -130,6 +134,11 @@ class Health:
         statement = state(self._membership.identity, evidence, request.checker, request.nonce)
         return wire.Checked(statement, repaired)
 
+    def require_writers(self, *nodes: str) -> None:
+        """Refuse a repair unless all of these, who asked for it or passed it on, can write."""
+        if not all(map(self._membership.roster.is_writer, nodes)):
+            raise RequestRefusedError("it takes no repair from, or through, a read-only member")
+
     async def answer_spec(self) -> wire.SpecText:
         text = await self._workspace.spec_text()
         if not text or len(text) > limits.SPEC_BYTES:
@@ -137,7 +146,9 @@ class Health:
         return wire.SpecText(text)
 
     def follow_spec(self, link: Link, tasks: asyncio.TaskGroup) -> None:
-        """Start to take a peer's spec, if it is a newer minor version."""
+        """Start to take a peer's spec, if it is a newer minor version and the peer can write."""
+        if not self._membership.roster.is_writer(link.node):
+            return
         if self._wants_spec(link.hello.spec_version) and link not in self._following:
             self._following.add(link)
             tasks.create_task(self._follow_spec(link))

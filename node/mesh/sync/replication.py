@@ -192,7 +192,7 @@ class Replication:
         """Queue arrived commits on the vault's thread at once, so that they keep their order."""
 
         def is_known(node: str) -> bool:
-            return node in self._membership.roster.known
+            return self._membership.roster.may_write(node)
 
         def take(vault: Vault) -> list[Indexed]:
             if isinstance(arrival, wire.Packed):

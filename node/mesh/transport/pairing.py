@@ -33,6 +33,7 @@ _ANOTHER = "Get a new one with `loremesh invite`."
 class _Invitation:
     code: str
     expires: float
+    read_only: bool
     used_by: str | None = None
 
 
@@ -62,11 +63,12 @@ class Invitations:
         self._issued: list[_Invitation] = []
         self._turned_away: dict[str, tuple[wire.JoinRequest, float]] = {}
 
-    def issue(self) -> str:
+    def issue(self, *, read_only: bool = False) -> str:
+        self._membership.require_writer("invite")
         code = invitation.make_code(
             self._membership.identity.id, os.urandom(invitation.SECRET_BYTES)
         )
-        new = _Invitation(code, self._clock() + limits.INVITATION_SECONDS)
+        new = _Invitation(code, self._clock() + limits.INVITATION_SECONDS, read_only)
         self._issued = [*self._issued[-_REMEMBERED_CODES:], new]
         return code
 
@@ -103,7 +105,8 @@ class Invitations:
             return wire.Refused("That key cannot join. Get a new key with `loremesh leave`.")
         if node not in roster.members:
             name = check_name(request.name)
-            membership.sign(Admission(roster.mesh, node, name, request.certificate))
+            admission = Admission(roster.mesh, node, name, request.certificate, issued.read_only)
+            membership.sign(admission)
         issued.used_by = node
         self._turned_away.pop(issued.code, None)
         proof = invitation.prove(issued.code, "inviter", ours, request.certificate)

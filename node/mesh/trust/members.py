@@ -8,8 +8,8 @@ import msgspec
 from node.home import Home
 from node.mesh.trust import tls
 from node.spelling import nearest
-from protocol.errors import LoremeshError, PeerError
-from protocol.membership import Admission, Member, Record, Roster, open_record
+from protocol.errors import LoremeshError, PeerError, ReadOnlyError
+from protocol.membership import Admission, Member, Record, Rename, Roster, open_record
 from protocol.signing import Identity, Signed
 from vault.system.durable import write_file
 
@@ -68,12 +68,24 @@ class Membership:
         self.roster = load_roster(home)
         self._on_change = on_change
         tls.save_certificate(home, identity)
+        if self.is_read_only:
+            home.read_only.touch()
+        else:
+            home.read_only.unlink(missing_ok=True)
         self.server_context = tls.server_context(home)
         self._trust()
 
     @property
     def is_member(self) -> bool:
         return self.identity.id in self.roster.members
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.roster.known[self.identity.id].read_only
+
+    def require_writer(self, act: str) -> None:
+        if self.is_read_only:
+            raise ReadOnlyError(act)
 
     @property
     def others(self) -> list[str]:
@@ -92,11 +104,12 @@ class Membership:
         if not self.is_member:
             raise LoremeshError("This node was removed from its mesh. Start anew: loremesh leave")
         self.add([signed := self.identity.sign("roster", record)])
-        if signed not in self.roster.records:
-            raise LoremeshError(
-                "The mesh's roster is full, so it takes only removals. Start a new mesh: "
-                "loremesh leave"
-            )
+        if signed in self.roster.records:
+            return
+        self.require_writer("be renamed again" if isinstance(record, Rename) else "change members")
+        raise LoremeshError(
+            "The mesh's roster is full, so it takes only removals. Start a new mesh: loremesh leave"
+        )
 
     def add(self, records: Sequence[Signed]) -> None:
         roster = copy.copy(self.roster)

@@ -6,7 +6,7 @@ from vault.history.edits import Note
 
 KNOWN = Note("n.md", "1" * 40)
 PRIVATE, HELD = Hold("private", "A token."), Hold("mass", "Emptied.")
-OLD = Hold("old-copy", "By its date.")
+OLD, READ_ONLY = Hold("old-copy", "By its date."), Hold("read-only", "Saved here.")
 AGAIN, BURST = Wait("read again"), Wait("the burst ends")
 GUARDS = {"held": HELD, "private": PRIVATE, "harm": "emptied", "is_echo": True}
 
@@ -22,6 +22,10 @@ TABLE = [
     ({"private": PRIVATE, "is_unstored": True}, PRIVATE),
     ({"private": PRIVATE, "harm": "emptied"}, PRIVATE),
     ({"private": PRIVATE, "in_the_way": "held"}, PRIVATE),
+    ({"read_only": READ_ONLY, "harm": "emptied", "is_unstored": True}, READ_ONLY),
+    ({"read_only": READ_ONLY, "is_released": True}, READ_ONLY),
+    ({"read_only": READ_ONLY, "private": PRIVATE}, PRIVATE),
+    ({"read_only": READ_ONLY, "known_as": KNOWN}, Unchanged(KNOWN)),
     ({"in_the_way": "held"}, "unsyncable"),
     ({"in_the_way": "held", "is_released": True}, "unsyncable"),
     ({"in_the_way": "waiting"}, AGAIN),
