@@ -111,6 +111,8 @@ def test_a_node_that_is_behind_or_apart_never_rolls_back(desk, pi, remote, tmp_p
     with closing(Replica(tmp_path, "new")) as new:
         assert push(new, remote) == (None, True, ())
     own = f"nodes/{pi.identity.id[:8]}"
+    refuse(remote, "keys.md")
+    pi.save("keys.md", "refused\n").delete("keys.md")
     for text in ("c\n", "c again\n"):
         assert push(pi.save("c.md", text), remote) == (own, True, ())
         assert (files(remote), files(remote, own)) == (desk.files, pi.files)

@@ -79,7 +79,7 @@ class Branch:
         self.head, self.contents = commit, contents
 
     async def _has_moved(self) -> bool:
-        return (await self.remote.branches()).heads.get(self.name) != self.head
+        return (await self.remote.branches()).heads.get(self.name, self.head) != self.head
 
     def _left_out(self, backlog: Backlog, files: dict[str, str], absent: set[str]) -> list[LeftOut]:
         refused = set(self.contents.left_out)

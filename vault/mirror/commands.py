@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from protocol import limits
 from protocol.commits import SECOND
+from protocol.errors import LoremeshError
 from vault.mirror.plan import Batch
 from vault.mirror.remote import BUILT
 from vault.vault import Save, Vault, Version
@@ -40,10 +41,8 @@ async def commands(
         yield b"".join(b"blob\n" + _data(data) for data in found)
     for blob, size in blobs.items():
         if size > _SMALL_BYTES:
-            yield b"blob\ndata %d\n" % size
-            chunks = await call(partial(Vault.stream, blob=blob))
-            while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
-                yield chunk
+            async for data in _large_blob(blob, size, call):
+                yield data
 
     yield f"reset {BUILT}\n".encode() + (f"from {parent}\n".encode() if parent else b"")
     *earlier, last = batch.commits or [(None, [])]
@@ -51,6 +50,17 @@ async def commands(
         yield _commit(save, changes, pusher, "")
     yield _commit(*last, pusher, batch.contents.trailers())
     yield b"done\n"
+
+
+async def _large_blob(blob: str, size: int, call: Call) -> AsyncIterator[bytes]:
+    yield b"blob\ndata %d\n" % size
+    chunks, left = await call(partial(Vault.stream, blob=blob)), size
+    while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+        if (left := left - len(chunk)) < 0:  # git would read the rest as commands
+            break
+        yield chunk
+    if left:
+        raise LoremeshError(f"The version {blob[:8]} is not of the size that history gives it.")
 
 
 def _read(blobs: Sequence[str], vault: Vault) -> list[bytes]:
