@@ -5,7 +5,7 @@ from pathlib import Path
 
 from protocol.errors import LoremeshError
 
-FORMAT = 1  # covers every file in the home
+FORMAT = 2  # covers every file in the home
 
 
 def typed_folder(typed: str) -> Path:
@@ -46,7 +46,7 @@ class Home:
             raise LoremeshError(
                 f"{self.format} is damaged. Delete it, unless a newer Loremesh has used this home."
             )
-        if found != b"%d" % FORMAT:
+        if int(found) > FORMAT:
             raise LoremeshError(
                 f"{self.path} has format {found.decode()}, from a newer Loremesh; this one reads "
                 f"format {FORMAT}. Nothing was changed. Upgrade Loremesh to use it."

@@ -82,7 +82,8 @@ def refill_workspace(home: Home, config: Config) -> list[str] | None:
 def set_up(home: Home, config: Config, seed: int | None, *, adopting: bool = True) -> list[str]:
     """Make whatever the home lacks, within `sole_use`. Return what the workspace gained."""
     home.path.chmod(0o700)
-    if not home.format.exists():
+    if not home.format.exists() or int(home.format.read_bytes()) < FORMAT:
+        # Before the vault is upgraded, so that an older release never opens half of that.
         write_file(home.format, b"%d\n" % FORMAT)
     if not home.key.exists():
         start_anew(home, config.name)

@@ -11,18 +11,37 @@ from protocol import limits, sshsig
 from protocol.errors import PeerError
 from protocol.paths import normal, path_fault
 from protocol.signing import Identity, node_id
-from protocol.versions import WIRE_VERSION
+from protocol.versions import RECORD_VERSION
 
 ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40}\Z")]
 Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 EditRef = tuple[ObjectId, str]  # a commit, and a path that it changed
-ConflictKind = Literal["overlap", "both-created", "edit-delete", "path", "join"]
+ConflictKind = Literal["overlap", "both-created", "edit-delete", "path", "join", "stale-save"]
+SpanKind = Literal["keep", "edit", "rewrite", "new"]
+Cause = Literal["save", "restore", "resolve", "upgrade"]
+Index = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 SECOND = 10**9
 
 
 class Conflict(msgspec.Struct, frozen=True, order=True, array_like=True):
     kind: ConflictKind
     versions: Annotated[tuple[EditRef, ...], msgspec.Meta(min_length=1)]
+
+
+class Span(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """An operation: where the next lines of a blob came from. It holds no text.
+
+    Lines were kept, edited, rewritten past recognition, or are new. What no span takes is deleted.
+    """
+
+    kind: SpanKind
+    count: Annotated[int, msgspec.Meta(ge=1, le=2**31)]
+    start: Index | None = None  # their first line in the parent, if they are not new
+    parent: Index = 0  # counting the parents that give it bytes
+    moved: bool = False
+
+
+Operations = Annotated[tuple[Span, ...], msgspec.Meta(max_length=limits.CHANGE_OPERATIONS)]
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -35,13 +54,26 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     resolves: tuple[Conflict, ...] = ()
     moved: bool = False  # a deletion that is the old half of a rename
     joined: bool = False  # a joiner's file that differs from the mesh's
+    operations: Operations = ()  # with none, it replaces all
+    replaces: tuple[EditRef, ...] = ()  # heads at this path that it ends, but does not come from
+    lacks: tuple[EditRef, ...] = ()  # versions whose lines it may have dropped unawares
+    anew: bool = False  # it has no parents, though its author knew of an earlier note at this path
+    cause: Cause = "save"
+
+
+class Derived(msgspec.Struct, frozen=True, array_like=True):
+    """Operations for an edit of record version 1, which has none of its own."""
+
+    edit: EditRef
+    operations: Operations
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
-    wire: int
+    version: int = msgspec.field(name="wire")
     time: Nanoseconds
     changes: Annotated[tuple[Change, ...], msgspec.Meta(max_length=limits.COMMIT_CHANGES)]
     name: Annotated[str, msgspec.Meta(max_length=limits.NODE_NAME_CHARS)] = ""
+    derived: tuple[Derived, ...] = ()
 
 
 class Commit(msgspec.Struct, frozen=True):
@@ -131,8 +163,8 @@ def read_commit(raw: bytes) -> Commit:
         record = _decode_record(rest["record"])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise PeerError(f"a commit's record is malformed: {error}") from None
-    if record.wire != WIRE_VERSION:
-        raise PeerError(f"a commit has wire version {record.wire}. Upgrade Loremesh")
+    if not 1 <= record.version <= RECORD_VERSION:
+        raise PeerError(f"a commit has record version {record.version}. Upgrade Loremesh")
     if len({change.path for change in record.changes}) < len(record.changes):
         raise PeerError("a commit changes one path twice")
     for change in record.changes:

@@ -2,9 +2,12 @@
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 
-# The vault. These are part of the wire version: the scanner and the receiver obey the same ones.
+# The vault. These are part of the merge version: every node must obey the same ones.
 FILE_BYTES = 2 * GIB  # one file in the vault
-MERGE_BYTES = 2 * MIB  # a note that is merged line by line; a larger one is kept whole
+MERGE_BYTES = 2 * MIB  # a note that is merged line by line; in a larger one only appends merge
+MERGE_LINES = 200_000  # lines in such a note
+APPENDED_BYTES = 32 * MIB  # appended to a larger text while nodes are apart, and still merged
+CHANGE_OPERATIONS = 20_000  # runs of kept or changed lines in one save; more replace the note
 PATH_BYTES = 1024  # a path in the vault
 NAME_BYTES = 255  # one file or folder name
 PATH_DEPTH = 64  # folders above a file

@@ -34,6 +34,8 @@ class Hello(Message, frozen=True):
     port: Port
     time: Seconds
     reports: Annotated[dict[NodeId, Serial], _MANY]  # the latest that the sender has
+    merge: int = 1
+    release: Annotated[str, msgspec.Meta(pattern=r"^[\w.+-]{1,40}\Z")] = "0.1.0"
 
 
 class Members(Message, frozen=True):

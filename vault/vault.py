@@ -31,6 +31,7 @@ from vault.review import conflicts, release, restore
 from vault.review.summary import Summary
 from vault.review.unwritten import unwritten
 from vault.store.failures import GitUnableError, StoreError
+from vault.upgrade import upgrade
 
 # All that the node needs to name, so that it imports none of the parts.
 __all__ = [
@@ -85,6 +86,8 @@ class Vault:
             if main and is_new:
                 history.accept(history.stored_commits([main], own=True), lambda node: True, None)
                 parts.preexisting.begin("rebuild")
+            upgrade(parts, main if is_new else None)
+            history.heads.retry()
             if rebound.exists() and history.graph.last_seq():
                 parts.files.forget_all()
                 parts.journal.forget_all()
@@ -296,6 +299,7 @@ class Vault:
             pending=parts.capture.count() + parts.applier.count(),
             commits=self._history.graph.last_seq(),
             awaits_peer=self.awaits_peer,
+            unmerged={path: fault for path, fault in notes.waiting().items() if fault},
             ignore_trouble=parts.ignore_file.trouble,
         )
 

@@ -1,7 +1,6 @@
 """Serves the agent's tools over MCP on standard input and output."""
 
 import threading
-from importlib.metadata import version
 from typing import Any
 
 import anyio
@@ -14,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from node.memory.tools.toolbox import Toolbox, arguments_of
 from node.memory.workspace.tool_table import Tool, tools_in
 from protocol.errors import LoremeshError
+from protocol.versions import RELEASE
 
 INSTRUCTIONS = (
     "Your memory. Call context with start=true when a session begins, and search before you ask "
@@ -43,7 +43,7 @@ def serve(toolbox: Toolbox) -> None:
 
     server = Server(
         "loremesh",
-        version=version("loremesh"),
+        version=RELEASE,
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

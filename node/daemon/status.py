@@ -14,7 +14,7 @@ from node.daemon.node import Node
 from node.daemon.parts import Parts
 from protocol.errors import LoremeshError
 from protocol.scoring import FLAG_BELOW
-from protocol.versions import SPEC_VERSION, spell
+from protocol.versions import RELEASE, SPEC_VERSION, spell
 from vault.vault import Summary
 
 SKEW_SECONDS = 60
@@ -26,6 +26,7 @@ class Row(msgspec.Struct, kw_only=True):
     label: str  # the name, made unique
     state: str
     role: Literal["writer", "read-only"]
+    release: str | None = None  # of Loremesh; for a peer, at the last contact
     spec_version: str | None = None
     score: int | None = None
     phases: dict[str, int] = {}
@@ -65,6 +66,7 @@ async def status(node: Node) -> Status:
     own = Own(
         **_row(parts, parts.me),
         state=_own_state(parts),
+        release=RELEASE,
         port=node.port,
         pid=os.getpid(),
         workspace=str(node.config.workspace_in(node.home)),
@@ -115,6 +117,7 @@ def _peer(node: Node, parts: Parts, member: str) -> Peer:
     return Peer(
         **_row(parts, member),
         state=parts.links.state(member),
+        release=node.book.stored.releases.get(member),
         last_contact=time.time() if link else node.book.stored.last_contact.get(member),
         address=link.remote_host if link else None,
         relayed_by=parts.membership.roster.label(relay) if relay else None,
@@ -212,6 +215,8 @@ def _about_vault(vault: Summary) -> Iterator[str]:
     yield from filter(None, [vault.paused, vault.watch_trouble, vault.ignore_trouble])
     if vault.awaits_peer:
         yield "Files found in the vault wait until the mesh's history has come from a member."
+    for path, fault in vault.unmerged.items():
+        yield f"{path} cannot be merged, because of {fault}. Its versions are safe. See node.log"
     if vault.conflicts:
         yield f"Conflicts to review: {vault.conflicts}. See: loremesh conflicts"
     if vault.held:

@@ -7,7 +7,7 @@ from node.mesh.sync.replication import Replication
 from node.mesh.transport.link import Link
 from node.mesh.trust.members import Membership
 from protocol.errors import LoremeshError
-from protocol.versions import WIRE_VERSION, mismatch
+from protocol.versions import mismatch, which_to_upgrade
 
 PeerState = Literal["connected", "offline", "quarantined", "incompatible"]
 _CROSSING_SECONDS = 3  # two links this close together are both sides dialling at once
@@ -47,11 +47,8 @@ class Links(dict[str, Link]):
     def incompatibility(self, link: Link) -> str | None:
         """Say why the two ends' versions cannot share a mesh, if they cannot."""
         name = self._membership.roster.label(link.node)
-        if link.hello.wire != WIRE_VERSION:
-            return (
-                f"{name} speaks wire version {link.hello.wire} and this node {WIRE_VERSION}. "
-                "Upgrade Loremesh on the older one."
-            )
+        if reason := which_to_upgrade(name, link.hello.wire, link.hello.merge):
+            return reason
         return mismatch(name, link.hello.spec_version, self._health.spec_version)
 
     def relay_for(self, node: str) -> str | None:

@@ -18,7 +18,7 @@ from node.waiting import wait_until_set
 from protocol import wire
 from protocol.reports import Opened
 from protocol.signing import Signed
-from protocol.versions import WIRE_VERSION
+from protocol.versions import LINK_VERSION, MERGE_VERSION, RELEASE
 
 log = logging.getLogger("mesh")
 
@@ -162,7 +162,9 @@ class Mesh:
 
     def _hello(self) -> wire.Hello:
         return wire.Hello(
-            wire=WIRE_VERSION,
+            wire=LINK_VERSION,
+            merge=MERGE_VERSION,
+            release=RELEASE,
             spec_version=self._health.spec_version,
             instance=self._discovery.instance,
             listen=self._discovery.listen,
@@ -177,6 +179,7 @@ class Mesh:
             if is_loopback(link.remote_host) or not is_loopback(host):
                 self._book.linked(link.node, join_address(host, link.hello.port))
         self._book.stored.last_contact[link.node] = time.time()
+        self._book.stored.releases[link.node] = link.hello.release
         self._book.save_soon()
 
     def _greeted(self, link: Link) -> None:

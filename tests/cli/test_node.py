@@ -178,7 +178,7 @@ def test_names_are_utf8_in_any_locale(tmp_path, monkeypatch):
 
 def test_a_home_from_a_newer_release_is_left_untouched(cli, tmp_path):
     cli("init")
-    (tmp_path / "home/format").write_text("2\n")
+    (tmp_path / "home/format").write_text("3\n")
     before = tree(tmp_path / "home")
     for command in ("init", "up", "check", "status"):
         assert "newer Loremesh" in cli(command, code=3)

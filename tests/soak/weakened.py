@@ -4,8 +4,8 @@ import sys
 from unittest.mock import patch
 
 
-def _last_write_wins(history, read):
-    from vault.merge.work import Unmergeable
+def _last_write_wins(*words):
+    from vault.merge import Unmergeable
 
     raise Unmergeable
 
@@ -13,7 +13,7 @@ def _last_write_wins(history, read):
 SAFEGUARDS = {
     "screening": ("vault.capture.privacy.Privacy.hold", lambda *words, **options: None),
     "late-writes": ("vault.capture.late_writes.LateWrites._is_over", lambda *words: True),
-    "merge": ("vault.merge.merge_text", _last_write_wins),
+    "merge": ("vault.merge.notes.merge", _last_write_wins),
 }
 
 if __name__ == "__main__":

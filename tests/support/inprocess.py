@@ -17,7 +17,7 @@ from node.mesh.trust import tls
 from node.mesh.trust.members import Membership
 from node.setup import config_with, set_up
 from protocol import wire
-from protocol.versions import SPEC_VERSION, WIRE_VERSION
+from protocol.versions import LINK_VERSION, MERGE_VERSION, SPEC_VERSION
 from tests.support.nodes import read, save
 
 
@@ -112,7 +112,12 @@ class Puppet:
         self.identity, self._session = self.membership.identity, session
 
     def hello(self, **changes):
-        fields = {"wire": WIRE_VERSION, "spec_version": SPEC_VERSION, "instance": "puppet"}
+        fields = {
+            "wire": LINK_VERSION,
+            "merge": MERGE_VERSION,
+            "spec_version": SPEC_VERSION,
+            "instance": "puppet",
+        }
         fields |= {"listen": None, "port": 9, "time": time.time(), "reports": {}}
         return wire.Hello(**fields | changes)
 

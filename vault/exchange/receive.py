@@ -16,7 +16,7 @@ def take_bundle(history: History, bundle: Bundle, is_known: Callable[[str], bool
     if any(not commit.key and commit.id not in followed for commit in commits):
         raise PeerError("a commit is not signed")
     blobs = {object_id("blob", data): data for data in bundle.blobs}
-    with history.index.transaction():
+    with history.objects.all_or_nothing(), history.index.transaction():
         return history.accept(commits, is_known, blobs)
 
 
@@ -30,5 +30,5 @@ def take_stored(
         commits = history.stored_commits(tips)
     except StoreError as error:
         raise PeerError(f"a pack is incomplete: {error}") from None
-    with history.index.transaction():
+    with history.objects.all_or_nothing(), history.index.transaction():
         return history.accept(commits, is_known, None)

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-import msgspec
+from msgspec.structs import replace
 
-from protocol.commits import Change, Commit, EditRef
+from protocol.commits import Cause, Change, Commit, EditRef
 from protocol.errors import ReadOnlyError
 from protocol.signing import Identity
 from vault.history.commits import History
@@ -30,30 +30,50 @@ class Author:
         return tuple(edit.ref for edit in self._history.versions.get(ids))
 
     def change(
-        self, base: Note, blob: str | None, size: int = 0, saved: int | None = None
+        self,
+        base: Note,
+        blob: str | None,
+        size: int = 0,
+        saved: int | None = None,
+        cause: Cause = "save",
     ) -> Change:
-        """An edit on top of `base`. A time in the future counts as now."""
+        """An edit on top of `base`, which may be an earlier version. A future time is now."""
         now = self.clock()
         saved = now if saved is None else max(min(saved, now), 0)
-        return Change(base.path, blob, size, saved, self.parents(base), base.conflicts)
+        anew = not base.heads and bool(self._history.versions.latest(base.path, 1))
+        change = Change(base.path, blob, size, saved, self.parents(base), anew=anew, cause=cause)
+        if cause == "resolve":
+            return replace(change, resolves=base.conflicts)
+        return replace(change, conflicts=base.conflicts)
+
+    def stale(self, change: Change, lacks: Note) -> Change:
+        """The same edit, listed as a `stale-save` beside the version whose lines it lacks."""
+        return replace(change, lacks=self.parents(lacks))
+
+    def create(self, over: Note, blob: str, size: int, saved: int) -> Change:
+        """A new note at the path of `over`, which has gone or moved on."""
+        return replace(self.change(Note(over.path), blob, size, saved), replaces=self.parents(over))
+
+    def move(self, source: Note, onto: Note, blob: str, size: int, saved: int) -> Change:
+        """`source` arrives at the path of `onto`. Its own path needs a change in the same group."""
+        arrival = self.change(replace(source, path=onto.path), blob, size, saved)
+        return replace(arrival, replaces=self.parents(onto))
+
+    def vacate(self, source: Note) -> Change:
+        """Leave empty the path that `source` moved from."""
+        return replace(self.change(source, None), conflicts=(), moved=True)
 
     def rename(self, source: Note, onto: Note, blob: str, size: int, saved: int) -> list[Change]:
-        arrival = self.change(msgspec.structs.replace(source, path=onto.path), blob, size, saved)
-        return [
-            msgspec.structs.replace(arrival, parents=self.parents(source, onto)),
-            msgspec.structs.replace(self.change(source, None), conflicts=(), moved=True),
-        ]
+        return [self.move(source, onto, blob, size, saved), self.vacate(source)]
 
     def commit(self, groups: Sequence[Sequence[Change]], blobs: Mapping[str, bytes]) -> list[Note]:
         """Call it in a transaction. Returns each change as the base of the next."""
         if self.read_only:
             raise ReadOnlyError("change the vault")
-        self._history.objects.add("blob", blobs)
-        commits = self._history.commit(groups, self._identity, self.name, self.clock())
+        history = self._history
+        history.objects.add("blob", blobs)
+        groups = [[history.merges.with_operations(c, blobs) for c in group] for group in groups]
+        commits = history.commit(groups, self._identity, self.name, self.clock())
         self.unannounced += commits
-        return [
-            Note(change.path, change.blob, change.size, change.saved, (edit,), change.conflicts)
-            for commit in commits
-            if commit.key and (entry := self._history.graph.find(commit.id))
-            for edit, change in zip(entry.edits, commit.record.changes, strict=True)
-        ]
+        entries = filter(None, (history.graph.find(commit.id) for commit in commits if commit.key))
+        return [edit.as_note for entry in entries for edit in history.versions.get(entry.edits)]

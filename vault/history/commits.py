@@ -17,10 +17,12 @@ from protocol.commits import (
 )
 from protocol.errors import PeerError
 from protocol.signing import Identity
-from protocol.versions import WIRE_VERSION
+from protocol.versions import RECORD_VERSION
+from vault.history.ancestry import Ancestry
 from vault.history.edits import is_attachment
 from vault.history.graph import Graph, Indexed
 from vault.history.heads import Heads, Touched
+from vault.history.merges import Merges
 from vault.history.notes import Notes
 from vault.history.versions import Versions
 from vault.store.index import Index
@@ -41,7 +43,8 @@ class History:
         self.index, self.objects = index, objects
         self.graph, self.notes = Graph(index), Notes(index)
         self.versions = Versions(index, self.graph)
-        self.heads = Heads(index, objects, self.versions, self.notes)
+        self.ancestry, self.merges = Ancestry(index), Merges(index, objects, self.versions)
+        self.heads = Heads(index, self.versions, self.notes, self.merges)
         self.trees = Trees(objects.read)
 
     def restage_trees(self) -> None:
@@ -64,7 +67,7 @@ class History:
             for changes in _within_limits(lane):
                 tips = [tip for tip in self.graph.tips() if heavy or not tip.heavy]
                 base = self._join(tips, heavy, commits)
-                record = Record(WIRE_VERSION, now, changes, name)
+                record = Record(RECORD_VERSION, now, changes, name, self.merges.take_derived())
                 commit, entry = self._write(base, record, _summary(changes), identity)
                 self.heads.add(commit, entry, touched)
                 commits.append(commit)
@@ -90,7 +93,7 @@ class History:
                     raise PeerError("a commit is signed by a node that may not write")
                 parents = self._parents_of(commit)
                 trees = self._trees_of(commit, parents)
-                entries.append(self.graph.add(commit, parents, self.versions.next_id()))
+                entries.append(self._index_commit(commit, parents))
                 if commit.author:
                     self.heads.add(commit, entries[-1], touched)
                 if blobs is not None:
@@ -136,7 +139,7 @@ class History:
         ]
         time = max(tip.time for tip in tips)
         for changes in list(_within_limits(brought)) or [()]:
-            commit, entry = self._write(tips, Record(WIRE_VERSION, time, changes), "Merge", None)
+            commit, entry = self._write(tips, Record(RECORD_VERSION, time, changes), "Merge", None)
             commits.append(commit)
             tips = [entry]
         return tips
@@ -150,7 +153,15 @@ class History:
         self.objects.add("tree", trees)
         self.objects.add("commit", {commit.id: commit.raw})
         known = self.graph.find(commit.id)  # two nodes can make the very same merge
-        return commit, known or self.graph.add(commit, parents, self.versions.next_id())
+        return commit, known or self._index_commit(commit, parents)
+
+    def _index_commit(self, commit: Commit, parents: list[Indexed]) -> Indexed:
+        entry = self.graph.add(commit, parents, self.versions.next_id())
+        has = self.ancestry.add(entry)
+        followed = {ref[0] for c in commit.record.changes for ref in (*c.parents, *c.replaces)}
+        if commit.key and not all(has(self.graph.seq_of(other)) for other in followed):
+            raise PeerError("an edit builds on one that does not exist in its commit's history")
+        return entry
 
     def _apply(self, parents: list[Indexed], record: Record, trees: dict[str, bytes]) -> str:
         base = parents[0].tree if parents else EMPTY_TREE
@@ -202,5 +213,5 @@ def _within_limits(groups: Iterable[Sequence[Change]]) -> Iterator[tuple[Change,
 
 def _summary(changes: Sequence[Change]) -> str:
     first = changes[0]
-    verb = "Resolve" if first.resolves else "Save" if first.blob else "Delete"
+    verb = first.cause.title() if first.blob or first.cause != "save" else "Delete"
     return f"{verb} {first.path}" + (f" and {len(changes) - 1} more" if changes[1:] else "")

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 import msgspec
 
 from protocol import limits
-from protocol.commits import Change, Conflict, EditRef
+from protocol.commits import Cause, Change, Commit, Conflict, EditRef
+from vault.merge import Order, Version
 
 _LATEST = 2**62  # leaves room to count past any time
+_RANK_TIMES, _DISPLACED = 8, 16  # the most that an edit keeps of each
 
 
 class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -22,7 +24,7 @@ class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     blob: str | None
     size: int
     saved: int
-    rank: int  # its save time, or just after its parents' if that is later
+    rank: int  # the latest save time in its ancestry
     parents: tuple[int, ...]
     origin: str  # names the note through its renames
     moves: str  # a step for each rename since the origin
@@ -30,15 +32,35 @@ class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     conflicts: tuple[Conflict, ...]
     moved: bool
     joined: bool
+    after: tuple[int, ...] = ()  # the rest of its rank, if it was saved before that time
+    sources: tuple[int, ...] = ()  # the parents that gave it bytes
+    trunk: int | None = None  # of those
+    replaced: tuple[int, ...] = ()
+    displaced: tuple[str, ...] = ()  # the origins of the notes whose path it took
+    cause: Cause = "save"
+    record: int = 1  # its commit's record version
 
     @property
     def ref(self) -> EditRef:
         return self.commit, self.path
 
     @property
-    def order(self) -> tuple[int, str, str]:
+    def order(self) -> Order:
         """The same on every node, with parents first."""
-        return self.rank, self.commit, self.path
+        return (self.rank, *self.after), self.commit, self.path
+
+    @property
+    def as_note(self) -> "Note":
+        """What its path holds while it is the only head."""
+        return Note(self.path, self.blob, self.size, self.saved, (self.id,), self.conflicts)
+
+    @property
+    def version(self) -> Version:
+        """As the merge sees it."""
+        content = self.blob or "", self.size
+        return Version(
+            self.id, self.order, self.sources, self.trunk, self.node, self.saved, *content
+        )
 
 
 class Note(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -67,12 +89,31 @@ def sources(edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit in live if not edit.joined] or live
 
 
-def derive(edit_id: int, commit: str, node: str, change: Change, parents: Sequence[Edit]) -> Edit:
-    path = change.path
+def rank(saved: int, parents: Sequence[Edit]) -> tuple[int, ...]:
+    """The save time, after whichever times in the last parent's rank are not earlier.
+
+    So a child follows its parents whatever its clock says, and the edits that follow one from a
+    clock far ahead are still ordered by their own times.
+    """
+    saved = min(saved, _LATEST)
+    later = [time for time in max((p.order[0] for p in parents), default=()) if time >= saved]
+    return (*later, saved) if len(later) < _RANK_TIMES else (*later[:-1], later[-1] + 1)
+
+
+def derive(
+    edit_id: int,
+    commit: Commit,
+    change: Change,
+    parents: Sequence[Edit],
+    replaced: Sequence[Edit],
+    trunk: int | None,
+) -> Edit:
+    path, node, before = change.path, commit.author or "", sources(parents)
     accepted = any(conflict.kind == "path" for conflict in change.resolves)
-    if accepted or not (before := sources(parents)):
+    if accepted or not before:
         # A node that is put back from a backup may commit a new note again: it is the same note.
-        birth = commit if parents else f"{node} {change.blob}"
+        first = node if commit.record.version > 1 else f"{node} {change.blob}"
+        birth = commit.id if parents or change.anew else first
         origin = hashlib.sha256(f"{birth} {path}".encode()).hexdigest()[:20]
         moves, placer = "", "" if accepted else node
     else:
@@ -80,21 +121,31 @@ def derive(edit_id: int, commit: str, node: str, change: Change, parents: Sequen
         origin, moves, placer = last.origin, last.moves, last.placer
         if last.path != path:
             moves, placer = moves + _step(path), node
-    rank = max([min(change.saved, _LATEST), *(parent.rank + 1 for parent in parents)])
+    displaced = {origin for edit in before if edit.path == path for origin in edit.displaced}
+    displaced |= {edit.origin for edit in replaced if edit.blob or edit.moved}
+    stale = [Conflict("stale-save", (*change.lacks, (commit.id, path)))] if change.lacks else []
+    latest, *after = rank(change.saved, [*parents, *replaced])
     return Edit(
         id=edit_id,
-        commit=commit,
+        commit=commit.id,
         path=path,
         node=node,
         blob=change.blob,
         size=change.size,
         saved=change.saved,
-        rank=rank,
+        rank=latest,
         parents=tuple(parent.id for parent in parents),
         origin=origin,
         moves=moves,
         placer=placer,
-        conflicts=change.conflicts,
+        conflicts=(*change.conflicts, *stale),
         moved=change.moved,
         joined=change.joined,
+        after=tuple(after),
+        sources=tuple(source.id for source in before),
+        trunk=trunk,
+        replaced=tuple(edit.id for edit in replaced),
+        displaced=tuple(sorted(displaced - {origin})[-_DISPLACED:]),
+        cause=change.cause,
+        record=commit.record.version,
     )

@@ -5,36 +5,38 @@ from functools import cache
 
 import msgspec
 
-from protocol.commits import Commit, Conflict, object_id
+from protocol.commits import Commit, Conflict, EditRef
 from protocol.errors import PeerError
 from protocol.paths import folders_of
-from vault.history.edits import Edit, Note, derive
+from vault.history.edits import Edit, Note, derive, sources
 from vault.history.graph import Indexed
+from vault.history.merges import Merges, UnmergedError
 from vault.history.notes import Notes
-from vault.history.settle import beside, settle
+from vault.history.settle import Content, beside, settle
 from vault.history.versions import Versions
 from vault.store.index import EACH, Index, encode, listed, under
-from vault.store.staging import Objects
 
 Touched = set[tuple[str, str]]  # path, origin
 _SETTLED_AT_ONCE = 2000
 
 
 class Heads:
-    def __init__(self, index: Index, objects: Objects, versions: Versions, notes: Notes) -> None:
-        self._index, self._objects, self._versions, self._notes = index, objects, versions, notes
-        self.edits, self.read = versions.get, objects.read  # for `settle`
+    def __init__(self, index: Index, versions: Versions, notes: Notes, merges: Merges) -> None:
+        self._index, self._versions, self._notes, self._merges = index, versions, notes, merges
+        self._waiting: dict[str, str | None] | None = None  # while the present is being settled
 
     def once_held(self, path: str, blob: str) -> bool:
         """Whether an edit gave this path these bytes, or a merge made them."""
-        is_merged = self._index.value("SELECT 1 FROM merged WHERE blob = ?", blob)
-        return bool(is_merged or self._versions.last_with(path, blob))
+        return bool(self._merges.made(blob) or self._versions.last_with(path, blob))
 
-    def keep_merged(self, data: bytes) -> str:
-        blob = object_id("blob", data)
-        self._objects.add("blob", {blob: data})
-        self._index.execute("INSERT OR IGNORE INTO merged VALUES (?)", [blob])
-        return blob
+    def merge(self, path: str, heads: Sequence[Edit]) -> Content:
+        try:
+            return self._merges.merge(path, heads)
+        except UnmergedError as error:
+            if self._waiting is None:
+                raise
+            self._waiting[path] = error.fault
+            return None, 0, []
 
     def is_resolved(self, conflict: Conflict) -> bool:
         query = "SELECT conflict FROM resolved WHERE version = ?"
@@ -48,16 +50,19 @@ class Heads:
         """Record a commit's edits. `settle` must follow, in the same transaction."""
         edits, followed = [], []
         for edit_id, change in zip(entry.edits, commit.record.changes, strict=True):
-            parents = [parent for ref in change.parents if (parent := self._versions.find(ref))]
-            if len(parents) < len(change.parents):
-                raise PeerError(f"an edit of {change.path!r} builds on one that does not exist")
-            edits.append(derive(edit_id, commit.id, entry.node or "", change, parents))
-            followed += parents
+            parents, replaced = self._find(change.parents), self._find(change.replaces)
+            trunk = self._merges.trunk(sources(parents))
+            edits.append(derive(edit_id, commit, change, parents, replaced, trunk))
+            followed += parents + replaced
             if change.resolves:
                 rows = [(encode(v), encode(c)) for c in change.resolves for v in c.versions]
                 self._index.execute_many("INSERT OR IGNORE INTO resolved VALUES (?, ?)", rows)
                 touched.update((note.path, "") for note in self._notes.in_conflict())
-        touched.update((edit.path, edit.origin) for edit in edits + followed)
+        given = [edit for old in commit.record.derived if (edit := self._versions.find(old.edit))]
+        touched.update((edit.path, edit.origin) for edit in edits + followed + given)
+        self._versions.add_operations(commit)
+        if given:
+            self._merges.forget()
         if followed:
             gone = listed(parent.id for parent in followed)
             places = self._index.column(f"SELECT place FROM heads WHERE id IN {EACH}", gone)
@@ -68,6 +73,23 @@ class Heads:
             "INSERT INTO heads VALUES (?, ?, ?, ?, NULL, NULL)",
             [(e.id, e.origin, e.path.casefold(), e.path if e.blob else None) for e in edits],
         )
+
+    def _find(self, refs: Sequence[EditRef]) -> list[Edit]:
+        found = {ref: self._versions.find(ref) for ref in refs}
+        if None in found.values():
+            raise PeerError("an edit builds on one that does not exist")
+        return list(filter(None, found.values()))
+
+    def clear(self) -> None:
+        """Forget every edit, so that each commit can be added again."""
+        self._versions.clear()
+        self._merges.forget()
+        for table in ("heads", "resolved"):
+            self._index.execute(f"DELETE FROM {table}")
+
+    def retry(self) -> None:
+        """Settle the notes that wait, as bytes have come. Call it in a transaction."""
+        self.settle({(path, "") for path in self._notes.waiting()})
 
     def settle(self, touched: Touched) -> None:
         ordered = sorted(touched)
@@ -92,12 +114,17 @@ class Heads:
             for head, place in self._heads_with(new):
                 heads[head.id], places[head.id] = head, place
                 names = [head.path, place or head.path]
-                if head.blob and is_folder(head.path):
-                    names.append(beside(head.path))
+                if head.blob and (head.displaced or is_folder(head.path)):
+                    keys.add(beside(head.path).casefold())
                 paths.update(names)
                 keys.update((head.origin, *map(str.casefold, names)))
 
-        notes = settle(list(heads.values()), is_folder, self)
+        waiting: dict[str, str | None] = {}
+        self._waiting = waiting
+        try:
+            notes = settle(list(heads.values()), is_folder, self)
+        finally:
+            self._waiting = None
         moves = []
         for note in notes:
             for head_id in note.heads:
@@ -106,7 +133,8 @@ class Heads:
                     moves.append((place, place and place.casefold(), head_id))
         self._index.execute_many("UPDATE heads SET place = ?, place_fold = ? WHERE id = ?", moves)
         notes += map(Note, paths - {note.path for note in notes})
-        self._notes.put(notes)
+        self._notes.put(note for note in notes if note.path not in waiting)
+        self._notes.set_waiting(paths, waiting)
 
     def _heads_with(self, keys: set[str]) -> list[tuple[Edit, str | None]]:
         """The heads with one of these origins or folded names, each with where it was placed."""

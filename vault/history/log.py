@@ -17,6 +17,7 @@ from vault.history.settle import settle
 Moment = str | float  # the start of a commit's id, or seconds since 1970
 BEFORE = "~"  # after a commit's id: what its node had just before it
 _PATHS_LISTED = 50
+_ACTIONS = {"restore": "restored", "resolve": "resolved", "upgrade": "merged"}
 
 
 class LoggedChange(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -56,7 +57,9 @@ def describe(history: History, entry: Indexed, ids: list[int] | None = None) -> 
     changes = []
     for edit in history.versions.get(chosen[:_PATHS_LISTED]):
         before = [parent for parent in history.versions.get(edit.parents) if parent.blob]
-        if not edit.blob:
+        if edit.blob and edit.cause != "save":
+            changes.append(LoggedChange(edit.path, _ACTIONS[edit.cause]))
+        elif not edit.blob:
             changes.append(LoggedChange(edit.path, "deleted"))
         elif before and all(parent.path != edit.path for parent in before):
             changes.append(LoggedChange(edit.path, "renamed", before[0].path))
@@ -75,7 +78,7 @@ def notes_at(history: History, path: str, moment: Moment) -> dict[str, Note]:
     heads: dict[int, Edit] = {}
     for edit in history.versions.get(ids):
         heads[edit.id] = edit
-        for parent in edit.parents:
+        for parent in edit.parents + edit.replaced:
             heads.pop(parent, None)
     folders = {folder for head in heads.values() if head.blob for folder in folders_of(head.path)}
     with history.index.transaction():

@@ -1,12 +1,12 @@
 """The table of notes: what each path holds now, and whether that is still to be written out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 
 import msgspec
 
 from vault.history.edits import Note, is_attachment
-from vault.store.index import Index, encode, under
+from vault.store.index import EACH, Index, encode, listed, under
 
 _decode = msgspec.msgpack.Decoder(Note).decode
 
@@ -28,7 +28,7 @@ class _Turn(IntEnum):
 
 
 # `due > 0` is spelled out in each query, so that SQLite uses its partial index.
-_IS_DUE = f"due > 0 AND due < {_Turn.BLOCKED}"
+_IS_DUE = f"due > 0 AND due < {_Turn.BLOCKED} AND path NOT IN (SELECT path FROM waiting)"
 _IS_BLOCKED = f"due > 0 AND due = {_Turn.BLOCKED}"
 _NEXT_TURN = f"iif(blob IS NULL, {_Turn.DELETION}, {_Turn.NOTE})"
 
@@ -86,6 +86,19 @@ class Notes:
                 for n in notes
             ],
         )
+
+    def waiting(self) -> dict[str, str | None]:
+        """The paths whose merge is not done, each with its fault, or None if it lacks bytes.
+
+        Such a note keeps its last settled state here, and is not written out.
+        """
+        return dict(self._index.execute("SELECT path, fault FROM waiting"))
+
+    def set_waiting(self, paths: Iterable[str], waiting: Mapping[str, str | None]) -> None:
+        """Of these paths, only those in `waiting` wait now."""
+        self._index.execute(f"DELETE FROM waiting WHERE path IN {EACH}", [listed(paths)])
+        if waiting:
+            self._index.execute_many("REPLACE INTO waiting VALUES (?, ?)", waiting.items())
 
     def due(self, limit: int) -> list[Note]:
         """The next notes to write out."""

@@ -1,7 +1,6 @@
 """Decides what each path holds, from the heads alone. The rows of the conflict table."""
 
 import hashlib
-import heapq
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -10,15 +9,13 @@ from typing import Protocol, TypeVar
 from protocol import limits
 from protocol.commits import Conflict, ConflictKind, EditRef
 from vault.history.edits import Edit, Note, sources
-from vault.merge import Version, merge
 
 Key = TypeVar("Key")
+Content = tuple[str | None, int, list[Conflict]]  # a blob, its size, and what clashed
 
 
 class Past(Protocol):
-    def edits(self, ids: Iterable[int]) -> list[Edit]: ...
-    def read(self, blob: str) -> bytes: ...
-    def keep_merged(self, data: bytes) -> str: ...
+    def merge(self, path: str, heads: Sequence[Edit]) -> Content: ...
     def is_resolved(self, conflict: Conflict) -> bool: ...
 
 
@@ -40,8 +37,9 @@ def settle(heads: Sequence[Edit], is_folder: Callable[[str], bool], past: Past) 
         placers = {head.placer for head in alike}
         if len({place[head.id] for head in alike}) > 1 and len(placers) > 1 and all(placers):
             clashes.append(alike)
+    taken = {(place[head.id], origin) for head in live for origin in head.displaced}
     for head in live:
-        if is_folder(place[head.id]):
+        if is_folder(place[head.id]) or (place[head.id], head.origin) in taken:
             place[head.id] = beside(place[head.id])
             clashes.append([head])
 
@@ -51,12 +49,12 @@ def settle(heads: Sequence[Edit], is_folder: Callable[[str], bool], past: Past) 
         at[place[head.id]].append(head)
     for clash in clashes:
         for path in {place[head.id] for head in clash}:
-            found[path].append(_conflict("path", clash))
+            found[path].append(conflict_of("path", clash))
     return [_note(path, edits, found[path], past) for path, edits in at.items()]
 
 
 def beside(path: str) -> str:
-    """Where a file goes when a folder has its name."""
+    """Where a file goes when a folder, or a note that replaced it, has its name."""
     folder, name = posixpath.split(path)
     stem, extension = posixpath.splitext(name)
     mark = f" (file {hashlib.sha256(name.encode()).hexdigest()[:4]}){extension[:16]}"
@@ -71,7 +69,7 @@ def _sharing(heads: Iterable[Edit], key: Callable[[Edit], Key]) -> list[list[Edi
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _conflict(kind: ConflictKind, edits: Iterable[Edit]) -> Conflict:
+def conflict_of(kind: ConflictKind, edits: Iterable[Edit]) -> Conflict:
     return Conflict(kind, tuple(edit.ref for edit in sorted(edits, key=lambda edit: edit.order)))
 
 
@@ -82,13 +80,13 @@ def _note(path: str, heads: list[Edit], conflicts: list[Conflict], past: Past) -
     conflicts = [conflict for head in heads for conflict in head.conflicts] + conflicts
     blob, size = None, 0
     if kept := sources(heads):
-        blob, size, clashes = _content(path, kept, past)
+        blob, size, clashes = past.merge(path, kept)
         conflicts += clashes
         origins = {head.origin for head in kept}
         if deleted := [head for head in heads if not head.blob and head.origin in origins]:
-            conflicts.append(_conflict("edit-delete", deleted + kept))
+            conflicts.append(conflict_of("edit-delete", deleted + kept))
         if joined := [head for head in heads if head.joined and head.blob not in (blob, None)]:
-            conflicts.append(_conflict("join", {*joined, *kept}))
+            conflicts.append(conflict_of("join", {*joined, *kept}))
     listed = _by_kind(conflict for conflict in conflicts if not past.is_resolved(conflict))
     saved = max(head.saved for head in kept or heads)
     return Note(path, blob, size, saved, tuple(head.id for head in heads), listed)
@@ -100,39 +98,3 @@ def _by_kind(conflicts: Iterable[Conflict]) -> tuple[Conflict, ...]:
         versions[conflict.kind].update(dict.fromkeys(conflict.versions))
     newest = slice(-limits.CONFLICT_VERSIONS, None)
     return tuple(Conflict(kind, tuple(versions[kind])[newest]) for kind in sorted(versions))
-
-
-def _content(path: str, heads: list[Edit], past: Past) -> tuple[str | None, int, list[Conflict]]:
-    if len({head.blob for head in heads}) == 1:
-        return heads[0].blob, heads[0].size, []
-    edits, versions = _since_they_parted(heads, past)
-    if len({parent for version in versions for parent in version.parents}) == len(edits) - 1:
-        return edits[-1].blob, edits[-1].size, []  # the others are its ancestors
-    merged = merge(path, versions, past.read)
-    clashes = [_conflict(c.kind, (edits[i] for i in c.versions)) for c in merged.clashes]
-    if isinstance(merged.content, int):
-        return edits[merged.content].blob, edits[merged.content].size, clashes
-    return past.keep_merged(merged.content), len(merged.content), clashes
-
-
-def _since_they_parted(heads: list[Edit], past: Past) -> tuple[list[Edit], list[Version]]:
-    """Walk back, newest first, until one edit is left that all the others descend from."""
-    seen = {head.id: head for head in heads}
-    waiting = sorted((-head.rank, head.id) for head in heads)
-    parents: dict[int, list[Edit]] = {}
-    met_a_root = False
-    while len(waiting) > 1 or (waiting and met_a_root):
-        edit = seen[heapq.heappop(waiting)[1]]
-        parents[edit.id] = sources(past.edits(edit.parents))
-        met_a_root = met_a_root or not parents[edit.id]
-        for parent in parents[edit.id]:
-            if parent.id not in seen:
-                seen[parent.id] = parent
-                heapq.heappush(waiting, (-parent.rank, parent.id))
-    edits = sorted(seen.values(), key=lambda edit: edit.order)
-    position = {edit.id: index for index, edit in enumerate(edits)}
-    versions = []
-    for edit in edits:
-        built_on = sorted({position[parent.id] for parent in parents.get(edit.id, ())})
-        versions.append(Version(tuple(built_on), edit.blob or "", edit.size, edit.node))
-    return edits, versions

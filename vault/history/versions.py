@@ -1,15 +1,16 @@
-"""The table of edits: every version of every note."""
+"""The tables of edits and their operations: every version of every note."""
 
 from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from protocol.commits import EditRef
+from protocol.commits import Commit, EditRef, Span
 from vault.history.edits import Edit
 from vault.history.graph import Graph
 from vault.store.index import EACH, Index, encode, listed, under
 
 _decode = msgspec.msgpack.Decoder(Edit).decode
+_decode_operations = msgspec.msgpack.Decoder(tuple[Span, ...]).decode
 _SAME_NOTES = "origin IN (SELECT origin FROM edits WHERE path = ?1 OR (path > ?2 AND path < ?3))"
 
 
@@ -62,6 +63,28 @@ class Versions:
             "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)",
             [(e.id, seq, e.path, e.blob, e.origin, encode(e)) for e in edits],
         )
+
+    def add_operations(self, commit: Commit) -> None:
+        """Keep those of its own edits, and those that it gives to edits of record version 1."""
+        record = commit.record
+        rows = [
+            (commit.id, c.path, "", encode(c.operations)) for c in record.changes if c.operations
+        ]
+        rows += [(*old.edit, commit.id, encode(old.operations)) for old in record.derived]
+        if rows and record.version > 1:
+            self._index.execute_many("INSERT OR IGNORE INTO operations VALUES (?, ?, ?, ?)", rows)
+
+    def operations(self, edit: Edit) -> tuple[Span, ...] | None:
+        """An old edit has those of the lowest commit that gives it any, and otherwise None."""
+        query = """SELECT data FROM operations WHERE made_in = ? AND path = ?
+            AND (given_by = '') = ? ORDER BY given_by LIMIT 1"""
+        if data := self._index.value(query, *edit.ref, edit.record > 1):
+            return _decode_operations(data)
+        return () if edit.record > 1 else None
+
+    def clear(self) -> None:
+        for table in ("edits", "operations"):
+            self._index.execute(f"DELETE FROM {table}")
 
     def _first(self, query: str, *parameters: object) -> Edit | None:
         data = self._index.value(query, *parameters)

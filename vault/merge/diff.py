@@ -1,232 +1,237 @@
-"""Which lines of two texts are the same line, and which took another's place."""
+"""Which line became which. Only the node that saves asks, so any release may guess better."""
 
-from bisect import bisect_left
+import re
+from bisect import bisect
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-import msgspec
+from protocol.commits import Span, SpanKind
+from vault.merge.text import HEADING, Text, common_ends, is_blank
 
-from vault.merge.text import is_blank, split_lines
-from vault.merge.work import Work
-
-Lines = Sequence[bytes]
-Pair = tuple[int, int]
-
-_WINDOW = 2048  # lines of each text in one table of common subsequences
-_MOST_COMPARISONS = 20_000  # pairs of lines in one hunk that are tried for likeness
-_LIKENESS_BYTES = 256
-_ALIKE = 50  # percent of trigrams in common
-_CONTEXT_BYTES = 256
+_COMPARED_PAIRS = 40_000  # of changed lines, for likeness
+_STEPS = 500_000  # in the search for repeated lines
+_NAME = re.compile(rb"[\w -]{1,40}:(?=\s|$)")
+_MARKERS = re.compile(rb"^[\s>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})\s+)?(?:\[.\]\s+)?")
+Pair = tuple[int, int]  # a line of the new text, and of the old
+Fate = tuple[SpanKind, int | None, int, bool]  # of one line, as in a Span
 
 
-class Match(msgspec.Struct, frozen=True):
-    kept: dict[int, int]  # the place in the new text of each old line that is still there
-    moved: set[int]  # the old lines among those that changed their order
+def diff(before: Text, after: Text) -> list[Span]:
+    start, end = _unchanged_ends(before.lines, after.lines)
+    old, new = (text.lines[start : len(text.lines) - end] for text in (before, after))
+    if before.unended and not after.unended and not end and len(old) == 1 and new:
+        glued = new[0].removeprefix(old[0])  # by `>>` onto a last line that had no ending
+        old = [] if glued != new[0] and glued[:1].strip() else old
+    fates = _Pairing(old, new).fates()
+    middle = spans((kind, None if i is None else start + i, 0, moved) for kind, i, moved in fates)
+    whole = [Span("keep", start, 0), *middle, Span("keep", end, len(before.lines) - end)]
+    return [span for span in whole if span.count]
 
 
-def shared_length(a: bytes | Lines, b: bytes | Lines) -> int:
-    """The length of the common start, by bisection so that the comparing is done in C."""
-    low, high = 0, min(len(a), len(b))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if a[low:middle] == b[low:middle] else (low, middle - 1)
-    return low
+def spans(fates: Iterable[Fate]) -> list[Span]:
+    """Join the lines that follow one another."""
+    runs: list[tuple[Fate, list[Fate]]] = []
+    expected = None
+    for fate in fates:
+        if fate != expected:
+            runs.append((fate, []))
+        runs[-1][1].append(fate)
+        kind, source, parent, moved = fate
+        expected = kind, None if source is None else source + 1, parent, moved
+    return [Span(kind, len(run), *rest) for (kind, *rest), run in runs]  # type: ignore[arg-type]
 
 
-def trim(texts: Sequence[bytes], work: Work) -> tuple[bytes, list[list[bytes]], bytes]:
-    """The lines that all texts start with, each one's middle, and the lines that all end with."""
-    # Some shared lines stay in the middles, as they tell repeated lines apart.
-    shared = shared_length(min(texts), max(texts))
-    start = texts[0].rfind(b"\n", 0, max(0, shared - _CONTEXT_BYTES)) + 1
-    backwards = [(b"\n" + text[start:])[::-1] for text in texts]
-    shared = min(shared_length(min(backwards), max(backwards)), min(map(len, texts)) + 1 - shared)
-    tail = max(0, backwards[0].rfind(b"\n", 0, max(0, shared - _CONTEXT_BYTES)))
-    work.spend(sum(text.count(b"\n", start, len(text) - tail) for text in texts) // 4)
-    middles = [split_lines(text[start : len(text) - tail]) for text in texts]
-    return texts[0][:start], middles, texts[0][len(texts[0]) - tail :]
-
-
-def match(old: Lines, new: Lines, work: Work) -> Match:
-    """A line that each text has once is always matched, wherever it went. Others go by context."""
-    start = shared_length(old, new)
-    kept = {i: i for i in range(start)}
-    if start in (len(old), len(new)):
-        return Match(kept, set())
-    work.spend(len(old) + len(new) - 2 * start)
-    places = unique(new, start)
-    anchors = [(i, places[line]) for line, i in unique(old, start).items() if line in places]
-    in_order = _longest_rising(anchors)
-    kept.update(anchors)
-    moved = {i for i, _ in set(anchors).difference(in_order)}
-    taken = set(kept.values())
-
-    def extend(anchor: int, step: int) -> None:
-        i, j = anchor + step, kept[anchor] + step
-        while 0 <= i < len(old) and 0 <= j < len(new) and old[i] == new[j]:
-            if i in kept or j in taken:
-                return
-            kept[i] = j
-            taken.add(j)
-            if anchor in moved:
-                moved.add(i)
-            i, j = i + step, j + step
-
-    # A block that moved takes its repeated lines along.
-    for anchor, _ in anchors if moved else ():
-        extend(anchor, 1)
-    for (i, j), (i_end, j_end) in pairwise([(start - 1,) * 2, *in_order, (len(old), len(new))]):
-        if i_end - i > 1 and j_end - j > 1:
-            xs = [x for x in range(i + 1, i_end) if x not in kept]
-            ys = [y for y in range(j + 1, j_end) if y not in taken]
-            for x, y in _common([old[x] for x in xs], [new[y] for y in ys], work):
-                kept[xs[x]] = ys[y]
-                taken.add(ys[y])
-    for anchor in sorted(moved):
-        extend(anchor, -1)
-    return Match(kept, moved)
-
-
-def forget_chance_moves(found: Match, new: Lines, moved: set[int]) -> None:
-    """A line right under new text, like `status: open` in a new task, is new even if one went."""
-    old_places = set(found.kept.values())
-    for i in moved:
-        above = found.kept[i] - 1
-        if above >= 0 and above not in old_places and not is_blank(new[above]):
-            del found.kept[i]
-
-
-def unique(lines: Lines, start: int = 0) -> dict[bytes, int]:
-    """The place of each line that is there only once, and is not blank."""
-    counts = Counter(lines[start:])
-    numbered = enumerate(lines[start:], start)
-    return {line: i for i, line in numbered if counts[line] == 1 and not is_blank(line)}
-
-
-def _longest_rising(pairs: list[Pair]) -> list[Pair]:
-    """The longest run of pairs whose second numbers rise, by patience sorting."""
-    seconds = [j for _, j in pairs]
-    if seconds == sorted(set(seconds)):
-        return pairs
+def rising(pairs: Sequence[Pair]) -> list[Pair]:
+    """The longest run of these that is in order on both sides (patience sorting)."""
     tops: list[int] = []
-    piles = []
-    for j in seconds:
-        pile = bisect_left(tops, j)
-        tops[pile : pile + 1] = [j]
-        piles.append(pile)
-    rising: list[Pair] = []
-    for pair, pile in zip(reversed(pairs), reversed(piles), strict=True):
-        if pile == len(tops) - len(rising) - 1:
-            rising.append(pair)
-    return rising[::-1]
+    piles: list[list[int]] = []
+    for index, (_, old) in enumerate(pairs):
+        if (pile := bisect(tops, old)) == len(tops):
+            tops.append(old)
+            piles.append([])
+        tops[pile] = old
+        piles[pile].append(index)
+    run, limit = [], len(pairs)
+    for pile_of in reversed(piles):
+        limit = pile_of[bisect(pile_of, limit) - 1]
+        run.append(pairs[limit])
+    return run[::-1]
 
 
-def _common(old: Lines, new: Lines, work: Work) -> list[Pair]:
-    """The lines that both start with, those that both end with, and a subsequence between."""
-    start = shared_length(old, new)
-    end = shared_length(old[start:][::-1], new[start:][::-1])
-    old_end, new_end = len(old) - end, len(new) - end
-    pairs = [(k, k) for k in range(start)] + [(old_end + k, new_end + k) for k in range(end)]
-    both = set(old[start:old_end]).intersection(new[start:new_end])
-    xs = [x for x in range(start, old_end) if old[x] in both]
-    ys = [y for y in range(start, new_end) if new[y] in both]
-    found = _subsequence([old[x] for x in xs], [new[y] for y in ys], work)
-    return pairs + [(xs[x], ys[y]) for x, y in found]
+def _unchanged_ends(old: Sequence[bytes], new: Sequence[bytes]) -> tuple[int, int]:
+    """A block that could have come or gone at several places is taken to start at its heading."""
+    start, end = common_ends(old, new)
+    longer, size = max(old, new, key=len), abs(len(old) - len(new))
+    if size and end and start + end + size == len(longer):
+        for earlier in range(start, max(start - size, -1), -1):
+            if earlier < start and longer[earlier] != longer[earlier + size]:
+                break
+            if HEADING.match(longer[earlier]):
+                return earlier, end + start - earlier
+    return start, end
 
 
-def _subsequence(old: Lines, new: Lines, work: Work) -> Iterator[Pair]:
-    """A common subsequence, the longest if both texts fit one window."""
-    i = j = 0
-    while i < len(old) and j < len(new):
-        a, b = old[i : i + _WINDOW], new[j : j + _WINDOW]
-        work.spend(4 * (len(a) + len(b)))
-        # A window's later half is matched blind to what follows, so it is done again.
-        a_stop = len(a) if i + len(a) == len(old) else _WINDOW // 2
-        b_stop = len(b) if j + len(b) == len(new) else _WINDOW // 2
-        rows = _table(a, b)
-        x = y = 0
-        while x < a_stop and y < b_stop:
-            if a[x] == b[y]:
-                yield i + x, j + y
-                x, y = x + 1, y + 1
-            elif rows[len(a) - x] >> (len(b) - 1 - y) & 1:
-                y += 1
+class _Pairing:
+    """From the surest sign to the weakest: a distinct line, likeness, a repeated line, place."""
+
+    def __init__(self, old: list[bytes], new: list[bytes]) -> None:
+        self._old, self._new = old, new
+        self._source: dict[int, int] = {}
+        self._taken: set[int] = set()
+        self._moved: set[int] = set()
+        self._rewritten: set[int] = set()
+        self._steps = _STEPS
+
+    def fates(self) -> Iterator[tuple[SpanKind, int | None, bool]]:
+        self._pair_distinct()
+        for pair in (self._pair_ends, self._pair_alike, self._pair_repeated):
+            for added, gone in self._gaps():
+                pair(added, gone)
+        self._pair_moved_and_ticked()
+        for added, gone in self._gaps():
+            self._pair_by_place(added, gone)
+        for j, line in enumerate(self._new):
+            if (i := self._source.get(j)) is None or j in self._rewritten:
+                yield "rewrite" if j in self._rewritten else "new", i, False
             else:
-                x += 1
-        i, j = i + x, j + y
+                yield "keep" if line == self._old[i] else "edit", i, j in self._moved
+
+    def _pair(self, pairs: Iterable[Pair], *, moved: bool = False) -> None:
+        for j, i in pairs:
+            self._source[j] = i
+            self._taken.add(i)
+            if moved:
+                self._moved.add(j)
+
+    def _gaps(self) -> list[tuple[list[int], list[int]]]:
+        """The unpaired lines between each two that stayed in place, where both texts have some."""
+        stayed = sorted(pair for pair in self._source.items() if pair[0] not in self._moved)
+        gaps = []
+        for (x, i), (y, j) in pairwise([(-1, -1), *stayed, (len(self._new), len(self._old))]):
+            if y - x > 1 and j - i > 1:
+                added = [n for n in range(x + 1, y) if n not in self._source]
+                gaps.append((added, [n for n in range(i + 1, j) if n not in self._taken]))
+        return [(added, gone) for added, gone in gaps if added and gone]
+
+    def _pair_distinct(self) -> None:
+        """Headings stay where they can, as it is cards that move between lanes."""
+        old, new = self._old, self._new
+        pairs = _once_in_each(dict(enumerate(new)), dict(enumerate(old)))
+        headings = rising([pair for pair in pairs if HEADING.match(new[pair[0]])])
+        here, there = [j for j, _ in headings], [i for _, i in headings]
+        self._pair(rising([(j, i) for j, i in pairs if bisect(here, j) == bisect(there, i)]))
+        known, became = {b"", *old}, {-1: -1} | {i: j for j, i in self._source.items()}
+        for j, i in [pair for pair in pairs if pair[0] not in self._source]:
+            # A line that was replaced where it stood may be in a new block by chance.
+            in_its_place = new[min(became.get(i - 1, j - 1) + 1, len(new) - 1)]
+            if not j or new[j - 1] in known or in_its_place in known:
+                self._pair([(j, i)], moved=True)
+        for j in sorted(self._moved):
+            i = self._source[j]
+            while self._is_free(j := j + 1, i := i + 1) and new[j] == old[i]:
+                self._pair([(j, i)], moved=True)
+
+    def _is_free(self, j: int, i: int) -> bool:
+        inside = j < len(self._new) and i < len(self._old)
+        return inside and j not in self._source and i not in self._taken
+
+    def _pair_ends(self, added: list[int], gone: list[int]) -> None:
+        start, end = _unchanged_ends([self._old[i] for i in gone], [self._new[j] for j in added])
+        self._pair((added[n], gone[n]) for n in (*range(start), *range(-end, 0)))
+
+    def _pair_alike(self, added: list[int], gone: list[int]) -> None:
+        both = {self._new[j] for j in added} & {self._old[i] for i in gone}
+        new, old = (
+            [
+                (n, _Look(lines[n]))
+                for n in numbers
+                if lines[n] not in both and not is_blank(lines[n])
+            ]
+            for numbers, lines in ((added, self._new), (gone, self._old))
+        )
+        reach = _COMPARED_PAIRS // max(len(self._old), 1) + 1
+        best: dict[int, tuple[float, int]] = {}
+        for place, (i, look) in enumerate(old if new else ()):
+            middle = place * len(new) // len(old)
+            nearby = new[max(middle - reach, 0) : middle + reach]
+            likeness, nearest = max((look.likeness(other), -j) for j, other in nearby)
+            if likeness >= 0.5 and likeness > best.get(-nearest, (0, 0))[0]:
+                best[-nearest] = likeness, i
+        self._pair(rising([(j, i) for j, (_, i) in sorted(best.items())]))
+
+    def _pair_repeated(self, added: list[int], gone: list[int]) -> None:
+        """A longest common subsequence, by Myers's search, for as long as the steps last."""
+        both = {self._new[j] for j in added} & {self._old[i] for i in gone}
+        added = [j for j in added if self._new[j] in both]
+        gone = [i for i in gone if self._old[i] in both]
+        new, old = [self._new[j] for j in added], [self._old[i] for i in gone]
+        paths: dict[int, tuple[int, tuple[object, ...]]] = {1: (0, ())}  # by diagonal
+        for distance in range(len(old) + len(new) + 1):
+            for k in range(-distance, distance + 1, 2):
+                down = k == -distance or (k < distance and paths[k - 1][0] < paths[k + 1][0])
+                x, trail = paths[k + 1] if down else (paths[k - 1][0] + 1, paths[k - 1][1])
+                first = x
+                while x < len(old) and x - k < len(new) and old[x] == new[x - k]:
+                    x += 1
+                paths[k] = x, (trail := (trail, k, first, x) if x > first else trail)
+                self._steps -= 1 + x - first
+                if x >= len(old) and x - k >= len(new):
+                    while trail:
+                        trail, k, first, x = trail  # type: ignore[assignment]
+                        self._pair((added[n - k], gone[n]) for n in range(first, x))
+                    return
+                if self._steps < 0:
+                    return
+
+    def _pair_moved_and_ticked(self) -> None:
+        new, old = (
+            {n: _MARKERS.sub(b"", line) for n, line in enumerate(lines) if n not in paired}
+            for lines, paired in ((self._new, self._source), (self._old, self._taken))
+        )
+        pairs = _once_in_each(new, old)
+        self._pair([(j, i) for j, i in pairs if self._new[j] != self._old[i]], moved=True)
+
+    def _pair_by_place(self, added: list[int], gone: list[int]) -> None:
+        """What is left over belongs to a rewritten block, up to a blank line."""
+        gone = [i for i in gone if not is_blank(self._old[i])]
+        count = 0
+        for j in added:
+            line = self._new[j]
+            if is_blank(line):
+                if count >= len(gone):
+                    break
+                continue
+            replaced = self._old[gone[count]] if count < len(gone) else b""
+            if bool(HEADING.match(line)) != bool(HEADING.match(replaced)):
+                break
+            if replaced:
+                self._pair([(j, gone[count])])
+            elif len(gone) < 2:
+                break
+            self._rewritten.add(j)
+            count += 1
 
 
-def _table(a: Lines, b: Lines) -> list[int]:
-    """For each suffix of `a`, bits for the lines of `b`, last first: set if skipping it is free."""
-    places: dict[bytes, int] = {}
-    for bit, line in enumerate(reversed(b)):
-        places[line] = places.get(line, 0) | 1 << bit
-    every = (1 << len(b)) - 1
-    rows = [every]
-    for line in reversed(a):
-        hits = rows[-1] & places.get(line, 0)
-        rows.append(((rows[-1] + hits) | (rows[-1] - hits)) & every)
-    return rows
+class _Look:
+    def __init__(self, line: bytes) -> None:
+        self.words = b" ".join(re.sub(rb"--+", b"-", line).replace(b"|", b" | ").split())
+        text = b"\n\n" + _MARKERS.sub(b"", self.words)[:512]
+        self.trigrams = set(zip(text, text[1:], text[2:], strict=False))
+        self.name = name[0] if (name := _NAME.match(line)) else None
+
+    def likeness(self, other: "_Look") -> float:
+        """Dice's measure. A line that was only added to, or sets the same key, is alike too."""
+        if self.words == other.words:
+            return 3
+        share = len(self.trigrams & other.trigrams) * 2 / (len(self.trigrams) + len(other.trigrams))
+        if other.words.startswith(self.words + b" "):
+            return 1 + share
+        return max(share, 0.5 + share / 2 if self.name and self.name == other.name else 0)
 
 
-def hunks(old: Lines, new: Lines, kept: dict[int, int]) -> Iterator[tuple[range, range]]:
-    """Each run of old lines that are gone, with the run of new lines that stands in its place."""
-    # Blank lines match by chance, so they do not part two hunks.
-    blank = set(filter(is_blank, set(old)))
-    kept = {i: j for i, j in kept.items() if old[i] not in blank}
-    taken = set(kept.values())
-    used: set[int] = set()
-    for before, after in pairwise([-1, *sorted(kept), len(old)]):
-        if after - before == 1 or blank.issuperset(old[before + 1 : after]):
-            continue
-        start = stop = kept.get(before, -1) + 1
-        while stop < len(new) and stop not in taken and stop not in used:
-            stop += 1
-        if all(map(is_blank, new[start:stop])):
-            # The line before may have moved away; the line after tells the place as well.
-            start = stop = kept.get(after, len(new))
-            while start > 0 and start - 1 not in taken and start - 1 not in used:
-                start -= 1
-        used.update(range(start, stop))
-        yield range(before + 1, after), range(start, stop)
-
-
-def successors(old: Lines, new: Lines, at_end: bool, work: Work) -> dict[int, range]:
-    """The new lines of a hunk that took each old line's place. The rest were inserted."""
-    olds = [i for i, line in enumerate(old) if not is_blank(line)]
-    news = [j for j, line in enumerate(new) if not is_blank(line)]
-    alike: list[Pair] = []
-    if 1 < len(olds) * len(news) <= _MOST_COMPARISONS and work.allows_detail():
-        work.spend(len(olds) * len(news) + 8 * (len(olds) + len(news)))
-        grams = [_trigrams(new[j]) for j in news]
-        best_for: dict[int, tuple[int, int]] = {}
-        for x, i in enumerate(olds):
-            own = _trigrams(old[i])
-            scores = [_likeness(own, other) for other in grams]
-            best = max(scores)
-            y = scores.index(best)
-            if best > best_for.get(y, (_ALIKE - 1,))[0]:
-                best_for[y] = best, x
-        alike = _longest_rising(sorted((x, y) for y, (_, x) in best_for.items()))
-    found = {olds[x]: range(news[y], news[y] + 1) for x, y in alike}
-    for (x, y), (x_end, y_end) in pairwise([(-1, -1), *alike, (len(olds), len(news))]):
-        rewritten = list(zip(olds[x + 1 : x_end], news[y + 1 : y_end], strict=False))
-        found.update((i, range(j, j + 1)) for i, j in rewritten)
-        # A rewrite that grew is one block, but what follows the note's last line was appended.
-        if rewritten and not (at_end and y_end == len(news)):
-            i, j = rewritten[-1]
-            found[i] = range(j, news[y_end - 1] + 1)
-    return found
-
-
-def are_alike(a: bytes, b: bytes) -> bool:
-    return _likeness(_trigrams(a), _trigrams(b)) >= _ALIKE
-
-
-def _trigrams(line: bytes) -> set[bytes]:
-    padded = b"\n\n" + line[:_LIKENESS_BYTES]
-    return {padded[i : i + 3] for i in range(len(padded) - 2)}
-
-
-def _likeness(a: set[bytes], b: set[bytes]) -> int:
-    return 200 * len(a & b) // (len(a) + len(b))
+def _once_in_each(new: dict[int, bytes], old: dict[int, bytes]) -> list[Pair]:
+    here, there = Counter(new.values()), Counter(old.values())
+    place = {line: i for i, line in old.items()}
+    distinct = ((j, line) for j, line in new.items() if here[line] == there[line] == 1)
+    return [(j, place[line]) for j, line in distinct if not is_blank(line)]

@@ -1,106 +1,147 @@
-"""Frontmatter, which is merged key by key so that no key is ever doubled."""
+"""Frontmatter is merged by key, and its lists by item. Values keep their spelling."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
+from itertools import islice
 
-Key = tuple[bytes, int]  # a name, and how many entries of that name come before it
-Entries = dict[Key, bytes]  # each key's lines, in order, between the two fences
+from vault.merge.threeway import LastWrite, changed, merge_keys
 
-_OPENING: Key = (b"", -1)
-_CLOSING: Key = (b"", -2)
-_OPENING_FENCE = re.compile(rb"---[ \t]*+\n")
-_CLOSING_FENCE = re.compile(rb"\n(?:---|\.\.\.)[ \t]*+\n")
-_NAME = rb"""("[^"\n]*+"|'[^'\n]*+'|(?!- )[^\s#](?>(?:[^:\n]|:(?=\S))*))[ \t]*+:(?=\s)"""
-_KEY_LINE = re.compile(rb"^" + _NAME, re.MULTILINE)
-_NESTED_KEY_LINE = re.compile(rb"^( ++)" + _NAME, re.MULTILINE)
-_NOT_A_COMMENT = re.compile(rb"^[ \t]*+[^#\s]", re.MULTILINE)
-_SHAPE = re.compile(rb"\n([ \t]*+)(- |[^#\s])")
-_MOST_BYTES = 65536
+Entry = tuple[bytes, ...]  # a key's line, and those up to the next key
+Entries = dict[bytes, Entry]
 
-
-def split(flat: bytes) -> tuple[Entries, bytes]:
-    """A note's frontmatter and its body. Prose between two rules is not frontmatter."""
-    opening = _OPENING_FENCE.match(flat)
-    closing = opening and _CLOSING_FENCE.search(flat, opening.end() - 1, _MOST_BYTES)
-    if not opening or not closing:
-        return {}, flat
-    end = closing.start() + 1
-    keys = list(_KEY_LINE.finditer(flat, opening.end(), end))
-    starts = [*(key.start() for key in keys), end]
-    if _NOT_A_COMMENT.search(flat, opening.end(), starts[0]):
-        return {}, flat
-    entries = {_OPENING: flat[: starts[0]]}
-    before: Counter[bytes] = Counter()
-    for key, stop in zip(keys, starts[1:], strict=True):
-        name = key[1].strip(b" \t\"'")
-        entries[name, before[name]] = flat[key.start() : stop]
-        before[name] += 1
-    entries[_CLOSING] = flat[end : closing.end()]
-    return entries, flat[closing.end() :]
+OPENING, CLOSING = b"\0opening", b"\0closing"  # the fences' keys
+TIME_OF_DAY = re.compile(rb"(?<![\d:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
+STAMP = re.compile(
+    rb"creat|modif|updat|edit|chang|sav|sync|seen|view|open|access|touch|stamp|last|[cm]time"
+    rb"|^\W*(?:date|time)\W*(?::|$)",
+    re.IGNORECASE,
+)
+_KEY = re.compile(rb"""("[^"]*"|'[^']*'|[^\s#"'-][^:]*):(?:\s|$)""")
+_INLINE_ITEM = re.compile(rb"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,"'\[\]{}][^,\[\]{}]*)\s*,""")
+_LONGEST = 5000  # lines
 
 
-def merge(left: Entries, right: Entries, base: Entries, settle: Callable[[Key], bytes]) -> Entries:
-    """Take each key from the side that changed it. `settle` decides one that both changed."""
-    merged: Entries = {}
-    for key in _order(left, right, base):
-        ours, theirs, old = (entries.get(key, b"") for entries in (left, right, base))
-        value = ours if theirs in (ours, old) else theirs if ours == old else settle(key)
-        if value:
-            merged[key] = value
-    if not merged:
+def split(lines: Sequence[bytes]) -> Entries:
+    """The frontmatter that these lines start with. The entries' lines are its lines, in order."""
+    if not lines or lines[0].rstrip() != b"---":
         return {}
-    opening, closing = merged.pop(_OPENING, b"---\n"), merged.pop(_CLOSING, b"---\n")
-    return {_OPENING: opening, **merged, _CLOSING: closing}
+    ends = (n for n, line in enumerate(islice(lines, 1, _LONGEST), 1) if _is_fence(line))
+    entries = _entries(lines[1:end], b"") if (end := next(ends, 0)) else None
+    if entries is None:
+        return {}
+    return {OPENING: (lines[0], *entries.pop(b"", ())), **entries, CLOSING: (lines[end],)}
 
 
-def _order(left: Entries, right: Entries, base: Entries) -> list[Key]:
-    """One side's keys, with each key that only the other has put after its predecessor."""
-    reordered = [key for key in left if key in base] != [key for key in base if key in left]
-    lead, other = (left, right) if reordered else (right, left)
-    following: dict[Key | None, list[Key]] = {}
-    previous = None
-    for key in other:
-        if key in lead:
-            previous = key
-        else:
-            following.setdefault(previous, []).append(key)
-    order = following.get(None, [])
-    for key in lead:
-        order += [key, *following.get(key, ())]
-    return order
+def length(entries: Entries) -> int:
+    return sum(map(len, entries.values()))
 
 
-def have_one_shape(*values: bytes) -> bool:
-    """Whether all are blocks under the same key line, indented alike, and all lists or none."""
-    shapes = set()
-    for value in values:
-        first = _SHAPE.search(value)
-        key_line = value.partition(b"\n")[0]
-        if not first or not key_line.rstrip(b" \t+-").endswith((b":", b"|", b">")):
-            return False
-        shapes.add((key_line, first[1], first[2] == b"- "))
-    return len(shapes) == 1
+def _is_fence(line: bytes) -> bool:
+    return line.rstrip() in (b"---", b"...")
 
 
-def doubles_a_key(merged: bytes, left: bytes, right: bytes) -> bool:
-    """Whether a merged value has a nested key twice, where neither side had."""
-    return bool(_doubled(merged) - _doubled(left) - _doubled(right))
+def _entries(lines: Sequence[bytes], indent: bytes) -> Entries | None:
+    """None unless only comments come before the first key. They are under the key b""."""
+    entries: dict[bytes, list[bytes]] = {}
+    key = b""
+    for line in lines:
+        if line.startswith(indent) and (match := _KEY.match(line, len(indent))):
+            key = match[1].strip().strip(b"\"'") or b"\0"
+            while key in entries:  # a file may well have a key twice
+                key += b"\0"
+        elif not key and line.strip()[:1] not in (b"", b"#"):
+            return None
+        entries.setdefault(key, []).append(line)
+    return {key: tuple(entry) for key, entry in entries.items()}
 
 
-def _doubled(value: bytes) -> set[tuple[int, bytes]]:
-    doubled = set()
-    open_maps: dict[int, set[bytes]] = {}
-    for line in value.splitlines(keepends=True):
-        item = line.lstrip(b" ").startswith(b"- ")
-        if key := _NESTED_KEY_LINE.match(line.replace(b"- ", b"  ", 1) if item else line):
-            indent, name = len(key[1]), key[2].strip(b" \t\"'")
-            open_maps = {i: names for i, names in open_maps.items() if i <= indent - item}
-            if name in open_maps.setdefault(indent, set()):
-                doubled.add((indent, name))
-            open_maps[indent].add(name)
-    return doubled
+def is_stamp(key: bytes, *entries: Entry | None) -> bool:
+    """Whether these only say when the note was touched, which is not worth a conflict."""
+    return bool(STAMP.search(key)) and all(e and TIME_OF_DAY.search(e[0]) for e in entries)
 
 
-def share_a_key(left: Entries, right: Entries) -> bool:
-    return bool(left.keys() & right.keys() - {_OPENING, _CLOSING})
+def merge(base: Entries, left: Entries, right: Entries, last_write: LastWrite) -> Entries:
+    def by_key(key: bytes, old: Entry | None, ours: Entry | None, theirs: Entry | None) -> object:
+        return changed(old, ours, theirs, lambda: _both(old, ours, theirs) or last_write((key,)))
+
+    merged: Entries = merge_keys(base, left, right, by_key)
+    opening, closing = (merged.pop(fence, None) for fence in (OPENING, CLOSING))
+    if not (merged or opening):
+        return {}
+    return {OPENING: opening or (b"---",), **merged, CLOSING: closing or (b"---",)}
+
+
+def _both(base: Entry | None, left: Entry | None, right: Entry | None) -> Entry | None:
+    """Two changes to one key, or None if they clash."""
+    if not (left and right):
+        return None
+    old, ours, theirs = (b" ".join(entry or ()).split() for entry in (base, left, right))
+    if ours in (old, theirs) or theirs == old:  # only spacing
+        return left if theirs == old else right
+    lists = [_items(entry) for entry in (left, right)]
+    if not base and {} in lists:  # a template's empty property
+        return left if lists[1] == {} else right
+    if lists[0] is not None and lists[1] is not None:
+        items = merge_keys(_items(base, or_one=True) or {}, lists[0], lists[1], _item)
+        return _as_list(list(items.values()), left, right)
+    indent = _indent(right)
+    maps = [_entries(entry[1:], indent) for entry in (base or right[:1], left, right)]
+    if not indent or _value(left) or _value(right):
+        return None
+    if maps[0] is None or maps[1] is None or maps[2] is None:
+        return None
+    nested = merge_keys(maps[0], maps[1], maps[2], _nested)
+    if () in nested.values():
+        return None
+    return (right[0], *(line for entry in nested.values() for line in entry))
+
+
+def _item(_: bytes, base: Entry | None, left: Entry | None, right: Entry | None) -> Entry | None:
+    return left and right if base else right or left
+
+
+def _nested(_: bytes, base: Entry | None, left: Entry | None, right: Entry | None) -> object:
+    """An empty entry marks a clash."""
+    return changed(base, left, right, lambda: _both(base, left, right) or ())
+
+
+def _value(entry: Entry) -> bytes:
+    key = _KEY.match(entry[0].lstrip())
+    return entry[0].lstrip()[key.end() :].strip() if key else entry[0]
+
+
+def _indent(entry: Entry) -> bytes:
+    line = next((line for line in entry[1:] if line.strip()), b"")
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _items(entry: Entry | None, *, or_one: bool = False) -> dict[bytes, Entry] | None:
+    """A list's items, without dash and indentation, by their text. None if it is no list."""
+    if not entry:
+        return {}
+    value, indent = _value(entry), _indent(entry)
+    below = [line.removeprefix(indent) for line in entry[1:] if line.strip()]
+    items: list[Entry] = []
+    if value[:1] + value[-1:] == b"[]" and not below:
+        inside = value[1:-1].rstrip(b", ") + b","
+        if _INLINE_ITEM.sub(b"", inside).strip(b","):
+            return None
+        items = [(item.strip(),) for item in _INLINE_ITEM.findall(inside)]
+    elif value not in (b"", b"null", b"~", b'""') or (below and below[0][:1] != b"-"):
+        return {value: (value,)} if or_one else None
+    for line in below:
+        if line[:2].rstrip() == b"-":
+            items.append((line[2:].strip(),))
+        elif items:
+            items[-1] += (line,)
+    return {b"\n".join(item).strip(b"\"'"): item for item in items if any(item)}
+
+
+def _as_list(items: list[Entry], left: Entry, right: Entry) -> Entry:
+    """As a block if either side has one, since any item fits there."""
+    block = next((entry for entry in (right, left) if b"".join(entry[1:]).strip()), None)
+    if not block:
+        name = right[0].rstrip().removesuffix(_value(right)).rstrip()
+        return (b"%b [%b]" % (name, b", ".join(item[0] for item in items)), *right[1:])
+    lines = (line for first, *more in items for line in (b"- " + first, *more))
+    return (block[0], *(_indent(block) + line for line in lines))

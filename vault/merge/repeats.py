@@ -1,99 +1,134 @@
-"""What a node saved twice, before and after it was put back from a backup.
+"""What two saves both added is one set of lines, so that a later edit to either copy finds it.
 
-The text that the backup held is in no version. Put in as the parent of both saves, it is a base
-like any other, so its lines count once and later changes to them stand.
+The later save takes the earlier one's rows into its table. There are three such cases.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
+from vault.merge import frontmatter
+from vault.merge.tables import STEP, Row, Step, new_blocks
+from vault.merge.text import HEADING, ITEM, common_start, is_blank
 
-from vault.merge import diff
-from vault.merge.diff import Lines, Pair
-from vault.merge.records import Version
-from vault.merge.work import Work
+if TYPE_CHECKING:
+    from vault.merge.replay import Replay
 
-
-class Backups:
-    """A history with a backup put before each two saves of one author on the same parents."""
-
-    def __init__(self, saves: Sequence[Version]) -> None:
-        last: dict[tuple[str, tuple[int, ...]], int] = {}
-        twins = {}
-        for index, save in enumerate(saves):
-            if save.author:
-                earlier = last.get((save.author, save.parents), index)
-                last[save.author, save.parents] = index
-                if saves[earlier].blob != save.blob:
-                    twins[earlier] = index
-        self.versions = [] if twins else list(saves)
-        self.saves = [] if twins else list(range(len(saves)))  # the save that each stands for
-        self.twins: dict[int, list[int]] = {}  # the two children of each backup
-        places: list[int] = []
-        backups: dict[int, list[int]] = defaultdict(list)
-        for index, save in enumerate(saves if twins else ()):
-            parents = tuple(places[parent] for parent in save.parents)
-            if index in twins:
-                for twin in (index, twins[index]):
-                    backups[twin].append(len(self.versions))
-                self.versions.append(replace(save, parents=parents, blob=f"backup {index}"))
-                self.saves.append(index)
-            places.append(len(self.versions))
-            self.versions.append(replace(save, parents=tuple(backups.get(index, parents))))
-            self.saves.append(index)
-            for backup in backups.get(index, ()):
-                self.twins.setdefault(backup, []).append(places[index])
+_ONLY_A_TIME = re.compile(rb"[\W\d]*")
 
 
-def backed_up(old: Lines, first: Lines, second: Lines, work: Work) -> list[bytes]:
-    """`old` with the lines that both saves put at one place, and without those they replaced."""
-    kept = [diff.match(old, new, work).kept for new in (first, second)]
-    both = kept[0].keys() & kept[1].keys()
-    ours, theirs = _added(first, kept[0], both), _added(second, kept[1], both)
-    distinct = diff.unique(first).keys() & diff.unique(second).keys()
-    after: dict[int, list[bytes]] = defaultdict(list)
-    repeated_in = set()
-    for gap in sorted(ours.keys() & theirs.keys()):
-        a, b = ([line for _, line in side[gap]] for side in (ours, theirs))
-        for i, j in _repeated(a, b, distinct, work):
-            after[max(ours[gap][i][0], theirs[gap][j][0])].append(a[i])
-            repeated_in.add(gap)
-    lines, gap = after[-1], -1
-    for i, line in enumerate(old):
-        gap = i if i in both else gap
-        if i in kept[0] or i in kept[1] or gap not in repeated_in:
-            lines.append(line)
-        lines += after.get(i, ())
-    return lines
+def share_block(replay: "Replay", step: Step, block: range, theirs: list[Row]) -> bool:
+    """The very same block, put at the same place."""
+    ours = [step.wrote[index] for index in block]
+    if any(row.parents for row in ours + theirs) or any(
+        replay.line(a) != replay.line(b) for a, b in zip(ours, theirs, strict=True)
+    ):
+        return False
+    _share(step, zip(block, theirs, strict=True))
+    return True
 
 
-def _added(new: Lines, kept: dict[int, int], both: set[int]) -> dict[int, list[tuple[int, bytes]]]:
-    """Each new line with the old one above it, by the last old line above it that both kept."""
-    olds = {j: i for i, j in kept.items()}
-    added = defaultdict(list)
-    gap = above = -1
-    for j, line in enumerate(new):
-        if j in olds:
-            above = olds[j]
-            gap = above if above in both else gap
-        else:
-            added[gap].append((above, line))
-    return added
+def share_forgotten(replay: "Replay", step: Step, rows: list[Row]) -> None:
+    """A node that was put back from a backup saves again what its disk had gained by then."""
+    unseen = (other for other in replay.steps[: step.number] if not step.seen >> other.number & 1)
+    written = [row for other in unseen for row in other.wrote.values()]
+    edited = {(row.line, row.slot): index for index, row in step.wrote.items() if row.parents}
+    edits = [(edited[row.line, row.slot], row) for row in written if (row.line, row.slot) in edited]
+    same = {index: row for index, row in edits if replay.line(row) == replay.line(rows[index])}
+    counts = Counter(replay.text(step.version).lines)
+    for start, stop in new_blocks(step):
+        first = replay.place_after(rows[start - 1].slot if start else None, start)
+        end = replay.place_after(rows[stop].slot, stop) if stop < len(rows) else None
+        places = {slot: place for place, slot in enumerate(replay.slots[first:end])}
+        there = [row for row in written if row.slot in places and not step.knows(row.line)]
+        there.sort(key=lambda row: places[row.slot])
+        ours, theirs = _texts(replay, rows[start:stop]), _texts(replay, there)
+        for i, j, size in SequenceMatcher(None, ours, theirs).get_matching_blocks():
+            run = ours[i : i + size]
+            distinct = [n for n, line in enumerate(run) if counts[line] == 1 and not is_blank(line)]
+            # Entries that open alike: a run that ends as it began has reached two new ones.
+            if distinct and (opening := run[: distinct[0]]) and run[-len(opening) :] == opening:
+                size -= len(opening) * (i + size < len(ours))
+            added = (n for n in range(size if distinct else 0) if not rows[start + i + n].parents)
+            same.update((start + i + n, there[j + n]) for n in added)
+    _share(step, {row.line: (index, row) for index, row in same.items()}.values())
 
 
-def _repeated(a: Lines, b: Lines, distinct: set[bytes], work: Work) -> Iterator[Pair]:
-    """The runs of equal lines around a distinct one. Other lines may be equal by chance."""
-    pairs = sorted(diff.match(a, b, work).kept.items())
-    for _, numbered in groupby(enumerate(pairs), lambda p: (p[1][0] - p[0], p[1][1] - p[0])):
-        run = [pair for _, pair in numbered]
-        lines = [a[i] for i, _ in run]
-        if len(run) in (len(a), len(b)):
-            yield from run
-        elif marks := [n for n, line in enumerate(lines) if line in distinct]:
-            # A heading that opens the run, and comes again at its end, opens two new blocks.
-            opening = lines[: marks[0]]
-            yield from (
-                run[: -len(opening)] if opening and lines[-len(opening) :] == opening else run
-            )
+def share_template(replay: "Replay", step: Step, rows: list[Row]) -> None:
+    """Notes that were created apart share their template, or else the lines that they open with."""
+    written = _texts(replay, rows)
+    ours, inherited = _without_stamps(written), step.family
+    step.family |= 2 << step.number
+    related = []
+    for other in replay.creations:
+        if not step.seen >> other.number & 1 and other.first_rows:
+            their_lines = _texts(replay, other.first_rows)
+            pairs, is_template = _template(ours, _without_stamps(their_lines), written, their_lines)
+            related += [(is_template, len(pairs), -other.number, other, pairs)] * bool(pairs)
+    if related:
+        is_template, _, _, other, pairs = max(related)
+        is_known = inherited & other.family or other.version.node == step.version.node
+        step.rival = None if is_template or is_known else other
+        step.family |= other.family
+        shared = {index: other.first_rows[theirs] for index, theirs in pairs}
+        retimed = {i: row for i, row in shared.items() if replay.line(row) != written[i]}
+        _share(step, shared.items())
+        for index, row in retimed.items():
+            edit = Row(row.line, row.slot, step.number * STEP + index, (row,))
+            rows[index] = step.wrote[index] = edit
+    step.first_rows = list(rows)
+
+
+def _template(
+    ours: list[bytes], theirs: list[bytes], *written: list[bytes]
+) -> tuple[list[tuple[int, int]], bool]:
+    """The lines that two first versions share, and whether those are a template."""
+    runs = SequenceMatcher(None, ours, theirs).get_matching_blocks()
+    pairs = [(i + n, j + n) for i, j, size in runs for n in range(size)]
+    said = [(i, j) for i, j in pairs if not is_blank(ours[i])]
+    fronts = [frontmatter.split(lines) for lines in (ours, theirs)]
+    i, j = map(frontmatter.length, fronts)
+    body = [ours[n] for n, _ in said if n >= i]
+    is_retimed = any(written[0][n] != written[1][m] for n, m in said)
+    if (
+        len(said) in (sum(not is_blank(line) for line in lines) for lines in (ours, theirs))
+        or sum(bool(HEADING.match(line)) for line in body) > 1
+        or (is_retimed and any(HEADING.match(line) for line in body))
+    ):
+        return pairs, True
+    opening = [(i + n, j + n) for n in range(common_start(ours[i:], theirs[j:]))]
+    if len(fronts[0].keys() & fronts[1].keys()) > 2:  # a key, besides the fences
+        return [(0, 0), *opening], False
+    return opening if any(not is_blank(ours[n]) for n, _ in opening) else [], False
+
+
+def _without_stamps(lines: list[bytes]) -> list[bytes]:
+    """A template says at its top when it was used. A time anywhere else is the user's."""
+    front = frontmatter.length(frontmatter.split(lines))
+    first = next((n for n in range(front, len(lines)) if not is_blank(lines[n])), front)
+    sections = (n for n in range(first + 1, len(lines)) if HEADING.match(lines[n]))
+    top, masked = next(sections, 0), list(lines)
+    for index, line in enumerate(lines[: max(top, first + 1)]):
+        bare = frontmatter.TIME_OF_DAY.sub(b"\0", line)
+        is_title = index == first and top and not line.lstrip(b"# ")[:1].isdigit()
+        if not ITEM.match(line) and (
+            frontmatter.STAMP.search(line) or is_title or (top and _ONLY_A_TIME.fullmatch(bare))
+        ):
+            masked[index] = bare
+    return masked
+
+
+def _texts(replay: "Replay", rows: Sequence[Row]) -> list[bytes]:
+    return [replay.line(row) or b"" for row in rows]
+
+
+def _share(step: Step, pairs: Iterable[tuple[int, Row]]) -> None:
+    assert step.rows is not None
+    slots: list[int] = []
+    for index, row in pairs:
+        step.rows[index] = row
+        del step.wrote[index]
+        slots += row.line, row.slot
+    step.borrowed = step.borrowed.union(slots)

@@ -1,4 +1,4 @@
-"""A version's bytes as lines, with its endings, BOM and frontmatter set apart."""
+"""A version's bytes as lines, with its line endings and BOM set apart."""
 
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
@@ -6,80 +6,69 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from vault.merge import frontmatter
-from vault.merge.work import Unmergeable
+from protocol import limits
+from vault.merge.versions import Unmergeable
 
+HEADING = re.compile(rb"(#{1,6})[ \t]")
+ITEM = re.compile(rb"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 _BARE_LF_LINE = re.compile(rb"^(.*[^\r\n])\n", re.MULTILINE)
 _CRLF_LINE = re.compile(rb"^(.+)\r\n", re.MULTILINE)
 
 
 class Text(msgspec.Struct, frozen=True):
-    front: frontmatter.Entries
-    body: bytes  # every line ends in LF, here and in `front`
-    bom: bool
-    crlf: bool  # most lines ended in CRLF
-    unended: bool  # the last line had no ending
-
-    def flat(self) -> bytes:
-        return b"".join((*self.front.values(), self.body)) if self.front else self.body
-
-    def count(self, line: bytes) -> int:
-        flat = self.flat()
-        return flat.count(b"\n" + line + b"\n") + flat.startswith(line + b"\n")
+    lines: list[bytes]
+    bom: bool = False
+    crlf: bool = False  # most lines end in CRLF
+    unended: bool = False  # the last line has no ending
+    odd: frozenset[bytes] = frozenset()  # the lines that have the rarer ending
 
 
 def parse(data: bytes) -> Text:
+    endings = data.count(b"\n")
     if b"\0" in data or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise Unmergeable
-    flat = data.removeprefix(BOM_UTF8)
-    crlf = False
-    if b"\r" in flat:
-        if b"\n" not in flat:
-            raise Unmergeable  # its lines end in CR alone, and would all read as one
-        crlf = 2 * flat.count(b"\r\n") > flat.count(b"\n")
-        flat = flat.replace(b"\r\n", b"\n")
-    unended = flat[-1:] not in (b"", b"\n")
-    front, body = frontmatter.split(flat + b"\n" if unended else flat)
-    if (b"excalidraw-plugin", 0) in front:
+    if endings > limits.MERGE_LINES or (not endings and b"\r" in data):
         raise Unmergeable
-    return Text(front, body, data.startswith(BOM_UTF8), crlf, unended)
+    flat, crlf, odd = data.removeprefix(BOM_UTF8), False, []
+    if b"\r" in flat:
+        crlf = 2 * flat.count(b"\r\n") > endings
+        odd = (_BARE_LF_LINE if crlf else _CRLF_LINE).findall(flat)
+        flat = flat.replace(b"\r\n", b"\n")
+    lines = flat.split(b"\n")
+    if not (unended := bool(lines[-1])):
+        lines.pop()
+    return Text(lines, data.startswith(BOM_UTF8), crlf, unended, frozenset(odd))
 
 
-def combine(front: frontmatter.Entries, body: bytes, left: Text, right: Text, base: Text) -> Text:
-    """Merged lines in the form that the sides agree on, or that one of them changed to."""
+def render(lines: Sequence[bytes], heads: Sequence[Text], base: Callable[[], Text]) -> bytes:
+    """Merged lines, in the form that the heads agree on or that one of them changed to."""
 
-    def changed(form: Callable[[Text], bool]) -> bool:
-        return form(left) if form(right) == form(base) else form(right)
+    def has(form: Callable[[Text], bool]) -> bool:
+        return form(heads[0]) if len(set(map(form, heads))) == 1 else not form(base())
 
+    crlf = has(lambda text: text.crlf)
+    usual, rare = (b"\r\n", b"\n") if crlf else (b"\n", b"\r\n")
+    if odd := {line for head in heads if head.crlf == crlf for line in head.odd}:
+        data = b"".join(line + (rare if line in odd else usual) for line in lines)
+    else:
+        data = usual.join([*lines, b""])
     # With an ending, the next append cannot be glued to another writer's line.
-    unended = left.unended and right.unended and not body.endswith(b"\n\n")
-    return Text(front, body, changed(lambda t: t.bom), changed(lambda t: t.crlf), unended)
-
-
-def render(text: Text, sources: Sequence[tuple[bytes, Text]]) -> bytes:
-    """The bytes of `text`. A line that had the rarer ending in a like source keeps it."""
-    usual, rare = (b"\r\n", b"\n") if text.crlf else (b"\n", b"\r\n")
-    odd: set[bytes] = set()
-    for data, source in sources:
-        if source.crlf == text.crlf and b"\r" in data:
-            pattern = _BARE_LF_LINE if text.crlf else _CRLF_LINE
-            odd.update(pattern.findall(data.removeprefix(BOM_UTF8)))
-    flat = text.flat()
-    if odd or text.crlf:
-        flat = b"".join(line + (rare if line in odd else usual) for line in split_lines(flat))
-    if text.unended:
-        flat = flat.removesuffix(b"\n").removesuffix(b"\r")
-    return BOM_UTF8 + flat if text.bom else flat
-
-
-def split_lines(flat: bytes) -> list[bytes]:
-    return flat.split(b"\n")[:-1]
-
-
-def join_lines(lines: Sequence[bytes]) -> bytes:
-    return b"\n".join((*lines, b""))
+    if lines and lines[-1] and all(head.unended for head in heads):
+        data = data.removesuffix(rare if lines[-1] in odd else usual)
+    return BOM_UTF8 + data if has(lambda text: text.bom) else data
 
 
 def is_blank(line: bytes) -> bool:
     """Whether the line says nothing: white space, or a bullet that waits to be filled in."""
     return line.strip() in (b"", b"-", b"*", b">", b"- [ ]")
+
+
+def common_start(left: Sequence[object], right: Sequence[object]) -> int:
+    pairs = enumerate(zip(left, right, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(left), len(right)))
+
+
+def common_ends(left: Sequence[object], right: Sequence[object]) -> tuple[int, int]:
+    """How many items they start with alike, and how many of the rest they end with alike."""
+    start = common_start(left, right)
+    return start, common_start(left[start:][::-1], right[start:][::-1])

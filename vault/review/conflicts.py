@@ -78,10 +78,8 @@ def resolve(
             blob, size = kept.blob, kept.size
         elif keep:
             data = _all_texts(history, note, versions)
-            blob, size = history.heads.keep_merged(data), len(data)
-        change = author.change(note, blob, size)
-        change = msgspec.structs.replace(change, conflicts=(), resolves=note.conflicts)
-        author.commit([[change]], {})
+            blob, size = history.merges.keep(data), len(data)
+        author.commit([[author.change(note, blob, size, cause="resolve")]], {})
 
 
 def _all_texts(history: History, note: Note, versions: list[Edit]) -> bytes:

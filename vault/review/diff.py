@@ -1,11 +1,10 @@
 """Compares two versions for a person. Left to itself, difflib takes minutes on repetitive text."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from difflib import Match, SequenceMatcher
 
-from vault.merge.diff import match
-from vault.merge.work import DETAIL_WORK, Unmergeable, Work
+from vault.merge.diff import diff
+from vault.merge.text import Text
 
 _CONTEXT_LINES = 2
 
@@ -18,15 +17,11 @@ class Comparison(SequenceMatcher[bytes]):
         self._old, self._new = old, new
 
     def get_matching_blocks(self) -> list[Match]:
-        blocks = [Match(0, 0, 0)]
-        with suppress(Unmergeable):
-            found = match(self._old, self._new, Work(DETAIL_WORK))
-            for i, j in sorted(found.kept.items()):
-                a, b, size = blocks[-1]
-                if (i, j) == (a + size, b + size):
-                    blocks[-1] = Match(a, b, size + 1)
-                elif i not in found.moved and j >= b + size:
-                    blocks.append(Match(i, j, 1))
+        blocks, place = [Match(0, 0, 0)], 0
+        for span in diff(Text(list(self._old)), Text(list(self._new))):
+            if span.kind == "keep" and not span.moved and span.start is not None:
+                blocks.append(Match(span.start, place, span.count))
+            place += span.count
         return [*blocks, Match(len(self._old), len(self._new), 0)]
 
     def unified(self) -> Iterator[bytes]:

@@ -31,7 +31,7 @@ def changes_back_to(history: History, author: Author, path: str, moment: Moment)
     for name in sorted(current.keys() | then.keys()):
         note, wanted = current.get(name, Note(name)), then.get(name, Note(name))
         if note.blob != wanted.blob:
-            changes.append(author.change(note, wanted.blob, wanted.size))
+            changes.append(author.change(note, wanted.blob, wanted.size, cause="restore"))
     return changes
 
 

@@ -15,3 +15,4 @@ class Summary(msgspec.Struct, frozen=True):
     paused: str | None = None
     watch_trouble: str | None = None
     ignore_trouble: str | None = None
+    unmerged: dict[str, str] = {}  # the notes whose merge failed, each with the fault

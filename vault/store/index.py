@@ -29,6 +29,12 @@ CREATE TABLE IF NOT EXISTS edits (
 CREATE UNIQUE INDEX IF NOT EXISTS edits_by_path ON edits (path, seq);
 CREATE INDEX IF NOT EXISTS edits_by_blob ON edits (blob, path);
 CREATE INDEX IF NOT EXISTS edits_by_origin ON edits (origin);
+CREATE TABLE IF NOT EXISTS operations (
+    made_in TEXT, path TEXT, given_by TEXT, data BLOB, UNIQUE (made_in, path, given_by));
+
+-- history.ancestry
+CREATE TABLE IF NOT EXISTS reach (seq INTEGER PRIMARY KEY, chain INTEGER, data BLOB);
+CREATE INDEX IF NOT EXISTS reach_by_chain ON reach (chain);
 
 -- history.heads
 CREATE TABLE IF NOT EXISTS heads (
@@ -38,6 +44,8 @@ CREATE INDEX IF NOT EXISTS heads_by_fold ON heads (fold);
 CREATE INDEX IF NOT EXISTS heads_by_path ON heads (live_path);
 CREATE INDEX IF NOT EXISTS heads_by_place ON heads (place_fold) WHERE place_fold IS NOT NULL;
 CREATE TABLE IF NOT EXISTS resolved (version BLOB, conflict BLOB, UNIQUE (version, conflict));
+
+-- history.merges
 CREATE TABLE IF NOT EXISTS merged (blob TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- history.notes
@@ -48,6 +56,7 @@ CREATE INDEX IF NOT EXISTS notes_by_revision ON notes (revision);
 CREATE INDEX IF NOT EXISTS notes_live ON notes (conflicts) WHERE blob NOT NULL;
 CREATE INDEX IF NOT EXISTS notes_due ON notes (due) WHERE due > 0;
 CREATE INDEX IF NOT EXISTS notes_in_conflict ON notes (conflicts) WHERE conflicts > 0;
+CREATE TABLE IF NOT EXISTS waiting (path TEXT PRIMARY KEY, fault TEXT) WITHOUT ROWID;
 
 -- folder.records
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, blob TEXT, data BLOB) WITHOUT ROWID;
@@ -91,6 +100,7 @@ class Index:
         self.execute = self._connection.execute
         self.execute_many = self._connection.executemany
         self._flushed = 0
+        self.rollbacks = 0  # so that what is kept in memory can be dropped after one
         if read_only:
             return
         try:
@@ -109,9 +119,13 @@ class Index:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Make one change. It survives the process at once, and a power cut after a `flush`."""
-        with self._connection:
-            self.execute("BEGIN IMMEDIATE")
-            yield
+        try:
+            with self._connection:
+                self.execute("BEGIN IMMEDIATE")
+                yield
+        except BaseException:
+            self.rollbacks += 1
+            raise
 
     def flush(self) -> None:
         """Make all transactions so far durable, by one synchronous commit."""

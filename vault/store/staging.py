@@ -4,7 +4,8 @@ A save's few objects are staged in the index, in the transaction that records th
 one flush and no process. Moments later they move into the store as a pack.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from protocol import limits
 from vault.store.git import Store
@@ -44,6 +45,18 @@ class Objects:
             self._index.execute_many("INSERT OR IGNORE INTO staged VALUES (?, ?, ?)", rows)
         self.staged.update((key, (kind, data)) for key, data in objects.items())
         self.staged_bytes += size
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Put it around a transaction: if that fails, what it staged leaves memory too."""
+        count, size = len(self.staged), self.staged_bytes
+        try:
+            yield
+        except BaseException:
+            while len(self.staged) > count:
+                self.staged.popitem()
+            self.staged_bytes = size
+            raise
 
     def unstage(self, batch: Staged) -> None:
         self._index.execute(f"DELETE FROM staged WHERE id IN {EACH}", [listed(batch)])

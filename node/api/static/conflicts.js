@@ -13,6 +13,7 @@ const KINDS = {
   "edit-delete": "It was edited and deleted. The edit stayed.",
   path: "Its name clashes, or it was renamed twice. Nothing was overwritten.",
   join: "A joining node had another version. The mesh's stayed.",
+  "stale-save": "It was saved without lines that had just arrived from another node.",
 };
 
 export async function conflicts(status, parameters) {

@@ -17,6 +17,7 @@ _KINDS = {
     "edit-delete": "it was edited and deleted; the edit stayed",
     "path": "its name clashes, or it was renamed twice; nothing was overwritten",
     "join": "a joining node had another version; the mesh's stayed",
+    "stale-save": "it was saved without lines that had just arrived from another node",
 }
 _DIFF_COLOURS: dict[str, Colour] = {"-": "red", "+": "green"}
 

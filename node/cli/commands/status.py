@@ -21,7 +21,7 @@ def run(home: Home, args: Namespace) -> int:
         return 0
     own, vault = status["node"], status["vault"]
     rows = [_row(own, "this node"), *(_row(peer, _contact(peer)) for peer in status["peers"])]
-    say_table(("NODE", "ID", "STATE", "SCORE", "SPEC", "CONTACT"), rows)
+    say_table(("NODE", "ID", "STATE", "SCORE", "SPEC", "RELEASE", "CONTACT"), rows)
     about_vault = f"{vault['path']}, {plural(vault['files'], 'file')}"
     if progress := describe_progress(status):
         about_vault += f"; {progress}"
@@ -41,7 +41,8 @@ def _row(row: dict[str, Any], contact: str) -> list[object]:
     if row["state"] == "offline" and row["report_age"] is not None:
         score += f" ({ago(row['report_age'])})"
     state = f"{row['state']}, read-only" if row["role"] == "read-only" else row["state"]
-    return [row["name"], row["id"][:8], state, score, row["spec_version"] or "-", contact]
+    versions = (row[name] or "-" for name in ("spec_version", "release"))
+    return [row["name"], row["id"][:8], state, score, *versions, contact]
 
 
 def _contact(peer: dict[str, Any]) -> str:

@@ -38,6 +38,7 @@ class _Stored(msgspec.Struct):
     own_port: Port | None = None
     members: dict[str, list[str]] = {}
     last_contact: dict[str, float] = {}
+    releases: dict[str, str] = {}  # of Loremesh, at the last contact
     joined_with: str | None = None  # a code that has been used up
     given: str | None = None  # the `--at` of a node that otherwise keeps to loopback
 

@@ -21,7 +21,7 @@ from protocol import invitation, limits, wire
 from protocol.errors import LoremeshError, PeerError
 from protocol.membership import Admission, Roster, check_name
 from protocol.signing import Identity
-from protocol.versions import WIRE_VERSION, SpecVersion, mismatch
+from protocol.versions import LINK_VERSION, SpecVersion, mismatch
 
 _REMEMBERED_CODES = 100  # old ones are kept, to tell "used" and "expired" from "wrong"
 _SEARCH_SECONDS, _CONNECT_SECONDS = 12, 3
@@ -95,8 +95,11 @@ class Invitations:
             return wire.Refused(f"That code was already used. {_ANOTHER}")
         if self._clock() > issued.expires:
             return wire.Refused(f"That code has expired. {_ANOTHER}")
-        if request.wire != WIRE_VERSION:
-            return wire.Refused("The two nodes speak different wire versions. Upgrade Loremesh.")
+        if request.wire != LINK_VERSION:
+            older = "the joining one" if request.wire < LINK_VERSION else "the one that invited"
+            return wire.Refused(
+                f"The two nodes' releases do not sync. Upgrade Loremesh on {older}."
+            )
         if mismatch(request.name, request.spec_version, self._spec_version()):
             self._turned_away[issued.code] = request, issued.expires
             return wire.Incompatible(membership.name, self._spec_version())
@@ -146,7 +149,7 @@ class Joiner:
     async def _present(self, address: str, theirs: bytes) -> Roster:
         ours = tls.certificate_of(self.identity)
         proof = invitation.prove(self.code, "joiner", theirs, ours)
-        request = wire.JoinRequest(WIRE_VERSION, self.spec_version, self.name, ours, proof)
+        request = wire.JoinRequest(LINK_VERSION, self.spec_version, self.name, ours, proof)
         try:
             body = await post(address, "join", request, tls.trust(tls.client_context(), [theirs]))
         except (aiohttp.ClientError, OSError) as error:

@@ -56,7 +56,7 @@ BAD = {
     "missing edit": commit_of(replace(GOOD, parents=(("1" * 40, "n.md"),))).raw,
     "one path twice": commit_of(GOOD, GOOD).raw,
     "too many changes": commit_of(*(replace(GOOD, path=f"{n}") for n in range(2001))).raw,
-    "newer wire": commit_of(GOOD, wire=2).raw,
+    "newer wire": commit_of(GOOD, wire=3).raw,
     "truncated": commit_of(GOOD).raw[:150],
     "junk": b"\xff" * 100,
 }

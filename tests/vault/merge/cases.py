@@ -1,10 +1,15 @@
-"""Small histories with the result that each must give. In a text, | stands for a line feed."""
+"""The merge's vectors: small histories, each with the result that docs/merge.md asks for.
+
+They are written by hand from its table. A change to any result needs a new MERGE_VERSION.
+In a text, | stands for a line feed and ¦ for a bar. A fourth item is the file's name.
+"""
 
 OVERLAP, CREATED = [("overlap", (1, 2))], [("both-created", (0, 1))]
+DELETED = [("edit-delete", (1, 2))]
 
 
 def lines(text):
-    return text if isinstance(text, bytes) else text.replace("|", "\n").encode()
+    return text if isinstance(text, bytes) else text.replace("|", "\n").replace("¦", "|").encode()
 
 
 def history(*versions):
@@ -146,7 +151,7 @@ REPEATS = {
         [],
     ),
     "a peer's line saved again": (
-        history(((), "t|"), ((0,), "t|1|", "b"), ((1,), "t|1|2|", "b"), ((0,), "t|1|3|", "a")),
+        history(((), "t|"), ((0,), "t|1|", "b"), ((1,), "t|1|2|", "a"), ((0,), "t|1|3|", "a")),
         "t|1|2|3|",
         [],
     ),
@@ -199,7 +204,7 @@ FORMS = {
 
 CREATIONS = {
     "blank": (created("# Day|text|", "|"), "# Day|text|", []),
-    "template": (created("# Day|## A|x|## B|", "# Day\r||## A\r|## B"), "# Day|## A|x|## B|", []),
+    "template": (created("# Day|## A|x|## B|", "# Day\r||## A\r|## B"), "# Day||## A|x|## B|", []),
     "template, then edits": (
         history(((), "# Day|"), ((), "# Day|x|"), ((0,), "# Day|y|"), ((1,), "# Monday|x|")),
         "# Monday|x|y|",
@@ -219,7 +224,7 @@ CREATIONS = {
     "three creators": (
         created("# Day|x|", "# Day|y|", "# Day|z|"),
         "# Day|x|y|z|",
-        [*CREATED, ("both-created", (0, 1, 2))],
+        [*CREATED, ("both-created", (0, 2))],
     ),
     "nothing alike": (created("x|", "y|"), "y|", CREATED),
     "binary created twice": (created("\0x", "\0y"), "\0y", CREATED),
@@ -228,7 +233,7 @@ CREATIONS = {
         history(
             ((), "T|x|"), ((), "T|y|"), ((0,), "T|x|x2|"), ((1,), "T|y|y2|"), ((0, 1), "T|x|y|m|")
         ),
-        "T|x|y|y2|m|x2|",
+        "T|x|x2|y|y2|m|",
         [],
     ),
 }
@@ -296,4 +301,363 @@ FRONTMATTER = {
     ),
 }
 
-CASES = LINES | REPEATS | FORMS | CREATIONS | FRONTMATTER
+WORDS = {
+    "two sentences": (
+        fork(
+            "We meet Monday. Bring tea.|",
+            "We meet Friday. Bring tea.|",
+            "We meet Monday. Buy tea.|",
+        ),
+        "We meet Friday. Buy tea.|",
+        [],
+    ),
+    "a sentence added, and a word changed": (
+        fork("It is red.|", "It is red. It is big too.|", "It is blue.|"),
+        "It is blue. It is big too.|",
+        [],
+    ),
+    "a word put first, and the last removed": (
+        fork("tea for all of us|", "Hot tea for all of us|", "tea for all|"),
+        "Hot tea for all|",
+        [],
+    ),
+    "a tick and a rewording": (
+        fork("- [ ] buy milk|", "- [x] buy milk|", "- [ ] get milk|"),
+        "- [x] get milk|",
+        [],
+    ),
+    "an indent and a rewording": (
+        fork("- a|- buy milk|", "- a|\t- buy milk|", "- a|- buy oat milk|"),
+        "- a|\t- buy oat milk|",
+        [],
+    ),
+    "neighbouring cells": (fork("¦a¦1¦2¦|", "¦a¦2¦2¦|", "¦a¦1¦3¦|"), "¦a¦2¦3¦|", []),
+    "cells of a CSV": (
+        fork("n,a,b|x,1,2|", "n,a,b|x,5,2|", "n,a,b|x,1,7|"),
+        "n,a,b|x,5,7|",
+        [],
+        "t.csv",
+    ),
+    "Chinese": (
+        fork("我们明天去北京开会。|", "我们后天去北京开会。|", "我们明天去上海开会。|"),
+        "我们后天去上海开会。|",
+        [],
+    ),
+    "Thai": (
+        fork("ฉันกินข้าวที่บ้าน|", "เขากินข้าวที่บ้าน|", "ฉันกินข้าวที่ร้าน|"),
+        "เขากินข้าวที่ร้าน|",
+        [],
+    ),
+    "the same word": (fork("costs 100|", "costs 150|", "costs 120|"), "costs 120|", OVERLAP),
+    "adjacent words": (
+        fork("a big red car|", "a small red car|", "a big blue car|"),
+        "a big blue car|",
+        OVERLAP,
+    ),
+    **{
+        f"no made-up {kind}": (
+            fork(*(f"see {v} now|" for v in values)),
+            f"see {values[2]} now|",
+            OVERLAP,
+        )
+        for kind, values in {
+            "number": ("1,250.00", "2,250.00", "1,250.99"),
+            "date": ("2027-01-10", "2028-01-10", "2027-01-11"),
+            "link": ("[[Plan for May]]", "[[Cost for May]]", "[[Plan for June]]"),
+            "Chinese number": ("三百五十八元", "四百五十八元", "三百五十九元"),
+        }.items()
+    },
+    "three writers of one line": (
+        fork("a - b - c|", "A - b - c|", "a - B - c|", "a - b - C|"),
+        "A - B - C|",
+        [],
+    ),
+    "a merged line is edited again": (
+        history(
+            ((), "a - b - c|"),
+            ((0,), "A - b - c|"),
+            ((0,), "a - B - c|"),
+            ((1, 2), "X - B - c|"),
+            ((1, 2), "A - B - C|"),
+        ),
+        "X - B - C|",
+        [],
+    ),
+    "padding against a change": (
+        fork(
+            "¦ k ¦ v ¦|¦ - ¦ - ¦|¦ a ¦ 1 ¦|¦ b ¦ 2 ¦|",
+            "¦ k ¦ v ¦|¦ - ¦ - ¦|¦ a ¦ 1 ¦|¦ b ¦ 3 ¦|",
+            "¦ k ¦ v     ¦|¦ - ¦ ----- ¦|¦ a ¦ seven ¦|¦ b ¦ 2     ¦|",
+        ),
+        "¦ k ¦ v     ¦|¦ - ¦ ----- ¦|¦ a ¦ seven ¦|¦ b ¦ 3 ¦|",
+        [],
+    ),
+    "spacing against a deletion": (fork("a|b c|d|", "a|d|", "a|b  c |d|"), "a|d|", []),
+}
+
+BOARD = "## Todo|{}- [ ] paint||## Doing|{}|## Done|"
+DIET = "## Allowed|- tea||{}## End|"
+TABLE = "¦ k ¦ v ¦|¦ - ¦ - ¦|¦ a ¦ 1 ¦|"
+BLOCKS = {
+    "the later rewrite is the longer": (
+        fork("a|b|c|z|", "a|u|z|", "a|p|q|r|z|"),
+        "a|p|q|r|z|",
+        OVERLAP,
+    ),
+    "a rewrite of fewer lines wins whole": (
+        fork("a|b|c|d|z|", "a|p|q|r|s|z|", "a|u|v|d|z|"),
+        "a|u|v|d|z|",
+        OVERLAP,
+    ),
+    "what follows a blank line is no tail": (
+        fork("a|b|c|", "a|p|q||new|", "a|u|v|"),
+        "a|u|v||new|",
+        OVERLAP,
+    ),
+    "what follows an alike line is no tail": (
+        fork(
+            "due on Monday|bring the slides|",
+            "due on Friday|bring the cake|new|",
+            "due on Sunday|bring the dog|",
+        ),
+        "due on Sunday|bring the dog|new|",
+        OVERLAP,
+    ),
+    "the same block, in one save and in two": (
+        history(((), "t|"), ((0,), "T|x|"), ((1,), "T|x|y|"), ((0,), "t|x|y|")),
+        "T|x|y|",
+        [],
+    ),
+    "one insertion inside the other": (fork("t|", "t|x|", "t|x|y|"), "t|x|x|y|", []),
+    "the same block, and then an edit to one copy": (
+        history(
+            ((), "t|"),
+            ((0,), "t|- [ ] x|"),
+            ((0,), "t|- [ ] x|u|"),
+            ((0,), "T|- [ ] x|"),
+            ((3,), "T|- [x] x|"),
+        ),
+        "T|- [x] x|- [ ] x|u|",
+        [],
+    ),
+    "a card moved, and reworded": (
+        fork(
+            BOARD.format("- [ ] tiles|", ""),
+            BOARD.format("", "- [ ] tiles|"),
+            BOARD.format("- [ ] tiles (blue)|", ""),
+        ),
+        BOARD.format("", "- [ ] tiles (blue)|"),
+        [],
+    ),
+    "a card moved and ticked, and reworded": (
+        fork(
+            BOARD.format("- [ ] tiles|", ""),
+            BOARD.format("", "- [x] tiles|"),
+            BOARD.format("- [ ] tiles (blue)|", ""),
+        ),
+        BOARD.format("", "- [x] tiles (blue)|"),
+        [],
+    ),
+    "a new card stays in its lane": (
+        fork("## A|1|2|3|## B|", "## A|## B|1|2|3|", "## A|1|2|3|new|## B|"),
+        "## A|new|## B|1|2|3|",
+        [],
+    ),
+    "a new line goes with its section": (
+        fork(
+            "## A|a||## B|b||## C|c||", "## B|b||## C|c||## A|a||", "## A|a|new||## B|b||## C|c||"
+        ),
+        "## B|b||## C|c||## A|a|new||",
+        [],
+    ),
+    "a line under a deleted heading": (
+        fork(DIET.format("## No|- nuts||"), DIET.format(""), DIET.format("## No|- nuts|- fish||")),
+        DIET.format("## No|- fish|"),
+        DELETED,
+    ),
+    "a line under a deleted item, under a deleted heading": (
+        fork("t|## A|- x|  - y|## B|", "t|## A|- x|  - y|  - z|## B|", "t|## B|"),
+        "t|## A|- x|  - z|## B|",
+        DELETED,
+    ),
+    "a line under one of several like headings": (
+        fork("## E|1|## E|2|", "## E|2|", "## E|1|new|## E|2|"),
+        "## E|new|## E|2|",
+        DELETED,
+    ),
+    "a line in a deleted code block": (
+        fork("t|```|# a|```|u|", "t|u|", "t|```|# a|b|```|u|"),
+        "t|```|b|```|u|",
+        DELETED,
+    ),
+    "a line under a renamed heading": (fork("## A|x|", "## B|x|", "## A|x|y|"), "## B|x|y|", []),
+    "a line in a section that another replaced": (
+        fork("## No|nuts|", "## Buy|tea|", "## No|nuts|fish|"),
+        "## Buy|tea|fish|",
+        DELETED,
+    ),
+    "a column and a row": (
+        fork(TABLE, "¦ k ¦ v ¦ w ¦|¦ - ¦ - ¦ - ¦|¦ a ¦ 1 ¦ x ¦|", TABLE + "¦ b ¦ 2 ¦|"),
+        "¦ k ¦ v ¦ w ¦|¦ - ¦ - ¦ - ¦|¦ a ¦ 1 ¦ x ¦|¦ b ¦ 2 ¦|",
+        OVERLAP,
+    ),
+    "a column and a row in a CSV": (
+        fork("k,v|a,1|", "k,v|a,1|b,2|", "k,w,v|a,x,1|"),
+        "k,w,v|a,x,1|b,2|",
+        OVERLAP,
+        "t.CSV",
+    ),
+    "a renamed column and a row": (
+        fork(TABLE, TABLE.replace("v", "n"), TABLE + "¦ b ¦ 2 ¦|"),
+        TABLE.replace("v", "n") + "¦ b ¦ 2 ¦|",
+        [],
+    ),
+}
+
+
+def keys(*versions):
+    return fork(*map(front, versions))
+
+
+DAY = "Created {}||## Tasks|{}|## Log|{}"
+PROPERTIES = {
+    "inline lists": (
+        keys("t: [a]|", "t: [a, b, x]|", 't: [a, "x", c]|'),
+        front('t: [a, b, "x", c]|'),
+        [],
+    ),
+    "an inline list made a block": (
+        keys("t: [a, z]|", "t:|  - a|  - b|", "t: [a, z, c]|"),
+        front("t:|  - a|  - b|  - c|"),
+        [],
+    ),
+    "empty lists": (keys("t: []|", "t: [b]|", "t:|  - c|"), front("t:|  - b|  - c|"), []),
+    "a list with no value": (
+        keys("t:|", "t:|- b|- x|", "t:|- x|- c|"),
+        front("t:|- b|- x|- c|"),
+        [],
+    ),
+    "an absent list": (keys("a: 1|", "a: 1|t: [b]|", "t: [c]|a: 1|"), front("t: [b, c]|a: 1|"), []),
+    "a time of day": (
+        keys(*(f"modified: 2027-01-02T{time}|" for time in ("08:00", "09:00", "09:30"))),
+        front("modified: 2027-01-02T09:30|"),
+        [],
+    ),
+    "a date": (
+        keys(*(f"updated: 2027-01-0{n}|" for n in "123")),
+        front("updated: 2027-01-03|"),
+        OVERLAP,
+    ),
+    "an appointment": (keys(*(f"due: {n}:00|" for n in "123")), front("due: 3:00|"), OVERLAP),
+    "words of one value": (
+        keys("t: a b c|", "t: A b c|", "t: a b C|"),
+        front("t: a b C|"),
+        OVERLAP,
+    ),
+    "a title above the fence": (
+        fork(front("a: 1|"), "# T|" + front("a: 1|"), front("a: 1|b: 2|")),
+        "# T|" + front("a: 1|b: 2|"),
+        [],
+    ),
+    "a fence deleted": (
+        fork(front("a: 1|"), front("a: 1|b: 2|"), "---|a: 1|body|"),
+        "---|a: 1|b: 2|body|",
+        [],
+    ),
+    "frontmatter deleted, and a key added": (
+        fork(front("a: 1|"), "body|", front("a: 1|b: 2|")),
+        front("b: 2|"),
+        [],
+    ),
+    "a block put back on top, and a new one made": (
+        fork(
+            "T|" + front("a: 1|"), front("a: 1|", "T|body|"), front("b: 2|", "T|" + front("a: 1|"))
+        ),
+        front("a: 1|b: 2|", "T|body|"),
+        [],
+    ),
+    "a template with other times": (
+        created(DAY.format("08:00", "- x|", ""), DAY.format("09:30", "- y|", "z|")),
+        DAY.format("09:30", "- x|- y|", "z|"),
+        [],
+    ),
+    "a blank template, made later": (
+        history(
+            ((), DAY.format("08:00", "", "")),
+            ((0,), DAY.format("08:00", "- x|", "")),
+            ((), DAY.format("09:30", "", "")),
+        ),
+        DAY.format("09:30", "- x|", ""),
+        [],
+    ),
+    "a template's log entries keep their times": (
+        created(
+            DAY.format("08:00", "", "pill at 08:05|"), DAY.format("20:00", "", "pill at 20:05|")
+        ),
+        DAY.format("20:00", "", "pill at 08:05|pill at 20:05|"),
+        [],
+    ),
+    "a template's property, set before the other made it": (
+        history(
+            ((), front("created: 08:00|mood: none|")),
+            ((0,), front("created: 08:00|mood: good|")),
+            ((), front("created: 09:30|mood: none|")),
+        ),
+        front("created: 09:30|mood: good|"),
+        [],
+    ),
+    "an opening that was typed bit by bit": (
+        history(((), "# D"), ((), "# Da"), ((0,), "# Day|x|"), ((1,), "# Day|y|")),
+        "# Day|x|y|",
+        [("both-created", (2, 3))],
+    ),
+}
+
+CARDS = '{{"nodes":[{}],"edges":[]}}'
+JSON = {
+    "keys": (
+        fork('{"a":1,"b":1.10}', '{"a":2,"b":1.10}', '{"a":1,"b":1.10,"c":null}'),
+        '{"a":2,"b":1.10,"c":null}',
+        [],
+    ),
+    "one key": (
+        fork('{"a":1,"b":1}', '{"a":2,"b":2}', '{"a":true,"b":1}'),
+        '{"a":true,"b":2}',
+        OVERLAP,
+    ),
+    "cards": (
+        fork(
+            *map(
+                CARDS.format,
+                (
+                    '{"id":"o","x":0,"y":0}',
+                    '{"id":"o","x":1,"y":0},{"id":"l"}',
+                    '{"id":"o","x":0,"y":2},{"id":"r"}',
+                ),
+            )
+        ),
+        CARDS.format('{"id":"o","x":1,"y":2},{"id":"l"},{"id":"r"}'),
+        [],
+    ),
+    "a card deleted, and moved later": (
+        fork(*map(CARDS.format, ('{"id":"o","x":0}', "", '{"id":"o","x":1}'))),
+        CARDS.format('{"id":"o","x":1}'),
+        OVERLAP,
+    ),
+    "a list without ids": (fork('{"a":[1]}', '{"a":[1,2]}', '{"a":[1,3]}'), '{"a":[1,3]}', OVERLAP),
+    "indentation": (
+        fork("{}", '{"a":[1]}', '{|\t"b": "é"|}|'),
+        '{|\t"a": [|\t\t1|\t],|\t"b": "é"|}|',
+        [],
+    ),
+    "created apart": (created('{"a":1}', '{"b":2}'), '{"a":1,"b":2}', []),
+    "not valid": (fork("{}", '{"a":1}', '{"b":NaN}'), '{"b":NaN}', OVERLAP),
+    "the last write wins the key": (
+        history(((), '{"a":0}'), ((0,), '{"a":1}'), ((0,), '{"a":2}'), ((1,), '{"a":1,"b":1}')),
+        '{"a":2,"b":1}',
+        OVERLAP,
+    ),
+}
+
+CASES = LINES | REPEATS | FORMS | CREATIONS | FRONTMATTER | WORDS | BLOCKS | PROPERTIES
+CASES |= {f"JSON: {name}": (*case, "a.canvas") for name, case in JSON.items()}

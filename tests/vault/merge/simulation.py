@@ -1,51 +1,86 @@
 """One note on simulated nodes that save, meet and merge as real ones do."""
 
-import heapq
-import random
-from itertools import count
+from protocol.commits import object_id
+from vault.merge import Merger, Version, trunk
 
-from vault.merge import Version, merge
+
+class Past:
+    """Versions in memory. Each save's operations are recorded by a merger of its own."""
+
+    def __init__(self, path="note.md"):
+        self.path, self.versions, self.blobs, self.recorded = path, [], {}, {}
+        self.reads = self.lookups = 0
+
+    def version(self, number):
+        self.lookups += 1
+        return self.versions[number]
+
+    def operations(self, version):
+        return self.recorded[version.id]
+
+    def derived(self, version, operations):
+        pass
+
+    def chunks(self, version, start=0):
+        self.reads += 1
+        yield self.blobs[version.blob][start:]
+
+    def save(self, parents, data, node=None, time=None, merger=None):
+        number, parents = len(self.versions), [self.versions[parent] for parent in parents]
+        time = number if time is None else time
+        rank = max([time, *(parent.order[0][0] + 1 for parent in parents)])
+        self.blobs[blob := object_id("blob", data)] = data
+        self.recorded[number] = (merger or Merger(self)).operations(self.path, parents, data)
+        base = trunk(parents, self)
+        order, ids = ((rank,), f"{number:09}", ""), tuple(parent.id for parent in parents)
+        node = node or f"n{number}"
+        self.versions.append(
+            Version(number, order, ids, base and base.id, node, time, blob, len(data))
+        )
+        return number
+
+    def merge(self, heads, merger=None):
+        merged = (merger or Merger(self)).merge(self.path, [self.versions[head] for head in heads])
+        return self.blobs[merged.head.blob][: merged.kept] + merged.data, merged.clashes
+
+
+def merged(history, path="note.md"):
+    """Merge a list of (parents, bytes[, node]), saved in that order."""
+    past = Past(path)
+    for parents, *save in history:
+        past.save(parents, *save)
+    followed = {parent for parents, *_ in history for parent in parents}
+    return past.merge(set(range(len(history))) - followed)
 
 
 def run(history, path="note.md"):
-    """Merge a list of (parents, bytes[, author]); give the bytes and each (kind, versions)."""
-    blobs = {}
-    versions = [
-        Version(tuple(parents), str(blobs.setdefault(data, len(blobs))), len(data), *author)
-        for parents, data, *author in history
-    ]
-    contents = list(blobs)
-    merged = merge(path, versions, lambda blob: contents[int(blob)])
-    content = merged.content
-    data = history[content][1] if isinstance(content, int) else content
-    return data, [(clash.kind, clash.versions) for clash in merged.clashes]
+    """The bytes, and each (kind, versions) that is listed."""
+    data, clashes = merged(history, path)
+    listed = {(c.kind, tuple(sorted(side.version.id for side in c.sides))) for c in clashes}
+    return data, sorted(listed)
 
 
 class Mesh:
-    """Saves are named (time, number), which is their mesh-wide order."""
+    """Each node has a merger of its own, which remembers only what that node merged."""
 
-    def __init__(self, nodes, start, skews=None, merger=run):
-        self.parents, self.data, self.seen, self.carried = {}, {}, {}, {}
-        self.authors = {}
+    def __init__(self, nodes, start, skews=None, path="note.md"):
+        self.past = Past(path)
+        self.mergers = [Merger(self.past) for _ in range(nodes)]
+        self.seen, self.carried, self.results = [], [], {}
         self.skews = skews or [0] * nodes
-        self.merger = merger
-        self.numbers = count()
-        self.merges = {}
         self.heads = [()] * nodes
         if start is not None:
-            self.save(0, lambda _: start)
-            self.heads = [self.heads[0]] * nodes
+            self.heads = [(self.save(0, lambda _: start),)] * nodes
 
     def save(self, node, change):
         parents = self.heads[node]
-        before, listed = self.state(parents)
-        number = next(self.numbers)
-        save = (max([number + self.skews[node], *(time + 1 for time, _ in parents)]), number)
-        self.parents[save], self.data[save], self.carried[save] = parents, change(before), listed
-        self.authors[save] = f"n{node}"
-        self.seen[save] = 1 << number
+        before, listed = self.state(parents, self.mergers[node])
+        time = len(self.seen) + self.skews[node]
+        save = self.past.save(parents, change(before), f"n{node}", time, self.mergers[node])
+        self.seen.append(1 << save)
         for parent in parents:
             self.seen[save] |= self.seen[parent]
+        self.carried.append(listed)
         self.heads[node] = (save,)
         return save
 
@@ -54,38 +89,23 @@ class Mesh:
 
     def newest(self, saves):
         def hidden(save):
-            return any(self.seen[other] >> save[1] & 1 for other in saves if other != save)
+            return any(self.seen[other] >> save & 1 for other in saves if other != save)
 
         return tuple(sorted(save for save in saves if not hidden(save)))
 
     def final(self):
-        return self.state(self.newest(set().union(*self.heads)))
+        """All nodes agree with one that remembers nothing."""
+        heads = self.newest(range(len(self.seen)))
+        results = {self.state(heads, merger) for merger in (None, *self.mergers[:3])}
+        assert len(results) == 1
+        return results.pop()
 
-    def state(self, heads):
-        """The bytes on disk for these heads, and the saves of each listed conflict."""
-        carried = frozenset().union(*(self.carried[head] for head in heads))
-        if len(heads) < 2:
-            return (self.data[heads[0]] if heads else b""), carried
-        if heads not in self.merges:
-            saves = self.since_cut(heads)
-            index = {save: i for i, save in enumerate(saves)}
-            parents = {s: [index[p] for p in self.parents[s] if p in index] for s in saves}
-            data, clashes = self.merger(
-                [(parents[s], self.data[s], self.authors[s]) for s in saves]
-            )
-            self.merges[heads] = data, carried | {tuple(saves[i] for i in c) for _, c in clashes}
-        return self.merges[heads]
-
-    def since_cut(self, heads):
-        waiting, found, rooted = sorted((-t, -n) for t, n in heads), set(heads), False
-        while len(waiting) > 1 or (rooted and waiting):
-            time, number = heapq.heappop(waiting)
-            parents = self.parents[-time, -number]
-            rooted = rooted or not parents
-            for parent in set(parents) - found:
-                found.add(parent)
-                heapq.heappush(waiting, (-parent[0], -parent[1]))
-        return sorted(found)
+    def state(self, heads, merger=None):
+        """The bytes on disk for these heads, and the clashes that are listed."""
+        if not heads:
+            return b"", frozenset()
+        data, clashes = self.past.merge(heads, merger)
+        return data, frozenset(clashes).union(*(self.carried[head] for head in heads))
 
     def wander(self, rng, steps, act):
         """Let nodes act, and hear from one another within partitions that come and go."""
@@ -100,61 +120,3 @@ class Mesh:
             else:
                 peer = rng.choice([peer for peer in nodes if part[peer] == part[node]])
                 self.receive(node, self.heads[peer])
-
-
-class Writers:
-    """Random saves of distinct lines, with a record of what was written and removed on purpose."""
-
-    START = b"# Title\n\n" + b"".join(b"field %d: start\n\n" % i for i in range(4))
-
-    def __init__(self, seed, actions, start=START, merger=run):
-        self.rng = rng = random.Random(seed)
-        self.actions = actions
-        nodes = 2 + seed % 9
-        self.mesh = Mesh(nodes, start, [rng.randrange(-20, 20) for _ in range(nodes)], merger)
-        self.added, self.rewritten, self.removed = [], [], set()
-
-    def play(self, steps):
-        self.mesh.wander(self.rng, steps, lambda node: self.mesh.save(node, self.change))
-        return self.mesh.final()
-
-    def change(self, data):
-        lines = data.splitlines() or [b"# Title"]
-        getattr(self, self.rng.choice(self.actions))(lines)
-        return b"\n".join([*lines, b""])
-
-    def new_line(self):
-        self.added.append(b"line %d" % len(self.added))
-        return self.added[-1]
-
-    def append(self, lines):
-        lines.append(self.new_line())
-
-    def insert(self, lines):
-        lines.insert(self.rng.randint(1, len(lines)), self.new_line())
-
-    def block(self, lines):
-        at = self.rng.choice([len(lines), self.rng.randint(1, len(lines))])
-        before, after = self.rng.choice([([b""], []), ([], [b""]), ([], [b"- done", b""])])
-        lines[at:at] = [*before, self.new_line(), *after]
-
-    def rewrite(self, lines):
-        if places := [i for i, line in enumerate(lines) if line.startswith((b"field", b"*"))]:
-            at = self.rng.choice(places)
-            self.removed.add(lines[at])
-            opening = self.rng.choice([lines[at][:9], b"*"])
-            lines[at] = b"%s%x" % (opening, self.rng.getrandbits(40))
-            self.rewritten.append(lines[at])
-
-    def cut(self, lines):
-        at = self.rng.randint(1, len(lines))
-        block, lines[at : at + 3] = lines[at : at + 3], []
-        return block
-
-    def delete(self, lines):
-        self.removed.update(self.cut(lines))
-
-    def move(self, lines):
-        block = self.cut(lines)
-        at = self.rng.randint(1, len(lines))
-        lines[at:at] = block

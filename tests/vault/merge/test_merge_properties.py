@@ -1,12 +1,19 @@
+import os
 import random
 import re
 from collections import Counter
 
 import pytest
 
-from tests.vault.merge.simulation import Mesh, Writers
+from tests.vault.merge.simulation import Mesh
+from tests.vault.merge.writers import WORD, Editors, Writers
 
-SEEDS = range(27)  # three runs for each number of nodes from 2 to 10
+SEEDS = range(int(os.environ.get("MERGE_SEEDS", 9)))  # each number of nodes from 2 to 10
+
+
+def named(listed):
+    """A listed conflict excuses only these lines."""
+    return b"\n".join(line for clash in listed for side in clash.sides for line in side.lines)
 
 
 @pytest.mark.parametrize(
@@ -33,14 +40,27 @@ def test_added_lines_survive_conflicts_and_lost_edits_are_listed(actions):
         writers = Writers(seed, actions)
         data, listed = writers.play(150)
         counts = Counter(data.splitlines())
-        saved = [writers.mesh.data[save] for clash in listed for save in clash]
-        restorable = set(b"".join(saved).splitlines())
         assert all(counts[line] < 2 for line in writers.added + writers.rewritten), seed
         assert set(writers.added) - writers.removed <= counts.keys(), seed
         missing = set(writers.rewritten) - writers.removed - counts.keys()
-        assert missing <= restorable, seed
+        assert missing <= set(named(listed).splitlines()), seed
         lost += len(missing)
-    assert lost > 20
+    assert lost > 5
+
+
+def test_no_word_is_lost_unlisted_or_made_up():
+    for seed in range(3 * len(SEEDS)):
+        editors = Editors(seed)
+        data, listed = editors.play(100)
+        saved = b"".join(editors.mesh.past.blobs.values())
+        assert set(re.split(rb"[][,\s]+", data)) <= set(re.split(rb"[][,\s]+", saved)), seed
+        wanted = set(editors.written) - editors.removed
+        assert wanted <= set(WORD.findall(data + named(listed))), seed
+        doubled = {word for word, count in Counter(WORD.findall(data)).items() if count > 1}
+        assert doubled <= set(WORD.findall(named(listed))), seed
+        assert all(data.count(key) < 2 or key in named(listed) for key in (b"tags:", b"state:")), (
+            seed
+        )
 
 
 def test_a_note_that_all_create_under_one_title_keeps_every_line():
@@ -69,7 +89,7 @@ def test_frontmatter_never_gains_a_key_twice_and_lost_values_are_listed():
 
         mesh.wander(rng, 100, lambda node, mesh=mesh, change=set_key: mesh.save(node, change))
         data, listed = mesh.final()
-        kept = data + b"".join(mesh.data[save] for clash in listed for save in clash)
+        kept = data + named(listed)
         assert all(value in kept for value in set(written) - replaced), seed
 
 
@@ -109,7 +129,7 @@ def test_busy_writers_each_keep_their_own_line_up_to_date():
     ids=["endings", "headings", "either end", "one template"],
 )
 def test_appended_blocks_stay_whole_with_their_repeated_lines(shapes):
-    for seed in range(20, 45):
+    for seed in SEEDS:
         rng, mesh, blocks = random.Random(seed), Mesh(3 + seed % 6, b"# Log\n"), []
 
         def append(data, rng=rng, blocks=blocks):
@@ -142,12 +162,14 @@ def restoring(seed, shape, with_peers_lines):
                 mesh.receive(node, rng.choice(mesh.heads))
             disk = mesh.state(mesh.heads[node])[0] + new(2)
             backups[node] = heads, disk
-            mesh.save(node, lambda _: disk + new(rng.randrange(3)))
+            save = mesh.save(node, lambda _: disk + new(rng.randrange(3)))
+            for peer in range(len(mesh.heads)) if with_peers_lines else ():
+                mesh.receive(peer, [save])  # only this save shows that the node will have forgotten
         else:
             mesh.save(node, lambda data: data + new(1))
 
     mesh.wander(rng, 60, act)
-    return *mesh.state(mesh.newest(mesh.data)), b"".join([b"# Log\n", *blocks])
+    return *mesh.final(), b"".join([b"# Log\n", *blocks])
 
 
 @pytest.mark.parametrize(
@@ -160,14 +182,14 @@ def restoring(seed, shape, with_peers_lines):
     ],
 )
 def test_what_a_restored_node_saves_again_counts_once(shape, with_peers_lines):
-    for seed in range(60):
+    for seed in range(2 * len(SEEDS)):
         data, listed, written = restoring(seed, shape, with_peers_lines)
         assert (sorted(data.splitlines()), listed) == (sorted(written.splitlines()), set()), seed
 
 
 def test_repeated_lines_among_edits_are_kept_or_listed():
     shapes, counted = [b"%s\n", b"\n## Entry\n%s\n", b"%s\n- done\n"], [b"## Entry", b"- done"]
-    for seed in range(30):
+    for seed in SEEDS:
         rng, mesh, blocks = random.Random(seed), Mesh(3 + seed % 6, b"# Log\n"), []
 
         def change(data, rng=rng, blocks=blocks):

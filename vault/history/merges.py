@@ -1,0 +1,131 @@
+"""Gives the merge its view of history, and keeps the texts that it makes."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from protocol import limits
+from protocol.commits import Change, Conflict, Derived, EditRef, Span, object_id
+from protocol.errors import LoremeshError
+from vault.history.edits import Edit, sources
+from vault.history.settle import Content
+from vault.history.versions import Versions
+from vault.merge import Merged, Merger, MissingBlob, Version, has_lines, trunk
+from vault.store.index import Index
+from vault.store.staging import Objects
+
+log = logging.getLogger("vault")
+
+
+class UnmergedError(LoremeshError):
+    """One note cannot be merged now. With no fault, it only lacks bytes."""
+
+    def __init__(self, path: str, fault: str | None) -> None:
+        reason = fault or "some of its versions are not on this node yet"
+        super().__init__(f"{path} cannot be merged: {reason}.")
+        self.fault = fault
+
+
+class Merges:
+    def __init__(self, index: Index, objects: Objects, versions: Versions) -> None:
+        self._index, self._objects, self._versions = index, objects, versions
+        self._merger, self._rollbacks = Merger(self), index.rollbacks
+        self._derived: dict[EditRef, tuple[Span, ...]] = {}
+
+    # What the merge asks of history
+
+    def version(self, id: int) -> Version:
+        return self._versions.get([id])[0].version
+
+    def operations(self, version: Version) -> Sequence[Span] | None:
+        return self._versions.operations(self._versions.get([version.id])[0])
+
+    def derived(self, version: Version, operations: Sequence[Span]) -> None:
+        self._derived[version.order[1:]] = tuple(operations)
+
+    def chunks(self, version: Version, start: int = 0) -> Iterator[bytes]:
+        """The only way in which settling reads bytes."""
+        objects, blob = self._objects, version.blob
+        is_small = version.size <= limits.MERGE_BYTES
+        for chunk in [objects.read(blob)] if is_small else objects.stream(blob):
+            yield chunk[start:]
+            start = max(start - len(chunk), 0)
+
+    # What history asks of the merge
+
+    def trunk(self, edits: Sequence[Edit]) -> int | None:
+        found = trunk((edit.version for edit in edits), self)
+        return found.id if found else None
+
+    def result(self, path: str, heads: Sequence[Edit]) -> Merged:
+        """The merge of these versions, with each clash. Raises UnmergedError."""
+        with self._merging(path) as merger:
+            return merger.merge(path, [head.version for head in heads])
+
+    def merge(self, path: str, heads: Sequence[Edit]) -> Content:
+        """Merge, and keep the bytes. Call it in a transaction. Raises UnmergedError."""
+        if len({head.blob for head in heads}) == 1:
+            return heads[0].blob, heads[0].size, []
+        merged = self.result(path, heads)
+        clashes = [
+            Conflict(c.kind, tuple(order[1:] for order in sorted(s.version.order for s in c.sides)))
+            for c in merged.clashes
+        ]
+        if merged.kept == merged.head.size and not merged.data:
+            return merged.head.blob, merged.head.size, clashes
+        start = b"".join(self.chunks(merged.head))[: merged.kept] if merged.kept else b""
+        return self.keep(start + merged.data), merged.kept + len(merged.data), clashes
+
+    def with_operations(self, change: Change, blobs: Mapping[str, bytes]) -> Change:
+        """The change, with what it did to its parents' lines."""
+        if not change.blob or not has_lines(change.path, change.size):
+            return change
+        found = filter(None, map(self._versions.find, dict.fromkeys(change.parents)))
+        parents = [edit.version for edit in sources(list(found))]
+        if [parent.blob for parent in parents] != [change.blob]:
+            with suppress(UnmergedError), self._merging(change.path) as merger:
+                data = blobs.get(change.blob) or self._objects.read(change.blob)
+                operations = merger.operations(change.path, parents, data)
+                return msgspec.structs.replace(change, operations=operations)
+        return change
+
+    def take_derived(self) -> tuple[Derived, ...]:
+        """Operations that this node worked out for old edits, as many as suit one commit."""
+        taken, room = [], limits.COMMIT_BYTES // 4
+        while self._derived and room > 0:
+            taken.append(Derived(*self._derived.popitem()))
+            room -= len(msgspec.json.encode(taken[-1]))
+        return tuple(taken)
+
+    def forget(self) -> None:
+        """Drop what the merge remembers, as some version is no longer what it was."""
+        self._merger.forget()
+        self._derived.clear()
+
+    def keep(self, data: bytes) -> str:
+        blob = object_id("blob", data)
+        self._objects.add("blob", {blob: data})
+        self._index.execute("INSERT OR IGNORE INTO merged VALUES (?)", [blob])
+        return blob
+
+    def made(self, blob: str) -> bool:
+        return bool(self._index.value("SELECT 1 FROM merged WHERE blob = ?", blob))
+
+    @contextmanager
+    def _merging(self, path: str) -> Iterator[Merger]:
+        """A fault in the merge holds up one note. A fault of the disk is the whole vault's."""
+        if self._rollbacks != self._index.rollbacks:  # edits' ids may have been given out again
+            self._rollbacks = self._index.rollbacks
+            self.forget()
+        try:
+            yield self._merger
+        except MissingBlob:
+            raise UnmergedError(path, None) from None
+        except (LoremeshError, OSError, sqlite3.Error):
+            raise
+        except Exception as error:
+            log.exception("%s could not be merged", path)
+            raise UnmergedError(path, f"a fault in Loremesh ({type(error).__name__})") from error

@@ -1,0 +1,176 @@
+"""A version's line table: which line each of its lines is, and who last wrote and placed it.
+
+A line of a save is numbered `step * STEP + index`, where the step is the save's turn in the replay.
+That number is the id of a line that it added, of a slot that it filled and of a text that it wrote.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+
+import msgspec
+
+from protocol.commits import Span
+from vault.merge.threeway import newest
+from vault.merge.versions import Version
+
+STEP = 2**20
+DELETED = STEP - 1  # the index of a line that a save removed
+
+
+class Row(msgspec.Struct, frozen=True, eq=False):
+    """One state of one line. Tables that agree on a line hold the very same row."""
+
+    line: int
+    slot: int
+    order: int  # the line of the save that wrote it
+    parents: tuple["Row", ...] = ()
+    block: int | None = None  # shared by adjacent lines that one save changed
+    is_rewrite: bool = False
+
+    @property
+    def step(self) -> int:
+        return self.order // STEP
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.order % STEP == DELETED
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """A version's turn in the replay. A set of steps is a number, with a bit for each."""
+
+    version: Version
+    number: int
+    parents: list["Step"]
+    seen: int  # itself and its ancestors
+    twins: int  # of the steps so far, those that may repeat another's work
+
+    rows: list[Row] | None = None  # its table, in the order of its blob; old ones are dropped
+    deleted: frozenset[Row] = frozenset()
+    borrowed: frozenset[int] = frozenset()  # slots that it shares with steps that it has not seen
+    family: int = 0  # the creations that its lines go back to
+    unfit: int = 0  # the steps that it has seen whose operations say nothing, or do not fit
+
+    wrote: dict[int, Row] = field(default_factory=dict)  # by index
+    texts: dict[int, bytes] | None = None  # of the rows that it wrote, once they are needed
+    blocks: dict[int, tuple[int | None, int]] = field(default_factory=dict)  # left slot, length
+    first_rows: list[Row] = field(default_factory=list)  # of a creation, kept for later ones
+    rival: "Step | None" = None  # the creation with which it only shares an opening
+
+    @property
+    def order(self) -> int:
+        return self.number
+
+    def knows(self, slot: int) -> bool:
+        return bool(self.seen >> slot // STEP & 1) or slot in self.borrowed
+
+
+def differences(steps: Sequence[Step]) -> dict[int, dict[Row, int]]:
+    """For each line that these tables disagree on, its rows, each with the steps that passed it.
+
+    A step has passed a row if it has seen it written and holds another.
+    """
+    if len(steps) < 2:
+        return {}
+    tables = [step.deleted.union(step.rows or ()) for step in steps]
+    lines: dict[int, dict[Row, int]] = {}
+    for row in frozenset.union(*tables) - frozenset.intersection(*tables):
+        others = (step for step, table in zip(steps, tables, strict=True) if row not in table)
+        lines.setdefault(row.line, {})[row] = sum(step.seen >> row.step & 1 for step in others)
+    return lines
+
+
+def standing(rows: dict[Row, int]) -> list[Row]:
+    """The rows of one line that nothing has replaced, oldest first. Several are concurrent."""
+    return newest([row for row in rows if not rows[row]] or list(rows), attrgetter("parents"))
+
+
+def fits(spans: Sequence[Span], parents: Sequence[Step]) -> bool:
+    """Whether these take only lines that the parents have, and none of a parent's twice."""
+    ends = [0] * len(parents)
+    for span in sorted(spans, key=lambda span: span.start or 0):
+        if span.start is not None:
+            rows = parents[span.parent].rows if span.parent < len(parents) else None
+            if not rows or span.start < ends[span.parent] or span.start + span.count > len(rows):
+                return False
+            ends[span.parent] = span.start + span.count
+    return True
+
+
+def apply(step: Step, spans: Sequence[Span]) -> list[Row]:
+    """The step's table, from its parents' tables and its operations alone."""
+    disputed = differences(step.parents)
+    rows: list[Row] = []
+    kept: list[tuple[int, int, int | None]] = []
+    block = None
+    for span in spans:
+        first = step.number * STEP + len(rows)
+        is_change = span.kind in ("edit", "rewrite")
+        block = (block or first) if is_change else None
+        if span.start is None:
+            numbers = range(first, first + span.count)
+            made = [Row(n, n, n, (), block, is_change) for n in numbers]
+            step.wrote.update(enumerate(made, len(rows)))
+            rows += made
+            continue
+        taken = (step.parents[span.parent].rows or [])[span.start : span.start + span.count]
+        if is_change or span.moved or disputed:
+            for offset, row in enumerate(taken):
+                if not (is_change or span.moved or row.line in disputed):
+                    continue
+                rivals = disputed.get(row.line) or {row: 0}
+                parents, slot = tuple(standing(rivals)), max(rival.slot for rival in rivals)
+                if is_change or span.moved or row not in parents or row.slot != slot:
+                    order, is_rewrite = first + offset, span.kind == "rewrite"
+                    new = Row(
+                        row.line, order if span.moved else slot, order, parents, block, is_rewrite
+                    )
+                    taken[offset] = step.wrote[order % STEP] = new
+        rows += taken
+        if not span.parent:
+            kept.append((span.start, span.start + span.count, block))
+    present: set[int] = set()
+    for index, row in enumerate(rows) if step.parents[1:] else ():
+        if row.line in present:  # two parents' lines turned out to be one, and it keeps both
+            order = step.number * STEP + index
+            rows[index] = step.wrote[index] = Row(order, order, order)
+        present.add(row.line)
+    step.rows = rows
+    step.deleted = _deleted(step, kept, disputed, present) if step.parents else frozenset()
+    return rows
+
+
+def _deleted(
+    step: Step,
+    kept: list[tuple[int, int, int | None]],
+    disputed: dict[int, dict[Row, int]],
+    present: set[int],
+) -> frozenset[Row]:
+    """`kept` is what it took of its first parent. What it left out joins the block above."""
+    first = step.parents[0]
+    before, done, above = first.rows or [], 0, None
+    gone: dict[int, tuple[dict[Row, int], int | None]] = {}
+    for start, stop, block in [*sorted(kept), (len(before), 0, None)]:
+        gone.update((row.line, ({row: 0}, above)) for row in before[done:start])
+        done, above = stop, block
+    gone.update((line, (rows, gone.get(line, (0, None))[1])) for line, rows in disputed.items())
+    deleted = []
+    for line, (rivals, block) in gone.items():
+        if line not in present:
+            last, slot = standing(rivals), max(row.slot for row in rivals)
+            is_known = all(row.is_deleted for row in last)
+            order = step.number * STEP + DELETED
+            deleted.append(last[-1] if is_known else Row(line, slot, order, tuple(last), block))
+    if not gone:
+        return first.deleted
+    return first.deleted.difference(*disputed.values()).union(deleted)
+
+
+def new_blocks(step: Step) -> list[tuple[int, int]]:
+    """Where each run of lines that the step added or moved starts and stops."""
+    placed = sorted(index for index, row in step.wrote.items() if row.slot == row.order)
+    runs = [list(run) for _, run in groupby(enumerate(placed), lambda pair: pair[1] - pair[0])]
+    return [(run[0][1], run[-1][1] + 1) for run in runs]
