@@ -10,6 +10,7 @@ from vault.apply.journal import Journal
 from vault.apply.unpack import Unpacker
 from vault.apply.write import Applier
 from vault.binding import Places, bind
+from vault.capture.base import Bases
 from vault.capture.commit import Capture
 from vault.capture.destructive import Destructive
 from vault.capture.facts import Examiner
@@ -17,11 +18,13 @@ from vault.capture.late_writes import LateWrites
 from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Reader
+from vault.capture.renames import Renames
 from vault.folder.holds import HoldTable
 from vault.folder.ignore_file import IgnoreFile
 from vault.folder.records import Files
 from vault.folder.scan import Scanner
 from vault.folder.states import States
+from vault.folder.trail import Trail
 from vault.folder.withheld import Withheld
 from vault.guards.accidents import EchoGuard
 from vault.guards.copies import PrivateTexts
@@ -63,6 +66,7 @@ class Parts:
         self.preexisting = Preexisting(history)
         self.reader = Reader(folder, states, scanner, store, self._large_files, private)
         self.destructive = Destructive(index, folder, files, states, scanner, self.author)
+        trail, renames = Trail(index, clock), Renames(history, folder, files, states)
         examiner = Examiner(
             history=history,
             folder=folder,
@@ -70,6 +74,8 @@ class Parts:
             states=states,
             preexisting=self.preexisting,
             privacy=Privacy(history.objects.stream, private),
+            renames=renames,
+            bases=Bases(folder.root, trail, history.objects.read),
             echoes=echoes,
             author=self.author,
         )
@@ -79,12 +85,13 @@ class Parts:
             files=files,
             states=states,
             reader=self.reader,
+            renames=renames,
             examiner=examiner,
             destructive=self.destructive,
             preexisting=self.preexisting,
         )
 
-        self.journal = Journal(index, folder, files, states)
+        self.journal = Journal(index, folder, files, states, trail)
         self.late_writes = LateWrites(folder, states, self.capture, self.journal)
         self.unpacker = Unpacker(history.objects, history.notes, self.journal, self._large_files)
         self.applier = Applier(

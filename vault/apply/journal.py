@@ -9,6 +9,7 @@ import msgspec
 
 from vault.folder.records import File, Files
 from vault.folder.states import Displaced, States
+from vault.folder.trail import Trail
 from vault.folder.tree import TEMPORARY, Folder
 from vault.store.index import Index, encode
 from vault.system.rename import move_new
@@ -31,7 +32,10 @@ class Swap(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class Journal:
-    def __init__(self, index: Index, folder: Folder, files: Files, states: States) -> None:
+    def __init__(
+        self, index: Index, folder: Folder, files: Files, states: States, trail: Trail
+    ) -> None:
+        self._trail = trail
         self._index, self._folder, self._files, self._states = index, folder, files, states
 
     def location(self, name: str) -> str:
@@ -47,6 +51,7 @@ class Journal:
         displacing = [msgspec.structs.replace(swap, done=True) for swap in made if swap.old]
         self._files.put([swap.new for swap in made if swap.new])
         self._files.forget([swap.file.note.path for swap in made if not swap.new])
+        self._trail.add([(s.old.note, s.new.note if s.new else None) for s in made if s.old])
         self.record(displacing)
         self._delete([swap.name for swap in made if not swap.old] + [swap.name for swap in failed])
         self._keep_displaced(displacing)
@@ -54,6 +59,8 @@ class Journal:
     def written_late(self, file: File) -> None:
         """Record the version that a displaced file now holds."""
         self.record([Swap(posixpath.basename(file.spelling), file, None, done=True)])
+        in_its_place = self._files.get(file.note.path)
+        self._trail.add([(file.note, in_its_place.note if in_its_place else None)])
 
     def drop(self, spellings: list[str]) -> None:
         """Delete displaced files."""

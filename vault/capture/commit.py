@@ -4,20 +4,22 @@ A save is read (`reader`), examined (`facts`), decided on (`decide`), and commit
 `history.author`.
 """
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from protocol.commits import Change
+from vault.capture.content import Content
 from vault.capture.decide import Commit, Facts, Unchanged, Wait, decide
 from vault.capture.destructive import Destructive
 from vault.capture.facts import Examiner, Save
 from vault.capture.preexisting import Preexisting
 from vault.capture.reader import Read, Reader
-from vault.capture.renames import Departed
+from vault.capture.renames import Renames
 from vault.folder.holds import Hold
 from vault.folder.records import File, Files
-from vault.folder.states import Slowed, States, Unread, Unsure
+from vault.folder.states import Gone, Slowed, States, Unread, Unsure
 from vault.guards.accidents import ECHO_PAUSE_SECONDS
 from vault.history.author import Author
 from vault.history.commits import History
@@ -39,6 +41,7 @@ class Capture:
     files: Files
     states: States
     reader: Reader
+    renames: Renames
     examiner: Examiner
     destructive: Destructive
     preexisting: Preexisting
@@ -52,25 +55,47 @@ class Capture:
         reads = self.reader.read()
         if not reads and not self.destructive.is_due():
             return
-        batch, departed = _Batch(), Departed(self.states, self.history.objects.read)
+        batch, moves = _Batch(), self.renames.find(reads)
         self.examiner.privacy.start_batch()
         with self.history.index.transaction():
             for read in reads:
-                save, facts = self.examiner.examine(read, departed, batch.saves)
+                save, facts = self.examiner.examine(read, moves, batch.saves)
                 self._act(facts, read, save, batch)
+            vacated = self._vacated(batch.saves)
             # A deletion is one only when each renamed file has found its source.
-            may_delete = not self.states.any_ripe(Unread)
-            deleted = self.destructive.step(self.reader.unread_inodes) if may_delete else []
-            self._record(batch.unchanged + self.commit(list(batch.saves.values()), deleted))
+            deleted = [] if self.states.any_ripe(Unread) else self.destructive.step()
+            self._record(
+                batch.unchanged + self.commit(list(batch.saves.values()), vacated, deleted)
+            )
 
-    def commit(self, saves: list[Save], deleted: list[File]) -> list[File]:
+    def commit(
+        self, saves: list[Save], vacated: Container[File] = (), deleted: Iterable[File] = ()
+    ) -> list[File]:
         """Commit saves and deletions. Returns the saved files, each with its new version."""
-        groups = [self._changes(save) for save in saves]
+        groups = [[self._change(save)] for save in saves]
+        for group, save in zip(groups, saves, strict=True):
+            if save.source and save.source in vacated:
+                group.append(self.author.vacate(save.source.note))
         groups += [[self.author.change(file.note, None)] for file in deleted]
         blobs = {s.content.blob: s.content.data for s in saves if s.content.data is not None}
         versions = {note.path: note for note in self.author.commit(groups, blobs)} if groups else {}
         self.files.forget([path for path, note in versions.items() if not note.blob])
         return [_file(save, versions[save.note.path]) for save in saves]
+
+    def _vacated(self, saves: dict[str, Save]) -> set[File]:
+        """The renamed files whose names no other save takes. A new note there is read next."""
+        vacated, moved = set(), {save.source for save in saves.values()}
+        for save in saves.values():
+            if not (source := save.source):
+                continue
+            if source.note.path not in saves and not self.renames.is_unhoused(source):
+                vacated.add(source)
+                is_gone = isinstance(self.states.phase(source.spelling), Gone)
+                self.states.clear(source.spelling)
+                if not is_gone:
+                    self.states.enter(source.spelling, Unread())
+            self.renames.moved(source, None if save.over in moved else save.over)
+        return vacated
 
     def _act(self, facts: Facts, read: Read, save: Save, batch: _Batch) -> None:
         spelling = save.spelling
@@ -78,8 +103,6 @@ class Capture:
             case Commit():
                 batch.saves[save.note.path] = save
                 self.states.clear(spelling)
-                if save.source:
-                    self.states.clear(save.source.spelling)
             case Unchanged(note):
                 batch.unchanged.append(_file(save, note))
                 self.states.lift(spelling)
@@ -87,8 +110,10 @@ class Capture:
                 self.states.hold(spelling, decision)
                 if decision.kind == "echo":
                     self.states.enter(spelling, Slowed(), ECHO_PAUSE_SECONDS)
-            case Wait("read again"):  # with no inode, or a deletion that has it would wait in turn
-                self.states.enter(spelling, replace(read.unread, inode=None), _RETRY_SECONDS)
+            case Wait("read again"):
+                self._read_again(read)
+                if save.archive and not facts.has_twin:
+                    batch.saves.setdefault(save.archive.note.path, _archived(save, save.archive))
             case Wait("the burst ends") if facts.harm:
                 self.destructive.add(read, facts.harm)
             case Wait("stored"):
@@ -96,15 +121,22 @@ class Capture:
             case Wait("history comes"):
                 pass  # the whole vault is scanned again then
 
-    def _changes(self, save: Save) -> list[Change]:
+    def _read_again(self, read: Read) -> None:
+        """Have a file read again soon. It has no inode now, or a deletion would wait for it."""
+        since = self.states.now if read.unread.risky_since is None else read.unread.risky_since
+        unread = replace(read.unread, inode=None, risky_since=since)
+        self.states.enter(read.spelling, unread, _RETRY_SECONDS)
+
+    def _change(self, save: Save) -> Change:
         blob, stamp, note = save.content.blob, save.content.stamp, save.note
         if save.source:
-            return self.author.rename(save.source.note, note, blob, stamp.size, stamp.modified)
-        # A note that is not on this disk yet is no parent of a file made here.
-        is_rival = not save.base and bool(note.blob)
-        base = Note(note.path) if is_rival else save.base or note
-        change = self.author.change(base, blob, stamp.size, stamp.modified)
-        return [replace(change, joined=is_rival and self.preexisting.mode_of(note.path) == "join")]
+            onto = save.over.note if save.over else note
+            return self.author.move(save.source.note, onto, blob, stamp.size, stamp.modified)
+        if not save.base:  # a note that is not on this disk yet is no parent of a file made here
+            change = self.author.change(Note(note.path), blob, stamp.size, stamp.modified)
+            return replace(change, joined=self.preexisting.mode_of(note.path) == "join")
+        change = self.author.change(save.base.version, blob, stamp.size, stamp.modified)
+        return self.author.stale(change, save.base.lacks) if save.base.lacks else change
 
     def _record(self, files: list[File]) -> None:
         self.files.put(files)
@@ -115,3 +147,9 @@ class Capture:
 
 def _file(save: Save, version: Note) -> File:
     return File(save.spelling, save.content.stamp, version, save.content.certain)
+
+
+def _archived(save: Save, copy: File) -> Save:
+    """The rename that copying a note, and then starting another in its file, amounts to."""
+    content = Content(copy.stamp, copy.certain, copy.note.blob or "", None)
+    return Save(copy.spelling, content, copy.note, source=save.over, over=copy)

@@ -21,6 +21,7 @@ class Facts(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     known_as: Note | None = None  # the version in history that has these very bytes
     awaits_peer: bool = False  # history has yet to come, and may hold this file
     has_twin: bool = False  # its name, in another Unicode form, is being committed
+    has_moved_on: bool = False  # the note that had this name is being committed under another
     is_released: bool = False  # a person let these bytes go
     held: Hold | None = None  # the hold that these very bytes are under
     private: Hold | None = None  # why these bytes must not leave the machine
@@ -57,7 +58,7 @@ def decide(facts: Facts) -> Decision:
         return Unchanged(facts.known_as)
     if facts.awaits_peer:
         return Wait("history comes")
-    if facts.has_twin:
+    if facts.has_twin or facts.has_moved_on:
         return Wait("read again")
     if is_guarded and (hold := facts.held or facts.private):
         return hold

@@ -4,22 +4,22 @@ An editor may delete or empty a file on the way to saving it, and a script does 
 """
 
 import posixpath
-from collections.abc import Callable, Container
 
 import msgspec
+from msgspec.structs import replace
 
 from protocol.paths import normal
 from vault.capture.reader import Read
 from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.scan import Scanner
-from vault.folder.states import Gone, Risky, States, Unread
+from vault.folder.states import Gone, Risky, States
 from vault.folder.tree import Folder, Stamp
 from vault.guards.accidents import Harm, MassGuard, Run, extend_run
 from vault.history.author import Author
 from vault.store.index import Index
 
-_DELETION_SECONDS, _REVERSAL_SECONDS, _LONGEST_BURST_SECONDS = 0.6, 0.1, 10.0
+_DELETION_SECONDS, _REWRITE_SECONDS, _LONGEST_BURST_SECONDS = 0.6, 0.1, 10.0
 _RETRY_SECONDS = 0.02
 
 
@@ -57,9 +57,11 @@ class Destructive:
         """Make a file's new content wait. Its bytes are not kept, but read again if it may go."""
         since = self._states.now if read.unread.risky_since is None else read.unread.risky_since
         self._latest = self._states.now
-        self._states.enter(read.spelling, Risky(read.content.stamp, read.content.blob, harm, since))
+        self._states.enter(
+            read.spelling, Risky(read.unread, read.content.stamp, read.content.blob, harm, since)
+        )
 
-    def step(self, unread_inodes: Callable[[], Container[int | None]]) -> list[File]:
+    def step(self) -> list[File]:
         """Once a burst is over, hold it or let it go. Returns the files to commit as deleted."""
         states = self._states
         ripe: list[tuple[str, Gone | Risky]] = [*states.ripe(Gone), *states.ripe(Risky)]
@@ -69,7 +71,7 @@ class Destructive:
             states.enter(spelling, phase, max(self._wait_left(phase), _RETRY_SECONDS))
         if not is_over:
             return []
-        burst = self._burst(unread_inodes())
+        burst = self._burst()
         if self._author.read_only:  # only deletions get here, as `decide` holds the rest
             for spelling, phase in burst.items():
                 states.enter(spelling, phase, after=None)
@@ -91,12 +93,13 @@ class Destructive:
         end = min(self._latest + _patience(phase), phase.since + _LONGEST_BURST_SECONDS)
         return end - self._states.now
 
-    def _burst(self, unread_inodes: Container[int | None]) -> dict[str, Gone | Risky]:
+    def _burst(self) -> dict[str, Gone | Risky]:
         """The changes that have waited long enough, and still stand."""
         self._folder.require_marker()
         now = self._states.now
         waited = {s: p for s, p in self._waiting().items() if now >= p.since + _patience(p)}
         self._scanner.look(s for s, phase in waited.items() if isinstance(phase, Gone))
+        unread_inodes = {unread.inode for unread in self._states.unread()}
         return {
             spelling: phase
             for spelling, phase in waited.items()
@@ -149,10 +152,11 @@ class Destructive:
                 self._states.clear(spelling)
                 deleted.append(phase.file)
             else:
-                self._states.enter(spelling, Unread(cleared=phase.blob))
+                self._states.enter(spelling, replace(phase.unread, cleared=phase.blob))
         self._mass.deleted([file.spelling for file in deleted])
         return deleted
 
 
 def _patience(phase: Gone | Risky) -> float:
-    return _REVERSAL_SECONDS if isinstance(phase, Risky) and phase.stamp.size else _DELETION_SECONDS
+    may_be_half_done = isinstance(phase, Gone) or phase.harm in ("emptied", "replaced")
+    return _DELETION_SECONDS if may_be_half_done else _REWRITE_SECONDS

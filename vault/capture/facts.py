@@ -4,16 +4,18 @@ from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
 from msgspec.structs import replace
 
 from protocol.paths import folders_of, normal
+from vault.capture.base import Base, Bases
 from vault.capture.content import Content
 from vault.capture.decide import Facts
 from vault.capture.destructive import mass_hold
 from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Read
-from vault.capture.renames import Departed
+from vault.capture.renames import Moves, Renames
 from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Risky, States
@@ -26,15 +28,16 @@ from vault.history.edits import Note
 _OLD_COPY = "It is an old copy, by its date, and lacks newer work that the note had."
 
 
-@dataclass(frozen=True, slots=True)
-class Save:
+class Save(msgspec.Struct, frozen=True, gc=False):
     """A file's new content, and what it was made from."""
 
     spelling: str
     content: Content
     note: Note  # what history has at its path
-    base: Note | None = None  # the version that it builds on
+    base: Base | None = None  # the version that it builds on
     source: File | None = None  # the file that it was renamed from
+    over: File | None = None  # the file that had its name
+    archive: File | None = None  # where that one was copied, before it was written over
 
 
 @dataclass(kw_only=True)
@@ -45,10 +48,12 @@ class Examiner:
     states: States
     preexisting: Preexisting
     privacy: Privacy
+    renames: Renames
+    bases: Bases
     echoes: EchoGuard
     author: Author
 
-    def examine(self, read: Read, departed: Departed, taken: Container[str]) -> tuple[Save, Facts]:
+    def examine(self, read: Read, moves: Moves, taken: Container[str]) -> tuple[Save, Facts]:
         """The save that a file would make, and the facts. `taken` are this batch's paths."""
         spelling, content, path = read.spelling, read.content, normal(read.spelling)
         file, note = self.files.get(path), self.history.notes.get(path)
@@ -56,35 +61,61 @@ class Examiner:
             return Save(spelling, content, note), Facts(known_as=known)
         if not file and self.preexisting.awaits_peer:
             return Save(spelling, content, note), Facts(awaits_peer=True)
-        source = None if file or note.blob else departed.source_of(content)
-        came_from = earlier.note if (earlier := file or source) else None
-        base = came_from or self.preexisting.base(note, content)
-        before = self._text(file.note) if file else None
-        harm = None if source else self._harm(file, before, content)
-        facts = replace(
-            self.guard_facts(spelling, path, content, came_from),
+        save, source = Save(spelling, content, note, over=file), moves.sources.get(spelling)
+        has_moved_on = bool(file and moves.has_moved_on(file, read, self.states.now))
+        if source and (file or not note.blob):
+            save = replace(save, source=source)
+            facts = Facts(harm="replaced" if file and not has_moved_on else None)
+        elif has_moved_on:
+            return save, Facts(has_moved_on=True)
+        elif file:
+            save, facts = self._examine_edit(save, file)
+        else:
+            save = replace(save, base=self._base_of_a_new_file(content, note))
+            facts = Facts(harm=None if content.stamp.size else "emptied")  # half of a save?
+        came_from = earlier.note if (earlier := save.source or file) else None
+        return save, replace(
+            self.with_guards(facts, spelling, path, content, came_from),
             has_twin=path in taken,
             in_the_way=None if file else self._in_the_way(path),
             has_changed_again=not self._is_as_read(spelling, content),
-            accident=self._accident(file, content, harm) if file and harm else None,
-            harm=None if read.unread.cleared == content.blob else harm,
+            harm=None if read.unread.cleared == content.blob else facts.harm,
             is_in_a_burst=bool(self.states.in_phase(Risky)),
-            is_echo=bool(file and before and self._is_echo(file, before, content)),
             is_unstored=self.is_unstored(content) and not read.is_stored,
         )
-        return Save(spelling, content, note, base, source), facts
 
-    def guard_facts(
-        self, spelling: str, path: str, content: Content, came_from: Note | None
+    def _examine_edit(self, save: Save, file: File) -> tuple[Save, Facts]:
+        content, before = save.content, self._text(file.note)
+        if harm := self._harm(file.note, before, content):
+            if not self.author.read_only and (archive := self.renames.archived_as(file, content)):
+                return replace(save, archive=archive), Facts(has_moved_on=True)
+            if accident := self._accident(file, content, harm):
+                return replace(save, base=Base(file.note)), Facts(accident=accident, harm=harm)
+        base = self.bases.of(content, file.note)
+        if base.version != file.note:
+            harm = self._harm(base.version, self._text(base.version), content)
+        is_echo = bool(before and self._is_echo(file, before, content))
+        return replace(save, base=base), Facts(harm=harm, is_echo=is_echo)
+
+    def _base_of_a_new_file(self, content: Content, note: Note) -> Base | None:
+        """None if history has a note there that never reached this disk."""
+        if version := self.preexisting.base(note, content):
+            return Base(version)
+        if note.blob:
+            return None
+        return self.bases.of(content, note) if note.heads else Base(note)
+
+    def with_guards(
+        self, facts: Facts, spelling: str, path: str, content: Content, came_from: Note | None
     ) -> Facts:
-        """Whether these bytes are released, held already, private, or a read-only member's."""
+        """Add whether these bytes are released, held already, private, or a read-only member's."""
         hold = self.states.holds.get(spelling)
         barred = read_only(content.stamp, content.blob) if self.author.read_only else None
         if self.states.is_released(spelling, content.blob):
-            return Facts(is_released=True, read_only=barred)
+            return replace(facts, is_released=True, read_only=barred)
         if hold and hold.blob == content.blob:
-            return Facts(held=replace(hold, stamp=content.stamp))
-        return Facts(private=self.privacy.hold(path, content, came_from), read_only=barred)
+            return replace(facts, held=replace(hold, stamp=content.stamp))
+        return replace(facts, private=self.privacy.hold(path, content, came_from), read_only=barred)
 
     def is_unstored(self, content: Content) -> bool:
         return content.data is None and not self.history.versions.with_blob(content.blob)
@@ -120,11 +151,9 @@ class Examiner:
         is_small = version.size <= IN_MEMORY
         return self.history.objects.read(version.blob) if version.blob and is_small else None
 
-    def _harm(self, file: File | None, before: bytes | None, content: Content) -> Harm | None:
-        if not file:  # an empty one may be half of a save
-            return None if content.stamp.size else "emptied"
-        is_old_version = self.history.heads.once_held(file.note.path, content.blob)
-        return harm_of(before, content.data, is_old_version=is_old_version)
+    def _harm(self, version: Note, text: bytes | None, content: Content) -> Harm | None:
+        is_old_version = self.history.heads.once_held(version.path, content.blob)
+        return harm_of(text, content.data, is_old_version=is_old_version)
 
     def _accident(self, file: File, content: Content, harm: Harm) -> Hold | None:
         """The hold for a harmful save that needs no others to be an accident."""

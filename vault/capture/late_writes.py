@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from vault.capture.commit import Capture
 from vault.capture.content import ChangingError, read_content, store_large
-from vault.capture.decide import Unchanged, Wait, decide
+from vault.capture.decide import Facts, Unchanged, Wait, decide
 from vault.capture.facts import Save
 from vault.folder.holds import Hold
 from vault.folder.records import File
@@ -84,11 +84,11 @@ class LateWrites:
         capture, base = self._capture, displaced.file.note
         capture.examiner.privacy.start_batch()
         content = read_content(descriptor, stamp, capture.examiner.privacy.private().lines)
-        facts = replace(
-            capture.examiner.guard_facts(spelling, base.path, content, base),
+        facts = Facts(
             known_as=base if content.blob == base.blob else None,
             is_unstored=capture.examiner.is_unstored(content),
         )
+        facts = capture.examiner.with_guards(facts, spelling, base.path, content, base)
         decision = decide(facts)
         if isinstance(decision, Hold):
             reason = f"It was saved as {base.path} just as a peer's edit came. {decision.reason}"
@@ -100,7 +100,8 @@ class LateWrites:
             if isinstance(decision, Unchanged):
                 file = File(spelling, stamp, base, content.certain)
             else:
-                [file] = capture.commit([Save(spelling, content, base, base)], [])
+                save = Save(spelling, content, base, capture.examiner.bases.of(content, base))
+                [file] = capture.commit([save])
             self._journal.written_late(file)
             self._states.clear(spelling)
         self._states.enter(spelling, replace(displaced, file=file))

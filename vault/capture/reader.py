@@ -62,14 +62,6 @@ class Reader:
         opened = (unread.open_since for unread in self._states.in_phase(Unread).values())
         return sum(since is not None and since <= long_ago for since in opened)
 
-    def unread_inodes(self) -> set[int | None]:
-        states = self._states
-        return {
-            *(unread.inode for unread in states.in_phase(Unread).values()),
-            *(queued.unread.inode for queued in states.in_phase(Queued).values()),
-            *(reading.unread.inode for reading in states.in_phase(Reading).values()),
-        }
-
     def read(self) -> list[Read]:
         """Read one batch. Its files leave their phase: the caller decides what comes next."""
         found, size = self._finished_large(), 0

@@ -1,67 +1,201 @@
-"""Finds the file that a new one was renamed from."""
+"""Finds the file that a changed one was renamed from, also where names are swapped or reused."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Container, Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
 
+from protocol.commits import SECOND
+from protocol.paths import normal
 from vault.capture.content import Content
-from vault.folder.records import File
+from vault.capture.reader import Read
+from vault.folder.records import File, Files
 from vault.folder.states import Gone, States
-from vault.folder.tree import IN_MEMORY
+from vault.folder.tree import IN_MEMORY, Folder
+from vault.guards.same_note import (
+    is_another_note,
+    is_backup_name,
+    is_stand_in,
+    may_share_a_template,
+    resembles,
+)
+from vault.history.commits import History
+from vault.system.birth import birth
 
 _COMPARED_FILES = 8  # with more than this gone, only bytes and inodes are matched
+_UNHOUSED_SECONDS, _WAIT_SECONDS = 60, 1
+_LATELY = 600 * SECOND
 
 
-class Departed:
-    """The files that are gone, for one batch. Each stops being gone when its rename is taken."""
+class Moves(NamedTuple):
+    """The renames in one batch of changed files."""
 
-    def __init__(self, states: States, read: Callable[[str], bytes]) -> None:
-        self._gone, self._read = states.in_phase(Gone), read
-        self._lines: dict[str, set[bytes]] = {}
+    sources: dict[str, File]  # the file that each came from, by its new spelling
+    left: set[str]  # their old spellings
+    inodes_to_come: set[int | None]  # of the changed files that are not in this batch
 
-    def source_of(self, content: Content) -> File | None:
-        # File systems reuse an inode at once, so the same inode alone is no proof.
-        same_inode = self._by_inode.get(content.stamp.inode)
-        if same_inode and self._resembles(same_inode, content, of_old=0.5, of_new=0):
-            return same_inode
-        if not content.stamp.size:
-            return None
-        same_bytes = self._by_blob.get(content.blob, [])
-        while same_bytes:
-            if same_bytes[-1].spelling in self._gone:
-                return same_bytes[-1]
-            same_bytes.pop()
-        if len(self._gone) > _COMPARED_FILES:
-            return None
-        files = (gone.file for gone in self._gone.values())
-        return next((f for f in files if self._resembles(f, content, of_old=0.8, of_new=0.5)), None)
-
-    @cached_property
-    def _by_inode(self) -> dict[int, File]:
-        return {gone.file.stamp.inode: gone.file for gone in self._gone.values()}
-
-    @cached_property
-    def _by_blob(self) -> dict[str | None, list[File]]:
-        files = defaultdict(list)
-        for gone in self._gone.values():
-            files[gone.file.note.blob].append(gone.file)
-        return files
-
-    def _resembles(self, file: File, content: Content, *, of_old: float, of_new: float) -> bool:
-        """Whether the lines that they share make up these shares of each."""
-        note = file.note
-        if file.spelling not in self._gone:
-            return False
-        if note.blob == content.blob:
+    def has_moved_on(self, file: File, read: Read, now: float) -> bool:
+        """Whether the note that a changed file was has another name, or may turn out to."""
+        if file.spelling in self.left:
             return True
-        if not (note.blob and content.data and note.size <= IN_MEMORY):
+        since = now if read.unread.risky_since is None else read.unread.risky_since
+        inode = file.stamp.inode
+        is_elsewhere = inode != read.content.stamp.inode and inode in self.inodes_to_come
+        return is_elsewhere and now - since < _WAIT_SECONDS
+
+
+class Renames:
+    def __init__(self, history: History, folder: Folder, files: Files, states: States) -> None:
+        self._history, self._folder, self._files, self._states = history, folder, files, states
+        # Files whose name another note took, and since when. One may yet turn up under a new name.
+        self._unhoused: dict[File, float] = {}
+
+    def find(self, reads: list[Read]) -> Moves:
+        horizon = self._states.now - _UNHOUSED_SECONDS
+        self._unhoused = {file: at for file, at in self._unhoused.items() if at > horizon}
+        to_come = self._states.unread()
+        changed = [read.unread for read in reads] + to_come
+        gone = self._states.in_phase(Gone)
+        departed = [*self._unhoused, *(unread.file for unread in changed if unread.file)]
+        departed += (phase.file for phase in gone.values())
+        search = _Search(self._folder, gone, self._unhoused, departed, reads, self._text)
+        inodes, sources = {unread.inode for unread in changed}, {}
+        for read in reads if departed else ():
+            if source := search.source_of(read):
+                # Moving a temporary file over a note is a way to save it, unless that moved too.
+                own = read.unread.file
+                is_a_save = own and own.stamp.inode not in inodes
+                if not (is_a_save and is_stand_in(source.spelling, read.spelling)):
+                    sources[read.spelling] = self._up_to_date(source)
+        left = {file.spelling for file in sources.values() if not self.is_unhoused(file)}
+        return Moves(sources, left, {unread.inode for unread in to_come})
+
+    def is_unhoused(self, file: File) -> bool:
+        return file in self._unhoused
+
+    def moved(self, source: File, over: File | None) -> None:
+        """Record a rename, with the file that it replaced, if that has not moved on itself."""
+        self._unhoused.pop(source, None)
+        if over:
+            self._unhoused[over] = self._states.now
+
+    def archived_as(self, file: File, content: Content) -> File | None:
+        """The copy that was just made of a file which now holds another note, if there is one."""
+        for copy in self._files.with_blob(file.note.blob):
+            is_recent = 0 <= content.stamp.changed - copy.stamp.changed < _LATELY
+            if (
+                is_recent
+                and copy.stamp.changed > file.stamp.changed
+                and not is_backup_name(copy.spelling, file.spelling)
+                and self._is_a_new_note(copy)
+                and (old := self._text(file))
+                and content.data is not None
+                and is_another_note(old, content.data)
+            ):
+                return copy
+        return None
+
+    def _is_a_new_note(self, file: File) -> bool:
+        is_current = self._history.notes.get(file.note.path) == file.note
+        heads = self._history.versions.get(file.note.heads)
+        earlier = self._history.versions.get(parent for head in heads for parent in head.parents)
+        return is_current and not any(edit.blob for edit in earlier)
+
+    def _up_to_date(self, file: File) -> File:
+        """A file's record as it is now: a peer's commit of the same bytes may have changed it."""
+        return file if file in self._unhoused else self._files.get(file.note.path) or file
+
+    def _text(self, file: File) -> bytes | None:
+        note = file.note
+        is_small = note.size <= IN_MEMORY
+        return self._history.objects.read(note.blob) if note.blob and is_small else None
+
+
+class _Search:
+    """Matches one batch of changed files with those that are gone or changed. Each matches once."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        gone: Mapping[str, Gone],
+        unhoused: Container[File],
+        departed: list[File],
+        reads: list[Read],
+        text: Callable[[File], bytes | None],
+    ) -> None:
+        self._folder, self._gone, self._unhoused, self._text = folder, gone, unhoused, cache(text)
+        self._now_holds = {read.spelling: read.content for read in reads}
+        self._by_inode = {file.stamp.inode: file for file in departed}
+        self._by_blob: dict[str | None, list[File]] = defaultdict(list)
+        for file in departed:
+            self._by_blob[file.note.blob].append(file)
+        # Certain matches come first, so that no guess takes their file.
+        self._certain = {r.spelling: same for r in reads if (same := self._same_file(r))}
+        self._taken = set(self._certain.values())
+
+    def source_of(self, read: Read) -> File | None:
+        if read.spelling in self._certain:
+            return self._certain[read.spelling]
+        own = read.unread.file
+        if not read.content.stamp.size or (own and own.note.blob == read.content.blob):
+            return None
+        for file in self._alike(read):
+            is_other = file not in self._taken and file.note.path != normal(read.spelling)
+            if is_other and not may_share_a_template(
+                file.spelling, read.spelling, self._text(file)
+            ):
+                self._taken.add(file)
+                return file
+        return None
+
+    def _same_file(self, read: Read) -> File | None:
+        """The very file, by its inode, unless it was rewritten whole or is only a backup."""
+        content = read.content
+        file = self._by_inode.get(content.stamp.inode)
+        if not file or file.note.path == normal(read.spelling):
+            return None
+        try:
+            there = self._folder.status(file.spelling)
+            folder, name = self._folder.parent(read.spelling)
+            born = birth(name, folder)
+        except OSError:
+            return None
+        if born and born > file.stamp.changed:  # file systems reuse an inode at once
+            return None
+        is_link = there and there.st_ino == content.stamp.inode
+        if is_link or (there and is_backup_name(read.spelling, file.spelling)):
+            return None
+        if content.stamp.modified == file.stamp.modified:
+            return file
+        old, new = self._text(file), content.data
+        is_edited = not old or not new or resembles(old, new, of_old=0.5, of_new=0)
+        return file if born and is_edited else None
+
+    def _alike(self, read: Read) -> Iterator[File]:
+        """Files that have left their names, with the same bytes or, for a new file, most lines."""
+        content, same_bytes = read.content, self._by_blob.get(read.content.blob, [])
+        while same_bytes and same_bytes[-1] in self._taken:
+            same_bytes.pop()
+        yield from filter(self._has_left, same_bytes[-_COMPARED_FILES:])
+        if read.unread.file or not content.data:
+            return
+        same_inode = self._by_inode.get(content.stamp.inode)
+        if same_inode and same_inode.spelling in self._gone:
+            text = self._text(same_inode) or b""
+            if resembles(text, content.data, of_old=0.5, of_new=0):
+                yield same_inode
+        for gone in self._gone.values() if len(self._gone) <= _COMPARED_FILES else ():
+            if resembles(self._text(gone.file) or b"", content.data, of_old=0.8, of_new=0.5):
+                yield gone.file
+
+    def _has_left(self, file: File) -> bool:
+        """Whether a file is gone, or its name now holds another note."""
+        if file.spelling in self._gone or file in self._unhoused:
+            return True
+        content = self._now_holds.get(file.spelling)
+        if not content or content.blob == file.note.blob:
             return False
-        if note.blob not in self._lines:
-            self._lines[note.blob] = set(self._read(note.blob).splitlines())
-        old, new = self._lines[note.blob], set(content.data.splitlines())
-        shared = _length(old & new)
-        return shared > 0 and shared >= max(of_old * _length(old), of_new * _length(new))
-
-
-def _length(lines: set[bytes]) -> int:
-    return sum(map(len, lines))
+        if content.blob in self._by_blob:
+            return True
+        old = self._text(file)
+        return bool(old and content.data and is_another_note(old, content.data))

@@ -4,6 +4,8 @@ import os
 import stat
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from protocol import limits
 from protocol.paths import is_dot_path, normal, path_fault
 from vault.folder.databases import IN_USE, database_of, is_in_use
@@ -172,11 +174,11 @@ class Scanner:
         elif hold and hold.stamp == stamp:
             return
         elif isinstance(phase, Unread):
-            states.enter(spelling, phase)  # at once: its writer may have finished
+            states.enter(spelling, replace(phase, inode=stamp.inode))  # its writer may be done
         elif isinstance(phase, Risky | Gone):
-            states.enter(spelling, Unread(risky_since=phase.since))
+            states.enter(spelling, Unread(file, stamp.inode, risky_since=phase.since))
         elif not isinstance(phase, Queued | Reading | Slowed):  # these are looked at again anyway
-            states.enter(spelling, Unread())
+            states.enter(spelling, Unread(file, stamp.inode))
 
     def _saw_nothing(self, spelling: str, file: File | None) -> None:
         states, hold = self._states, self._states.holds.get(spelling)

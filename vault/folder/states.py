@@ -8,7 +8,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from itertools import count
+from itertools import chain, count
 from typing import Any, TypeVar
 
 import msgspec
@@ -22,9 +22,10 @@ from vault.guards.accidents import Harm
 class Unread(msgspec.Struct, frozen=True, gc=False):
     """It has changed, and is read at its deadline."""
 
-    inode: int | None = None  # known once it has been opened
+    file: File | None = None  # its record, unless it is new
+    inode: int | None = None  # the one that it has now
     open_since: float | None = None  # when a writer was first found to have it open
-    risky_since: float | None = None  # when it first waited as a destructive change
+    risky_since: float | None = None  # when it first had to wait for other changes
     cleared: str | None = None  # a blob that has waited, and was no part of a mass change
 
 
@@ -52,6 +53,7 @@ class Gone(msgspec.Struct, frozen=True):
 class Risky(msgspec.Struct, frozen=True):
     """Its new content destroys something. It may be half of a save, or start a mass change."""
 
+    unread: Unread
     stamp: Stamp
     blob: str
     harm: Harm
@@ -103,6 +105,11 @@ class States:
     def in_phase(self, kind: type[P]) -> Mapping[str, P]:
         """A live view of the files in one phase."""
         return self._by_phase[kind]
+
+    def unread(self) -> list[Unread]:
+        """What is known of each changed file that has yet to be decided on."""
+        later = (self._by_phase[kind].values() for kind in (Queued, Reading, Risky))
+        return [*self.in_phase(Unread).values(), *(phase.unread for phase in chain(*later))]
 
     def enter(self, spelling: str, phase: Phase, after: float | None = 0) -> None:
         """Put a file in a phase, with a deadline `after` seconds from now, or with none."""

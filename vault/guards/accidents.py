@@ -19,7 +19,7 @@ _LINK = re.compile(r"\[\[[^\[\]\n]*\]\]|\[[^\[\]\n]*\]\([^()\n]*\)")
 _WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff]|\w+")  # some scripts have no spaces
 
 # What a save does to a file. "reworded" is no harm alone, but is held with a mass of the others.
-Harm = Literal["emptied", "put back to an old version", "cut down", "reworded"]
+Harm = Literal["emptied", "replaced", "put back to an old version", "cut down", "reworded"]
 
 
 def harm_of(before: bytes | None, after: bytes | None, *, is_old_version: bool) -> Harm | None:

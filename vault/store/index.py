@@ -62,6 +62,11 @@ CREATE TABLE IF NOT EXISTS waiting (path TEXT PRIMARY KEY, fault TEXT) WITHOUT R
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, blob TEXT, data BLOB) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS files_by_blob ON files (blob);
 
+-- folder.trail
+CREATE TABLE IF NOT EXISTS trail (path TEXT, at INTEGER, data BLOB);
+CREATE INDEX IF NOT EXISTS trail_by_path ON trail (path);
+CREATE INDEX IF NOT EXISTS trail_by_time ON trail (at);
+
 -- apply.journal
 CREATE TABLE IF NOT EXISTS swaps (name TEXT PRIMARY KEY, data BLOB);
 

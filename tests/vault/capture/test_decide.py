@@ -17,6 +17,7 @@ TABLE = [
     ({"awaits_peer": True}, Wait("history comes")),
     ({"awaits_peer": True, "is_released": True}, Wait("history comes")),
     ({"has_twin": True}, AGAIN),
+    ({"has_moved_on": True, "harm": "cut down", "accident": OLD}, AGAIN),
     ({"held": HELD}, HELD),
     ({"private": PRIVATE}, PRIVATE),
     ({"private": PRIVATE, "is_unstored": True}, PRIVATE),

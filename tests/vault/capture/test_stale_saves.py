@@ -1,0 +1,154 @@
+"""Writers that read a note, think while peers' edits arrive, and save it whole."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from tests.support.vaults import meet
+from vault.folder.stated import state_base
+from vault.guards.stale_saves import Replaced, staleness
+
+LIST = "# Shopping\n- apples\n- bread\n- coffee\n"
+PEER, MINE = "- [ ] call the plumber about the sink\n", "- water the plants\n"
+PROSE = "# Plan\nWe ship on Friday. The price is ten euros. Ann writes the notes.\n"
+STAMPED = "---\nmodified: 2026-03-01 10:0{}\n---\n" + LIST
+BOARD = "## Doing\n- paint\n- sand\n## Done\n- buy wood\n"
+LOG = "# Log\n- step 11 was finished on the node desk\n"
+
+# What the writer read, what a peer made of it, what the writer saves, and the verdict.
+TABLE = {
+    "adds a line": (LIST, LIST + PEER, LIST + MINE, "stale"),
+    "with CRLF": (LIST, LIST + PEER, (LIST + MINE).replace("\n", "\r\n"), "stale"),
+    "to an empty note": ("", PEER, MINE, "stale"),
+    "keeps a deleted line": (LIST, LIST.replace("- bread\n", ""), LIST + MINE, "stale"),
+    "lacks a tick": (LIST + PEER, LIST + PEER.replace("[ ]", "[x]"), LIST + PEER + MINE, "stale"),
+    "another sentence": (
+        PROSE,
+        PROSE.replace("Friday", "Monday"),
+        PROSE.replace("Ann", "Bo"),
+        "stale",
+    ),
+    "a plugin's time": (
+        STAMPED.format(0),
+        STAMPED.format(1) + PEER,
+        STAMPED.format(2) + MINE,
+        "stale",
+    ),
+    "the same heading": (LIST, f"{LIST}## Today\n{PEER}", f"{LIST}## Today\n{MINE}", "stale"),
+    "a moved card": (BOARD, BOARD.replace("- paint\n", "") + "- paint\n", BOARD + MINE, "stale"),
+    "a log's next line": (
+        LOG,
+        LOG + "- step 12 was finished on the node pi\n",
+        LOG + "- step 12 was finished on the node desk\n",
+        "stale",
+    ),
+    "has the line": (LIST, LIST + PEER, LIST + PEER + MINE, "stands"),
+    "has it, higher up": (LIST, LIST + PEER, PEER + LIST + MINE, "stands"),
+    "removes it": (LIST, LIST + PEER, LIST, "stands"),
+    "removes one of two": (LIST, LIST + PEER + "- tea\n", LIST + PEER + MINE, "stands"),
+    "ticks it": (LIST, LIST + PEER, LIST + PEER.replace("[ ]", "[x]"), "stands"),
+    "adds to it": (LIST, LIST + PEER, LIST + PEER.replace("sink", "sink on Monday"), "stands"),
+    "rewrites the note": (LIST, LIST + PEER, "A wholly new text\n", "stands"),
+    "has the deletion": (LIST, LIST[:-9], LIST[:-9] + MINE, "stands"),
+    "edits on": (PROSE, PROSE.replace("ten", "six"), PROSE.replace("ten e", "six E"), "stands"),
+    "sets a value again": (LIST + "open\n", LIST + "blocked\n", LIST + "done\n", "stands"),
+    "rewords it": (LIST, LIST + PEER, LIST + PEER.replace("sink", "bath"), "listed"),
+    "empties an inbox": (LIST, LIST + PEER, "# Shopping\n", "listed"),
+}
+
+
+@pytest.mark.parametrize("case", TABLE)
+def test_what_a_save_was_made_from(case):
+    read, arrived, saved, expected = (text.encode() for text in TABLE[case])
+    found = staleness(saved, arrived, [Replaced(read, arrived)])
+    verdict = "stands" if not found else "listed" if found.base is None else "stale"
+    assert verdict == expected.decode()
+
+
+@pytest.fixture
+def arrived(a, b):
+    """b has read LIST, and a's line has come since."""
+    meet(a.save("n.md", LIST), b)
+    meet(a.append("n.md", PEER), b)
+
+
+@pytest.mark.usefixtures("arrived")
+def test_both_stay_and_one_step_removes_the_lines_after_all(a, b):
+    meet(a.append("n.md", "- tea\n"), b.restart(clean=False))
+    meet(b.save("n.md", LIST + MINE), a)
+    assert Counter(a.files["n.md"].splitlines(True)) == Counter(
+        f"{LIST}{PEER}- tea\n{MINE}".splitlines(True)
+    )
+    assert a.conflicts == [("n.md", "stale-save")]
+    a.vault.resolve("n.md", lambda versions: [v for v in versions if v.node == b.identity.id][-1])
+    meet(a.settle(), b)
+    assert (b.files, b.conflicts) == ({"n.md": LIST + MINE}, [])
+
+
+@pytest.mark.usefixtures("arrived")
+@pytest.mark.parametrize("second", [MINE + "- tea\n", "- tea\n"])
+def test_a_second_save_from_one_buffer_builds_on_the_first(a, b, second):
+    meet(b.save("n.md", LIST + MINE), a)
+    meet(b.save("n.md", LIST + second), a)
+    assert sorted(a.files["n.md"].splitlines()) == sorted((LIST + PEER + second).splitlines())
+    assert a.conflicts == [("n.md", "stale-save")]
+
+
+@pytest.mark.usefixtures("arrived")
+def test_a_line_that_was_removed_on_purpose_stays_removed(a, b):
+    meet(b.save("n.md", LIST).append("n.md", MINE), a)
+    assert (a.files, a.conflicts) == ({"n.md": LIST + MINE}, [])
+
+
+@pytest.mark.usefixtures("arrived")
+@pytest.mark.parametrize("why", ["it is much later", "a tool states its base"])
+def test_nothing_is_guessed(a, b, why):
+    if why == "it is much later":
+        b.skew = 700
+    else:
+        state_base(b.folder, "n.md", (LIST + MINE).encode())
+    meet(b.save("n.md", LIST + MINE), a)
+    assert (a.files, a.conflicts) == ({"n.md": LIST + MINE}, [])
+
+
+@pytest.mark.usefixtures("arrived")
+def test_a_stale_save_into_a_displaced_file(a, b):
+    with open(b.folder / "n.md", "w") as late:
+        late.write(LIST + PEER)
+    b.settle()
+    with open(b.folder / "n.md", "r+") as late:
+        b.pull(a.append("n.md", "- tea\n"))
+        late.write(LIST + MINE)
+        late.truncate()
+    meet(b.wait(5), a)
+    assert sorted(a.files["n.md"].splitlines()) == sorted(f"{LIST}{PEER}- tea\n{MINE}".splitlines())
+
+
+def test_a_stale_save_follows_a_peers_rename(a, b):
+    meet(a.save("n.md", LIST), b)
+    meet(a.rename("n.md", "m.md"), b)
+    meet(b.save("n.md", LIST + MINE), a)
+    assert a.files == b.files == {"m.md": LIST + MINE}
+
+
+@pytest.mark.parametrize(
+    ("seed", "form"), [(1, "- {name} {number}\n"), (2, "- line {number} from {name}, at work\n")]
+)
+def test_three_thinking_writers_lose_and_double_nothing(replica, seed, form):
+    chance, nodes = random.Random(seed), [replica(name) for name in ("desk", "laptop", "pi")]
+    written = ["# Log\n", *(form.format(name=node.name, number=0) for node in nodes)]
+    meet(nodes[0].save("n.md", "".join(written)), *nodes[1:])
+    buffers, left = {}, {node: list(range(30, 0, -1)) for node in nodes}
+    while busy := [node for node in nodes if left[node]]:
+        node = chance.choice(busy)
+        if node not in buffers:
+            buffers[node] = node.files["n.md"]
+            continue
+        written.append(form.format(name=node.name, number=left[node].pop()))
+        node.save("n.md", buffers.pop(node) + written[-1])
+        for other in chance.sample(nodes, 2):
+            other.pull(node)
+    meet(*nodes)
+    assert Counter(nodes[0].files["n.md"].splitlines(True)) == Counter(written)
+    assert nodes[0].conflicts == [("n.md", "stale-save")]

@@ -1,0 +1,48 @@
+"""Finds what a save builds on, which is not the file on disk if its writer read an earlier one."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from protocol.commits import SECOND
+from protocol.limits import MIB
+from vault.capture.content import Content
+from vault.folder.stated import is_base_stated
+from vault.folder.trail import Replacement, Trail
+from vault.guards.stale_saves import Replaced, staleness
+from vault.history.edits import Note
+
+_LATELY = 600 * SECOND
+_COMPARED_BYTES = 32 * MIB
+
+
+class Base(NamedTuple):
+    version: Note
+    lacks: Note | None = None  # the version with peers' edits that the save lacks, to be listed
+
+
+class Bases:
+    def __init__(self, root: Path, trail: Trail, read: Callable[[str], bytes]) -> None:
+        self._root, self._trail, self._read = root, trail, read
+
+    def of(self, content: Content, on_disk: Note) -> Base:
+        """The base of a save over `on_disk`, which has no blob if a peer deleted or moved it."""
+        trail = list(self._trail.of(on_disk.path))
+        is_recent = trail and content.stamp.modified - trail[0].at < _LATELY
+        if not is_recent or content.data is None or b"\0" in content.data:
+            return Base(on_disk)
+        read = cache(lambda blob: self._read(blob) if blob else b"")
+        found = staleness(content.data, read(on_disk.blob), _texts(trail, read))
+        if not found or is_base_stated(self._root, on_disk.path, content.blob):
+            return Base(on_disk)
+        version = on_disk if found.base is None else trail[found.base].before
+        return Base(version, lacks=on_disk if on_disk.blob else None)
+
+
+def _texts(trail: list[Replacement], read: Callable[[str | None], bytes]) -> Iterator[Replaced]:
+    left = _COMPARED_BYTES
+    for replacement in trail:
+        if (left := left - replacement.before.size) < 0:
+            return
+        yield Replaced(read(replacement.before.blob), read(replacement.after))

@@ -1,0 +1,44 @@
+"""The table of versions that peers' edits lately replaced on this disk, for `capture.base`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from protocol.commits import SECOND
+from vault.folder.tree import IN_MEMORY
+from vault.history.edits import Note
+from vault.store.index import Index, encode
+
+_KEPT = 3600 * SECOND
+
+
+class Replacement(NamedTuple):
+    before: Note
+    after: str | None  # the blob that was written, or None for a deletion
+    at: int
+
+
+_decode = msgspec.msgpack.Decoder(Replacement).decode
+
+
+class Trail:
+    def __init__(self, index: Index, clock: Callable[[], int]) -> None:
+        self._index, self._clock = index, clock
+
+    def add(self, replaced: Sequence[tuple[Note, Note | None]]) -> None:
+        """Record each version with the one that was written over it, if both can be compared."""
+        now = self._clock()
+        rows = [
+            (old.path, now, encode(Replacement(old, new.blob if new else None, now)))
+            for old, new in replaced
+            if old.size <= IN_MEMORY and (not new or new.size <= IN_MEMORY)
+        ]
+        if rows:
+            self._index.execute("DELETE FROM trail WHERE at < ?", [now - _KEPT])
+            self._index.execute_many("INSERT INTO trail VALUES (?, ?, ?)", rows)
+
+    def of(self, path: str) -> Iterator[Replacement]:
+        """What was replaced at a path, newest first."""
+        query = "SELECT data FROM trail WHERE path = ? ORDER BY rowid DESC"
+        return map(_decode, self._index.column(query, path))

@@ -1,0 +1,171 @@
+"""Finds the version that a save was made from. Pure: it is handed the texts.
+
+Agents and editors read a note, think, and save it whole. If a peer's edit was written in between,
+the save lacks it, and taking it as an edit of the file on disk would undo the peer's.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+_REWORDED, _EDITED = 0.75, 0.5  # how alike two lines are if one is the other, changed
+_MOST_PAIRS, _NEIGHBOURS, _LONG_LINE = 10_000, 200, 200
+_TRIES = 8  # older versions to try after the last that fitted
+_WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff]|\w+|[^\w\s]")
+_TICK = re.compile(r"\[.\]")
+_TIMESTAMP = re.compile(r"[\w -]+: .*\d\d:\d\d.*")  # plugins set one at every save
+_COMMONPLACE = re.compile(r"#+ .*|\W*")  # two writers may well add the same heading or rule
+
+
+class Replaced(NamedTuple):
+    """A peer's edit as this disk saw it: the text that was there, and what was written over it."""
+
+    before: bytes
+    after: bytes
+
+
+class Staleness(NamedTuple):
+    """A save that lacks peers' edits. It is listed either way, as the guess may be wrong."""
+
+    base: int | None  # which `Replaced.before` it was made from; None if it stands as it is
+
+
+class _Sign(Enum):
+    """What a save shows of one change that was made to the note."""
+
+    SEEN = auto()
+    MISSED = auto()
+    UNCLEAR = auto()  # it has a line much like the changed one
+    DELETED_TOO = auto()
+
+
+def staleness(save: bytes, current: bytes, replaced: Iterable[Replaced]) -> Staleness | None:
+    """None for a save that was made from `current`. `replaced` is newest first, and read lazily."""
+    try:
+        return _staleness(save, current, replaced)
+    finally:
+        _likeness.cache_clear()
+
+
+def _staleness(save: bytes, current: bytes, replaced: Iterable[Replaced]) -> Staleness | None:
+    lines = cache(_lines)
+    best: tuple[int, list[str]] | None = None
+    is_unclear = False
+    for number, (before, after) in enumerate(replaced):
+        is_appended = len(before) < len(current) and current.startswith(before)
+        if (is_appended and save.startswith(current)) or number > (best[0] if best else 0) + _TRIES:
+            break
+        saved, version = lines(save), _lines(before)
+        signs = _signs(version, lines(current), saved)
+        if signs[_Sign.SEEN]:
+            break
+        if set(signs) != {_Sign.MISSED}:
+            may_lack = signs[_Sign.UNCLEAR] or signs[_Sign.MISSED] > signs[_Sign.DELETED_TOO]
+            is_unclear = is_unclear or bool(may_lack and _keeps_most(version, saved))
+        # An older version is better only if the best so far has an edit that the save lacks.
+        elif not best or not _signs(version, _lines(after), best[1])[_Sign.MISSED]:
+            best = number, version
+    if not best:
+        return Staleness(None) if is_unclear else None
+    (number, version), saved = best, lines(save)
+    if saved == version:  # it only takes back what peers did
+        return None
+    if set(saved) < set(version):  # an inbox's consumer might do this, or a stale one
+        return Staleness(None)
+    return Staleness(number) if _keeps_most(version, saved) else None
+
+
+def _lines(data: bytes) -> list[str]:
+    """The lines that say something, without their spacing."""
+    lines = [" ".join(line.split()) for line in data.decode("utf-8-sig", "replace").splitlines()]
+    if lines[:1] == ["---"] and "---" in lines[1:]:
+        end = lines.index("---", 1)
+        lines[:end] = (line for line in lines[:end] if not _TIMESTAMP.fullmatch(line))
+    return list(filter(None, lines))
+
+
+def _signs(old: list[str], new: list[str], saved: list[str]) -> Counter[_Sign]:
+    """What a save shows of the changes from one version to another."""
+    in_old, in_new, in_save = set(old), set(new), set(saved)
+    added, removed = in_new - in_old, sorted(in_old - in_new)
+    if any(not _COMMONPLACE.fullmatch(line) for line in added & in_save):
+        return Counter([_Sign.SEEN])
+    own = sorted(in_save - in_old - in_new)
+    if (len(own) + len(removed)) * (len(added) + len(removed)) > _MOST_PAIRS:
+        own = []  # too much has changed to compare line with line
+    signs, unedited = _of_moves(old, new, saved, in_old & in_new & in_save), set(removed)
+    for line in sorted(added - in_save):
+        if earlier := _most_like(line, removed if own else [], _EDITED):
+            unedited.discard(earlier)
+            signs.append(_Sign.MISSED if earlier in in_save else _of_edit(earlier, line, own))
+        else:
+            signs.append(_of_addition(line, own, old[-_NEIGHBOURS:]))
+    for line in unedited:
+        is_there = line in in_save or _most_like(line, own, _REWORDED)
+        signs.append(_Sign.MISSED if is_there else _Sign.DELETED_TOO)
+    return Counter(signs)
+
+
+def _of_edit(earlier: str, line: str, own: list[str]) -> _Sign:
+    """Whether the save's form of an edited line is nearer to it before or after the edit."""
+    if not (ours := _most_like(line, own, _EDITED) or _most_like(earlier, own, _EDITED)):
+        return _Sign.DELETED_TOO
+    before, after = _words_apart(ours, earlier), _words_apart(ours, line)
+    if before != after:
+        return _Sign.MISSED if before < after else _Sign.SEEN
+    return _Sign.UNCLEAR if _likeness(ours, line) >= _REWORDED else _Sign.DELETED_TOO
+
+
+def _of_addition(line: str, own: list[str], neighbours: list[str]) -> _Sign:
+    if any(_extends(ours, line) for ours in own):
+        return _Sign.SEEN
+    if not (ours := _most_like(line, own, _REWORDED)):
+        return _Sign.MISSED
+    # In a log, every line is much like the others, so that shows nothing.
+    return _Sign.MISSED if _most_like(ours, neighbours, _likeness(ours, line)) else _Sign.UNCLEAR
+
+
+def _of_moves(old: list[str], new: list[str], saved: list[str], common: set[str]) -> list[_Sign]:
+    """Compare which of the lines in all three follow which."""
+    before, after, ours = (
+        set(pairwise(dict.fromkeys(filter(common.__contains__, lines))))
+        for lines in (old, new, saved)
+    )
+    if before == after:
+        return []
+    return [_Sign.MISSED if len(ours ^ before) < len(ours ^ after) else _Sign.SEEN]
+
+
+def _keeps_most(version: list[str], saved: list[str]) -> bool:
+    """Whether half of a version's words are still there, so that the save is no rewrite."""
+    old, new = (Counter(_WORD.findall("\n".join(lines))) for lines in (version, saved))
+    return 2 * (old & new).total() >= old.total()
+
+
+def _extends(ours: str, line: str) -> bool:
+    """Whether ours is the line, ticked or with words added."""
+    rest = iter(_WORD.findall(_TICK.sub("", ours)))
+    words = _WORD.findall(_TICK.sub("", line))
+    return not _COMMONPLACE.fullmatch(line) and all(word in rest for word in words)
+
+
+def _words_apart(one: str, other: str) -> int:
+    first, second = Counter(_WORD.findall(one)), Counter(_WORD.findall(other))
+    return (first - second).total() + (second - first).total()
+
+
+def _most_like(line: str, others: list[str], least: float) -> str | None:
+    best = max(others, key=lambda other: _likeness(line, other), default=None)
+    return best if best and _likeness(line, best) >= least else None
+
+
+@cache
+def _likeness(one: str, other: str) -> float:
+    """Dice's coefficient. Any two paragraphs share most letter pairs, so those go by words."""
+    parts = _WORD.findall if max(len(one), len(other)) > _LONG_LINE else pairwise
+    first, second = Counter(parts(one)), Counter(parts(other))
+    return 2 * (first & second).total() / (first.total() + second.total() or 1)
