@@ -16,7 +16,7 @@ from vault.binding import Places
 from vault.exchange import receive, send
 from vault.exchange.send import Bundle, PackOrder
 from vault.exchange.transfer import Incoming, outgoing
-from vault.folder.holds import Hold
+from vault.folder.holds import ACCIDENTS, Hold
 from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
 from vault.guards.copies import PrivateTexts
@@ -28,6 +28,7 @@ from vault.history.graph import Indexed
 from vault.history.log import BEFORE, Logged, Moment
 from vault.parts import Parts
 from vault.review import conflicts, release, restore
+from vault.review.activity import Activity, Entry
 from vault.review.summary import Summary
 from vault.review.unwritten import unwritten
 from vault.store.failures import GitUnableError, StoreError
@@ -75,6 +76,7 @@ class Vault:
         self.root = places.folder
         self._hints: dict[str, None] = {}  # a set that keeps its order
         self._needs_recovery = True
+        self._activity = Activity(self._history)
 
     def open(self) -> None:
         """Load history, from the store if the index is new. StoreError if that is damaged."""
@@ -313,6 +315,9 @@ class Vault:
     def log(self, path: str, limit: int) -> list[Logged]:
         return log.log(self._history, path, limit)
 
+    def activity(self, limit: int) -> list[Entry]:
+        return self._activity.latest(limit)
+
     def describe(self, commits: Iterable[str]) -> list[Logged]:
         """What each of these commits did, leaving out merges."""
         found = filter(None, map(self._history.graph.find, commits))
@@ -355,15 +360,38 @@ class Vault:
         """The files that differ from history because this disk refuses them."""
         return unwritten(self._parts.states.holds, self._history.notes, self._parts.files)
 
-    def release(self, path: str | None) -> list[str]:
-        """Let one held file go out or, with no path, every held mass change and old copy."""
+    def list_held(self) -> release.Listing:
+        return release.listing(self._parts.states.holds, self._parts.files, self.root)
+
+    def release(self, path: str | None, shown: str | None = None) -> list[str]:
+        """Let out the held files that were `shown` under an id, or one, or else every accident."""
+        states = self._parts.states
+        released = release.chosen(states.holds, self.root, path, shown)
+        has_accidents = any(states.held_as(spelling) in ACCIDENTS for spelling in released)
         with self._changing_holds():
-            released = release.release(self._parts.states, path)
-        if not path:
-            self._parts.destructive.start_anew()
+            release.release(states, released)
+        if has_accidents:
+            self._reviewed_accidents()
         self.hint(released)
         self._parts.late_writes.look_soon()
-        return released
+        return list(map(release.legible, released))
+
+    def undo_held(self, shown: str) -> list[str]:
+        """Put the files that were `shown` under an id back as the mesh has them."""
+        parts = self._parts
+        undone = release.chosen(parts.states.holds, self.root, None, shown)
+        release.require_undoable(parts.states.holds, undone)
+        with self._changing_holds():
+            restore.undo(self._history, parts.states, parts.files, undone)
+        restore.set_aside(self.root, [s for s in undone if s in parts.states.holds])
+        self._reviewed_accidents()
+        self.hint(undone)
+        return list(map(release.legible, undone))
+
+    def _reviewed_accidents(self) -> None:
+        """Stop counting earlier changes, unless some are still held and may be going on."""
+        if not self._parts.states.all_held_as("mass"):
+            self._parts.destructive.start_anew()
 
     def restore(self, path: str, moment: Moment | None) -> list[str]:
         """Bring back a note, a folder or the vault. With no moment, only undo held accidents."""

@@ -64,4 +64,13 @@ async def paths(node: Node, query: str = "", limit: Count = 50) -> Json:
     return {"paths": found, "total": len(rows)}
 
 
-READING: list[Operation] = [health, paths]
+async def activity(node: Node, limit: Count = 50) -> Json:
+    """Give the latest edits from history, and this run's other events. Both are newest first."""
+    parts = await node.parts()
+    edits = await parts.worker.call(lambda vault: vault.activity(limit))
+    for edit in edits:
+        edit.node = parts.membership.roster.label(edit.node)
+    return {"edits": edits, "events": list(reversed(node.feed.news))}
+
+
+READING: list[Operation] = [health, paths, activity]

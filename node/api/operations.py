@@ -21,7 +21,7 @@ from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.membership import check_name
 from protocol.paths import normal
-from vault.vault import BEFORE, Edit, Moment, Note
+from vault.vault import BEFORE, Edit, Moment, Note, Vault
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 Json = dict[str, Any]
@@ -172,19 +172,30 @@ async def restore(node: Node, path: str = "", at: str | None = None) -> Json:
     return {"restored": restored}
 
 
-async def held(node: Node) -> Json:
-    holds = await (await node.parts()).worker.call(lambda vault: sorted(vault.holds().items()))
-    return {"held": [{"path": _shown(s), "kind": h.kind, "reason": h.reason} for s, h in holds]}
+async def held(node: Node) -> object:
+    return await (await node.parts()).worker.call(Vault.list_held)
 
 
-async def release(node: Node, path: str | None = None, deletions: bool = False) -> Json:
-    if bool(path) == deletions:
-        raise LoremeshError("Give a path or --deletions. See: loremesh held")
-    worker, chosen = (await node.parts()).worker, path and _path(node, path)
+async def release(
+    node: Node, path: str | None = None, deletions: bool = False, shown: str | None = None
+) -> Json:
+    if bool(path) + deletions + bool(shown) != 1:
+        raise LoremeshError("Give one of a path, --deletions and --shown. See: loremesh held")
+    chosen = path and _path(node, path)
+    return {"released": await _change_holds(node, lambda vault: vault.release(chosen, shown))}
+
+
+async def undo_held(node: Node, shown: Annotated[str, msgspec.Meta(min_length=1)]) -> Json:
+    return {"undone": await _change_holds(node, lambda vault: vault.undo_held(shown))}
+
+
+async def _change_holds(node: Node, change: Callable[[Vault], list[str]]) -> list[str]:
+    """Act on the folder as it is now, and wait until that has had its effect."""
+    worker = (await node.parts()).worker
     await worker.idle(rescan=True, with_open_files=False)
-    released = await worker.call(lambda vault: vault.release(chosen))
+    paths = await worker.call(change)
     await worker.idle(with_open_files=False)
-    return {"released": list(map(_shown, released))}
+    return paths
 
 
 async def rebind(node: Node) -> Json:
@@ -245,6 +256,7 @@ ACTING: list[Operation] = [
     resolve,
     restore,
     release,
+    undo_held,
     rebind,
     mirror,
     check_store,
@@ -273,7 +285,3 @@ def _moment(typed: str | None) -> Moment | None:
     if not isinstance(moment, str):
         raise LoremeshError(f"{plain} is no commit, so {typed} has no meaning. See: loremesh log")
     return moment + BEFORE
-
-
-def _shown(spelling: str) -> str:
-    return normal(os.fsencode(spelling).decode(errors="backslashreplace"))

@@ -53,11 +53,10 @@ _HEADERS = {
 @asynccontextmanager
 async def serve_api(node: Node) -> AsyncIterator[Endpoint]:
     """Serve the API for as long as the block runs, and record its port and token in the home."""
-    try:
-        port = socket.create_server(("127.0.0.1", node.config.api_port))
-    except OSError as error:
-        raise LoremeshError(f"api_port {node.config.api_port} cannot be opened: {error}") from None
-    endpoint = Endpoint(port.getsockname()[1], _token(node), os.getpid())
+    last = _last_endpoint(node)
+    port = _open_port(node.config.api_port, last.port)
+    # A metrics scraper needs the token to outlive a restart.
+    endpoint = Endpoint(port.getsockname()[1], last.token or secrets.token_urlsafe(32), os.getpid())
     app = web.Application(client_max_size=limits.REQUEST_BYTES, middlewares=[_guard])
     app[NODE], app[ENDPOINT] = node, endpoint
     app[PAGE_TOKEN], app[STRANGERS] = secrets.token_urlsafe(32), {}
@@ -102,12 +101,21 @@ def _accept(runner: web.AppRunner) -> web.RequestHandler:
     return handler
 
 
-def _token(node: Node) -> str:
-    """Return the stored token, or a new one. A metrics scraper needs it to outlive a restart."""
+def _last_endpoint(node: Node) -> Endpoint:
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        if token := msgspec.json.decode(node.home.endpoint.read_bytes(), type=Endpoint).token:
-            return token
-    return secrets.token_urlsafe(32)
+        return msgspec.json.decode(node.home.endpoint.read_bytes(), type=Endpoint)
+    return Endpoint(port=0, token="", pid=0)
+
+
+def _open_port(fixed: int, last: int) -> socket.socket:
+    """With no port set, keep to the last one while it is free: bookmarks and tunnels name it."""
+    if not fixed and 0 < last < 2**16:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", last))
+    try:
+        return socket.create_server(("127.0.0.1", fixed))
+    except OSError as error:
+        raise LoremeshError(f"api_port {fixed} cannot be opened: {error}") from None
 
 
 def reply(value: object, status: int = 200) -> web.Response:

@@ -22,10 +22,16 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
 class Feed:
     def __init__(self) -> None:
         self.recent: deque[Event] = deque(maxlen=_KEPT)
+        self.news: deque[Event] = deque(maxlen=_KEPT)  # all but edits, which history keeps
         self._watchers: list[asyncio.Queue[Event]] = []
 
-    def add(self, kind: str, text: str, node: str | None = None, path: str | None = None) -> None:
-        self.recent.append(event := Event(kind, text, time.time(), node, path))
+    def add(self, kind: str, text: str, node: str | None = None) -> None:
+        """Tell of something that has just happened, and is no edit."""
+        self.news.append(event := Event(kind, text, time.time(), node))
+        self.send(event)
+
+    def send(self, event: Event) -> None:
+        self.recent.append(event)
         for watcher in self._watchers:
             if watcher.full():
                 watcher.get_nowait()

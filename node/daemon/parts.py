@@ -6,7 +6,7 @@ import socket
 from collections.abc import Callable
 
 from node.config import Config
-from node.daemon.feed import Feed
+from node.daemon.feed import Event, Feed
 from node.daemon.healing import heal_when_possible
 from node.daemon.steward import Steward
 from node.home import Home
@@ -116,7 +116,7 @@ class Parts:
             more = f" and {commit.changed - 1} more" if commit.changed > 1 else ""
             text = f"{name} {first.action} {first.path}{more}"
             log.info("%s", text)
-            self._feed.add("edit", text, name, first.path)
+            self._feed.send(Event("edit", text, commit.time, name, first.path))
 
 
 def _open_vault(home: Home, config: Config, membership: Membership, steward: Steward) -> Vault:

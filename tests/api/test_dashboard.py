@@ -3,30 +3,19 @@
 import re
 import shlex
 import shutil
-import socket
 from contextlib import ExitStack
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 from node.cli.main import main
-from tests.api.chromium import chromium, find_chromium
-from tests.support.needs import need
+from tests.api.pages import everywhere, faultless, press, sign_in, visit
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, wait_for
 
 HTML_NAME = '<img src=x onerror="window.hit=1">'
 HTML_PATH = "<svg onload=hit=1>/<b>#1 & 100%?.md"
 HTML_TEXT = "<script>window.hit=1</script><img src=x onerror=hit=1>"
 VIEWS = ("mesh", "findings", "conflicts", "held", "history", "activity", "invite")
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(find_chromium() or "chromium")
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -52,40 +41,13 @@ def mesh(browser, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tab(browser, mesh):
-    page = browser.new_page()
-    page.goto(mesh[0].call("dashboard")["url"])
-    expect(page.get_by_text("Live", exact=True)).to_be_visible()
-    return page
+    return sign_in(browser, mesh[0])
 
 
 @pytest.fixture
-def page(tab, mesh):
-    """Fails on a script error, a breach of the content policy or a request to elsewhere."""
-    faults, own = [], mesh[0].call("dashboard")["api"] + "/"
-    listeners = {
-        "pageerror": lambda error: faults.append(error),
-        "console": lambda said: "Failed to load" in said.text or faults.append(said.text),
-        "request": lambda request: request.url.startswith(own) or faults.append(request.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    yield tab
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert faults == []
-
-
-def visit(page, view, **parameters):
-    page.evaluate("to => { location.hash = to }", f"/{view}?{urlencode(parameters)}")
-    expect(page.locator(f"main > [data-key={view}]")).to_be_visible()
-
-
-def press(within, name):
-    within.get_by_role("button", name=name).click()
-
-
-def everywhere(mesh, path, content):
-    wait_for(lambda: all(read(node.vault / path) == content for node in mesh), f"{path} to sync")
+def page(tab):
+    with faultless(tab):
+        yield tab
 
 
 def test_edits_and_notes_are_pushed_to_the_page(browser, mesh):
@@ -190,7 +152,7 @@ def test_a_held_file_is_shared_only_after_a_yes(page, mesh):
     save(desk.vault / "SOUL.md", "a template\n")
     desk.sync()
     visit(page, "held")
-    expect(page.get_by_text("It bears the name of a private memory file.")).to_be_visible()
+    expect(page.get_by_text("It has the name of a private memory file")).to_be_visible()
     press(page, "Share anyway")
     page.keyboard.press("Enter")  # Cancel has the focus
     expect(page.locator("dialog, [aria-busy]")).to_have_count(0)
@@ -264,15 +226,10 @@ def test_over_ssh_the_command_prints_the_tunnel(mesh, monkeypatch, capsys):
     port = result["api"].rpartition(":")[2]
     assert f"ssh -p 2222 -N -L {port}:127.0.0.1:{port} pi@192.0.2.7\n" in said
     assert result["url"] in said
-    assert "api_port = " in said
 
 
 def test_a_new_node_from_empty_views_to_a_second_member_and_a_restart(browser, tmp_path, stack):
     first, second = NodeProcess(tmp_path, "first"), NodeProcess(tmp_path, "second")
-    assert main(["--home", str(first.home.path), "init", *first.options]) == 0
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        fixed = f"api_port = {free.getsockname()[1]}"
-    save(first.home.config, first.home.config.read_text().replace("api_port = 0", fixed))
     signed = stack.enter_context(first).call("dashboard")
     page = stack.enter_context(browser.new_page())
     page.goto(signed["api"])

@@ -50,7 +50,13 @@ def undo_accidents(history: History, states: States, files: Files, top: str) -> 
     Returns their spellings. One whose bytes are in no commit stays held, for `set_aside`.
     """
     undone = [s for s in states.all_held_as(*UNDONE_BY_RESTORE) if is_within(normal(s), top)]
-    for spelling in undone:
+    undo(history, states, files, undone)
+    return undone
+
+
+def undo(history: History, states: States, files: Files, spellings: list[str]) -> None:
+    """Let history be written over these held files."""
+    for spelling in spellings:
         path, hold = normal(spelling), states.holds[spelling]
         file = files.get(path)
         if file and hold.stamp and hold.blob and history.heads.once_held(path, hold.blob):
@@ -61,7 +67,6 @@ def undo_accidents(history: History, states: States, files: Files, top: str) -> 
             files.forget([path])
             if not hold.stamp:
                 states.clear(spelling)
-    return undone
 
 
 def set_aside(root: Path, spellings: list[str]) -> None:

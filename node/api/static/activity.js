@@ -1,40 +1,62 @@
-// The live feed.
+// What the members did lately: edits from history, and this run's other events.
 
 import { read } from "./api.js";
 import { h } from "./dom.js";
-import { empty, heading, icon, noteLink, when } from "./parts.js";
+import { address, empty, heading, icon, more, noteLink, shownOf, when } from "./parts.js";
+import { clock, day, moment, number, plural } from "./words.js";
 
 const SYMBOLS = { edit: "edit", note: "note", report: "findings" };
 
 export async function activity(status) {
-  const { events } = await read("feed");
+  const limit = shownOf("activity");
+  const events = await readEvents(limit + 1);
   const hint = ["Save a note in ", h("code", status.vault.path), " and it shows here at once."];
+  const at = (time) => h("time", { title: moment(time) }, clock(time));
+  const card = ([title, ofDay]) =>
+    h("section.card", { "data-key": title }, h("header", h("h2", title)), eventRows(ofDay, at));
+  const older = more("activity", events.length > limit ? Infinity : 0);
   return [
-    heading(
-      "Activity",
-      "Edits across the mesh, this node's agent notes and members' news, as they happen.",
-    ),
+    heading("Activity", "Edits across the mesh, this node's agent notes and members' news."),
     !events.some(({ kind }) => kind === "edit") && empty("activity", "No edits lately", hint),
-    events.length > 0 && h("section.card", { "data-key": "events" }, eventRows(events)),
+    [...Map.groupBy(events.slice(0, limit), ({ time }) => day(time))].map(card),
+    older && h("section.card", older),
   ];
 }
 
-export function eventRows(events) {
+/** The newest first: at least `count`, if there are that many. */
+export async function readEvents(count) {
+  const { edits, events } = await read("activity", { limit: count });
+  // A member that comes and goes, or whose score moves, gets one row.
+  const subject = ({ kind, text, time }) => (kind === "note" ? time : text.replace(/ \S+$/, ""));
+  const news = [...Map.groupBy(events, subject).values()].map(([latest]) => latest);
+  const all = [...edits.map((edit) => ({ ...edit, kind: "edit" })), ...news];
+  return all.sort((a, b) => b.time - a.time);
+}
+
+export function eventRows(events, at = when) {
   const row = (event) =>
     h(
       "li.event",
-      { "data-key": event.time },
+      { "data-key": `${event.began ?? event.time} ${event.path}` },
       h(`span.badge.is-${event.kind}`, icon(SYMBOLS[event.kind] ?? "mesh")),
       h("span.grow", describe(event)),
-      when(event.time),
+      at(event.time),
     );
-  return h("ul.rows", events.toReversed().map(row));
+  return h("ul.rows", events.map(row));
 }
 
-function describe({ kind, text, node, path }) {
-  const who = h("b", h("bdi", node));
-  if (kind === "note") return [who, " noted ", h("q", text)];
-  if (kind !== "edit") return text;
-  const [, verb, rest] = text.slice(node.length).match(/^( \S+ )(.*)$/s);
-  return [who, verb, noteLink(path), rest.slice(path.length)];
+function describe(event) {
+  const who = h("b", h("bdi", event.node));
+  if (event.kind === "note") return [who, " noted ", h("q", { dir: "auto" }, event.text)];
+  if (event.kind !== "edit") return event.text;
+  const { action, path, renamed_from: from, more: others, commit, saves, began } = event;
+  const rest = h("a", { href: address("history", { commit }) }, `${number(others ?? 0)} more`);
+  return [
+    who,
+    ` ${action} `,
+    from && [h("bdi", from), " to "],
+    noteLink(path),
+    others && [" and ", rest],
+    saves > 1 && [" ", h("span.muted", `· ${plural(saves, "save")} since ${clock(began)}`)],
+  ];
 }

@@ -4,7 +4,10 @@ export class SignedOut extends Error {}
 export class Unreachable extends Error {}
 
 const LONGEST_SHOWN = 256 * 1024;
+const PATIENCE_MS = 4000;
+const SILENT = "The node is not answering.";
 const remembered = new Map();
+let contact = new AbortController();
 
 async function request(operation, body = {}, token = localStorage.getItem("token")) {
   if (!/^[\w-]+$/.test(token ?? "")) throw new SignedOut("This browser is not signed in.");
@@ -12,15 +15,28 @@ async function request(operation, body = {}, token = localStorage.getItem("token
     method: "POST",
     headers: { Authorization: `Bearer ${token}` },
     body: JSON.stringify(body),
+    signal: contact.signal,
   };
   const response = await fetch(`/api/${operation}`, options).catch(() => {
-    throw new Unreachable("The node is not answering.");
+    throw new Unreachable(SILENT);
   });
   if (response.ok) return response;
   throw new (response.status === 401 ? SignedOut : Error)((await response.json()).error);
 }
 
 export const call = async (...words) => (await request(...words)).json();
+
+/**
+ * Fails every open request unless the node serves a file soon. A suspended node still accepts
+ * connections, and a slow job is no fault, so a request's own delay says nothing.
+ */
+export async function checkContact() {
+  const checked = contact;
+  await fetch("/icon.svg", { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
+    if (contact === checked) contact = new AbortController();
+    checked.abort(new Unreachable(SILENT));
+  });
+}
 
 /** Keeps only a token that ends with this run: another program may get the port afterwards. */
 export async function signIn(token) {

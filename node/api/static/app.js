@@ -1,7 +1,17 @@
 // Signs in, chooses the view, and keeps it up to date.
 
+import { dismissFailure } from "./actions.js";
 import { activity } from "./activity.js";
-import { SignedOut, Unreachable, call, forget, openEvents, read, signIn } from "./api.js";
+import {
+  SignedOut,
+  Unreachable,
+  call,
+  checkContact,
+  forget,
+  openEvents,
+  read,
+  signIn,
+} from "./api.js";
 import { conflicts } from "./conflicts.js";
 import { fill, h } from "./dom.js";
 import { findings } from "./findings.js";
@@ -60,7 +70,10 @@ async function drawOnce() {
 function show(name, content) {
   const hadFocus = main.contains(document.activeElement);
   fill(main, h("div.stack", { "data-key": name }, content));
-  if (drawnView && drawnView !== name) scrollTo(0, 0);
+  if (drawnView && drawnView !== name) {
+    scrollTo(0, 0);
+    if (name !== "unreachable") dismissFailure();
+  }
   if (hadFocus && !main.contains(document.activeElement)) main.focus({ preventScroll: true });
   drawnView = name;
 }
@@ -94,24 +107,26 @@ function drawFailure(error) {
   }
   for (const id of ["views", "link"]) fill(document.getElementById(id));
   document.title = "Loremesh";
-  const [symbol, title, text] =
-    error instanceof SignedOut
-      ? [
-          "held",
-          "Sign in from a terminal",
-          "A sign-in lasts until the node restarts. Run this on the node's machine:",
-        ]
-      : [
-          "warn",
-          "The node is not answering",
-          "This page keeps trying. If the node has stopped, start it, then run:",
-        ];
-  show(symbol, empty(symbol, title, text, command("loremesh dashboard")));
+  if (error instanceof SignedOut) {
+    const text = "A sign-in lasts until the node restarts. Run this on the node's machine:";
+    const step = command("loremesh dashboard");
+    return show("signed-out", empty("held", "Sign in from a terminal", text, step));
+  }
+  const text =
+    "It has stopped or is suspended, or the tunnel to it is closed. This page keeps trying. " +
+    "To start it, run this on its machine:";
+  show("unreachable", empty("warn", "The node is not answering", text, command("loremesh up")));
 }
 
 function refresh() {
   forget();
   if (!document.hidden) draw();
+}
+
+function poll() {
+  if (document.hidden) return;
+  if (isDrawing) checkContact();
+  draw();
 }
 
 function listen() {
@@ -139,6 +154,6 @@ document.getElementById("skip").onclick = () => main.focus();
 document.onvisibilitychange = refresh;
 addEventListener("hashchange", draw);
 addEventListener("redraw", draw);
-setInterval(() => document.hidden || draw(), POLL_MS);
+setInterval(poll, POLL_MS);
 setInterval(forget, STALE_MS);
 draw();

@@ -1,6 +1,6 @@
 // The first view: does anything need me, and how is each member?
 
-import { eventRows } from "./activity.js";
+import { eventRows, readEvents } from "./activity.js";
 import { read } from "./api.js";
 import { h } from "./dom.js";
 import { memberCard, membersOf } from "./member.js";
@@ -10,7 +10,7 @@ import { number, plural } from "./words.js";
 const RECENT_EVENTS = 5;
 
 export async function mesh(status) {
-  const [health, { events }] = await Promise.all([read("health"), read("feed")]);
+  const [health, events] = await Promise.all([read("health"), readEvents(RECENT_EVENTS)]);
   const { vault, peers, attention } = status;
   const members = membersOf(status);
   const invite = (style) =>
@@ -41,7 +41,7 @@ export async function mesh(status) {
       { "data-key": "recent" },
       h("header", h("h2", "Recent activity"), h("a", { href: address("activity") }, "See all")),
       events.length
-        ? eventRows(events.slice(-RECENT_EVENTS))
+        ? eventRows(events.slice(0, RECENT_EVENTS))
         : h("p.absent", "Save a note in the vault, and it shows here."),
     ),
   ];

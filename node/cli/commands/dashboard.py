@@ -18,7 +18,6 @@ from argparse import ArgumentParser, Namespace
 
 from node.cli.output import say, say_json
 from node.client import call, find_endpoint
-from node.config import DEFAULT_PORT, load_config
 from node.home import Home
 from vault.system.durable import write_file
 
@@ -65,6 +64,3 @@ def _explain_tunnel(home: Home) -> None:
     words = [*ssh, "-N", "-L", f"{port}:127.0.0.1:{port}", f"{getpass.getuser()}@{host}"]
     say("\nIt answers on this machine only. On a machine with a browser, run this, then open")
     say(f"the address above:\n\n  {shlex.join(words)}")
-    if not load_config(home).api_port:
-        say(f"\nThe port changes at each start. To fix it, set this in {home.config}:")
-        say(f"\n  api_port = {DEFAULT_PORT + 1}")

@@ -3,9 +3,9 @@
 import subprocess
 
 import pytest
+from vault.exchange.git_remote import Remote
 
 from protocol.commits import object_id
-from vault.exchange.git_remote import Remote
 from vault.store.git import Store
 
 WHO = f"node <{'a' * 32}@loremesh> 1000 +0000"
