@@ -1,7 +1,7 @@
 """Finds the file that a changed one was renamed from, also where names are swapped or reused."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from vault.guards.same_note import (
 from vault.history.commits import History
 from vault.system.birth import birth
 
-_COMPARED_FILES = 8  # with more than this gone, only bytes and inodes are matched
+_COMPARED_FILES = 16  # with more than this gone, only bytes and inodes are matched
 _UNHOUSED_SECONDS, _WAIT_SECONDS = 60, 1
 _LATELY = 600 * SECOND
 
@@ -118,7 +118,7 @@ class _Search:
         self,
         folder: Folder,
         gone: Mapping[str, Gone],
-        unhoused: Container[File],
+        unhoused: Collection[File],
         departed: list[File],
         reads: list[Read],
         text: Callable[[File], bytes | None],
@@ -129,6 +129,8 @@ class _Search:
         self._by_blob: dict[str | None, list[File]] = defaultdict(list)
         for file in departed:
             self._by_blob[file.note.blob].append(file)
+        left = [*(phase.file for phase in gone.values()), *unhoused]
+        self._few = next((few for few in (departed, left) if len(few) <= _COMPARED_FILES), [])
         # Certain matches come first, so that no guess takes their file.
         self._certain = {r.spelling: same for r in reads if (same := self._same_file(r))}
         self._taken = set(self._certain.values())
@@ -172,25 +174,30 @@ class _Search:
         return file if born and is_edited else None
 
     def _alike(self, read: Read) -> Iterator[File]:
-        """Files that have left their names, with the same bytes or, for a new file, most lines."""
-        content, same_bytes = read.content, self._by_blob.get(read.content.blob, [])
+        """Files that have left their names, with the same bytes or most of the same lines."""
+        content, own = read.content, read.unread.file
+        same_bytes = self._by_blob.get(content.blob, [])
         while same_bytes and same_bytes[-1] in self._taken:
             same_bytes.pop()
         yield from filter(self._has_left, same_bytes[-_COMPARED_FILES:])
-        if read.unread.file or not content.data:
+        if not content.data:
             return
         same_inode = self._by_inode.get(content.stamp.inode)
-        if same_inode and same_inode.spelling in self._gone:
+        if not own and same_inode and same_inode.spelling in self._gone:
             text = self._text(same_inode) or b""
             if resembles(text, content.data, of_old=0.5, of_new=0):
                 yield same_inode
-        for gone in self._gone.values() if len(self._gone) <= _COMPARED_FILES else ():
-            if resembles(self._text(gone.file) or b"", content.data, of_old=0.8, of_new=0.5):
-                yield gone.file
+        for file in self._few:
+            if file != own and self._has_left(file) and (not own or self._has_left(own)):
+                text = self._text(file) or b""
+                if resembles(text, content.data, of_old=0.6, of_new=0.5):
+                    yield file
 
     def _has_left(self, file: File) -> bool:
         """Whether a file is gone, or its name now holds another note."""
         if file.spelling in self._gone or file in self._unhoused:
+            return True
+        if file.spelling in self._certain or file in self._taken:
             return True
         content = self._now_holds.get(file.spelling)
         if not content or content.blob == file.note.blob:

@@ -38,6 +38,21 @@ def test_an_edit_follows_its_note(a, b, how, pace, common):
     assert (a.files, b.files, a.conflicts, a.held) == (expected, expected, [], {})
 
 
+@pytest.mark.parametrize("how", ["swap", "renumber"])
+def test_notes_that_were_also_saved_anew_while_the_node_was_off(a, b, how):
+    moves, names = MOVES[how]
+    meet(a.save("1.md", APPLE).save("2.md", OAK), b)
+    b.append("1.md", "Keeps well\n").append("2.md", "Has acorns\n")
+    for name, text in (("1.md", APPLE), ("2.md", OAK)):
+        a.write(".editor", f"top\n{text}")
+        (a.folder / ".editor").replace(a.folder / name)
+    for old, new in moves:
+        (a.folder / old).rename(a.folder / new)
+    meet(a.restart(), b)
+    expected = [f"top\n{APPLE}Keeps well\n", f"top\n{OAK}Has acorns\n"]
+    assert ([a.files[name] for name in names], a.conflicts) == (expected, [])
+
+
 @pytest.mark.parametrize("is_seen_between", [False, True])
 @pytest.mark.parametrize("archive", [shutil.move, shutil.copyfile])
 def test_an_edit_follows_an_archived_note(a, b, archive, is_seen_between):
