@@ -12,7 +12,12 @@ import msgspec
 from node.home import Home
 from protocol.errors import LoremeshError
 
-_PATIENCE = {"status": 40, "announce": 2}  # seconds; the others take as long as their work
+_PATIENCE = {
+    "status": 40,
+    "announce": 2,
+    "sync_stopped": 2,
+    "changes": 10,
+}  # seconds; the others take as long as their work
 
 
 class Endpoint(msgspec.Struct, frozen=True):

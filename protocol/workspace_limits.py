@@ -18,6 +18,14 @@ QUERY_CHARS = 2000  # a search query
 QUERY_TERMS = 32  # words of a query that are searched for; later ones are ignored
 SEARCH_HITS = 100  # hits of one search
 INDEXED_FILE_BYTES = 8 * MIB  # a file whose text is searched; a larger one is found by name
+BRIEFING_CHARS = 2000  # the briefing; its oldest lessons and last tasks are counted
+CHANGES_CHARS = 12_000  # a reply of lore_changes; the rest are counted
+CHANGED_LINES = 20  # new lines that lore_changes quotes from one note
+CHANGED_LINE_CHARS = 400  # a line that lore_changes quotes
+COMPARED_SAVES = 2000  # unread saves that are searched for new lines; the rest are counted
+COMPARED_BYTES = 64 * MIB  # the text of those saves
+FIRST_CHANGES_DAYS = 30  # how far back an agent's first lore_changes looks
+OPENCLAW_REPLY_CHARS = 12_000  # a page of a note, or the context, for OpenClaw
 
 # Hooks and other programs.
 HOOK_BYTES = 16 * MIB  # a hook's JSON; with more, the checkpoint is made without it

@@ -40,7 +40,7 @@ def own_user_folder(tmp_path_factory, monkeypatch):
     """No test may find, or change, the real user's node or agent settings."""
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
     for name in list(os.environ):
-        if name.startswith(("LOREMESH_", "OPENCLAW_", "CLAUDE_", "XDG_")):
+        if name.startswith(("LOREMESH_", "OPENCLAW_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_")):
             monkeypatch.delenv(name)
 
 

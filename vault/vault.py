@@ -21,11 +21,13 @@ from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
 from vault.guards.copies import PrivateTexts
 from vault.history import log
+from vault.history.arrivals import Arrival, Arrivals, Content, arrivals
 from vault.history.backlog import Backlog, Save, Version, backlog, versions_in
 from vault.history.commits import IncompleteError
 from vault.history.edits import Edit, Note
 from vault.history.graph import Indexed
 from vault.history.log import BEFORE, Logged, Moment
+from vault.merge import MissingBlob, Unmergeable
 from vault.parts import Parts
 from vault.review import conflicts, release, restore
 from vault.review.activity import Activity, Entry
@@ -39,19 +41,24 @@ __all__ = [
     "BEFORE",
     "IN_MEMORY",
     "Announce",
+    "Arrival",
+    "Arrivals",
     "Backlog",
     "Bundle",
+    "Content",
     "Edit",
     "GitUnableError",
     "Incoming",
     "IncompleteError",
     "Indexed",
     "Logged",
+    "MissingBlob",
     "Moment",
     "Note",
     "Save",
     "StoreError",
     "Summary",
+    "Unmergeable",
     "Vault",
     "Version",
 ]  # fmt: skip
@@ -322,6 +329,10 @@ class Vault:
         """What each of these commits did, leaving out merges."""
         found = filter(None, map(self._history.graph.find, commits))
         return [log.describe(self._history, commit) for commit in found if commit.node]
+
+    def saves(self, after: Moment, *, but: str, limit: int) -> Arrivals:
+        """What nodes other than `but` saved after a commit's arrival, or after a time."""
+        return arrivals(self._history, after, but, limit)
 
     def version_at(self, path: str, moment: Moment | None) -> Note | None:
         return log.version_at(self._history, path, moment)

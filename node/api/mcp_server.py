@@ -4,32 +4,46 @@ import threading
 from typing import Any
 
 import anyio
-import msgspec
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from node.memory.tools.toolbox import Toolbox, arguments_of
-from node.memory.workspace.tool_table import Tool, tools_in
+from node.memory.tools.fits import OPENCLAW
+from node.memory.tools.toolbox import Toolbox, schema_of
+from node.memory.workspace.tool_table import Tool
 from protocol.errors import LoremeshError
 from protocol.versions import RELEASE
 
 INSTRUCTIONS = (
-    "Your memory. Call context with start=true when a session begins, and search before you ask "
-    "for something that you may have been told. Only lore_write reaches other machines."
+    "Your private memory, and a vault of notes shared with agents on other machines. If you were "
+    "handed no Loremesh briefing, call context with start=true. Only lore_write and a shared "
+    "lesson reach other machines."
 )
+SHARED_INSTRUCTIONS = "A vault of notes shared with agents on other machines."
 
 
 def serve(toolbox: Toolbox) -> None:
-    listing = [_describe(name, tool) for name, tool in tools_in(toolbox.agent.profile).items()]
+    """Answer a client until it closes standard input."""
 
-    async def list_tools(*_: object) -> types.ListToolsResult:
+    def notice_openclaw(context: ServerRequestContext[Any]) -> None:
+        """Offer OpenClaw only the shared tools, even where its settings were made by hand.
+
+        It uses a server in every chat, and does not tell the server which one a call is from.
+        """
+        client = context.session.client_params
+        if client and client.client_info.name.startswith("openclaw"):
+            toolbox.caller = toolbox.caller._replace(fit=OPENCLAW, shared_only=True)
+
+    async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
+        notice_openclaw(context)
+        listing = [_describe(name, tool) for name, tool in toolbox.offered().items()]
         return types.ListToolsResult(tools=listing)
 
     async def call_tool(
-        _: ServerRequestContext[Any], params: types.CallToolRequestParams
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        notice_openclaw(context)
         try:
             reply = await anyio.to_thread.run_sync(
                 toolbox.call, params.name, params.arguments or {}
@@ -37,14 +51,13 @@ def serve(toolbox: Toolbox) -> None:
         except (LoremeshError, OSError) as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         text = "\n".join([reply.text, *(f"Warning: {warning}" for warning in reply.warnings)])
-        return types.CallToolResult(
-            content=[types.TextContent(text=text)], structured_content=reply.record()
-        )
+        data = reply.record() if toolbox.caller.fit.structured else None
+        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=data)
 
     server = Server(
         "loremesh",
         version=RELEASE,
-        instructions=INSTRUCTIONS,
+        instructions=SHARED_INSTRUCTIONS if toolbox.caller.shared_only else INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -58,12 +71,7 @@ def serve(toolbox: Toolbox) -> None:
 
 
 def _describe(name: str, tool: Tool) -> types.Tool:
-    _, schemas = msgspec.json.schema_components([arguments_of(name)])
-    schema = schemas[name]
-    del schema["title"]
-    for argument in schema["properties"].values():
-        if "enum" in argument:  # some providers refuse an enum without a type
-            argument["type"] = "string"
+    schema = schema_of(name)
     hints = types.ToolAnnotations(
         read_only_hint=tool.effect == "reads",
         destructive_hint=tool.effect == "replaces",

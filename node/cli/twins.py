@@ -6,6 +6,7 @@ import sys
 from node.cli.output import say, say_json, warn
 from node.home import Home
 from node.memory.tools.call import Reply
+from node.memory.tools.fits import Caller
 from node.memory.tools.toolbox import Toolbox, parameters_of
 from protocol.errors import LoremeshError
 from protocol.workspace_limits import TOOL_FILE_BYTES
@@ -28,16 +29,17 @@ def add_tool_arguments(parser: argparse.ArgumentParser, name: str) -> None:
             parser.add_argument(option, help=about)
 
 
-def run_tool(home: Home, args: argparse.Namespace, name: str) -> int:
+def run_tool(home: Home, args: argparse.Namespace, name: str, caller: Caller | None = None) -> int:
     arguments = {field.name: getattr(args, field.name) for field in parameters_of(name)}
     if "query" in arguments:
         arguments["query"] = " ".join(arguments["query"])
     if arguments.get("content") == "-":
-        arguments["content"] = _standard_input()
-    return report(Toolbox(home, "cli").call(name, arguments), args)
+        arguments["content"] = standard_input()
+    return report(Toolbox(home, "cli", caller).call(name, arguments), args)
 
 
 def report(reply: Reply, args: argparse.Namespace) -> int:
+    """Print a reply and its warnings, and give the exit code."""
     if args.json:
         say_json(reply.record())
     else:
@@ -47,7 +49,7 @@ def report(reply: Reply, args: argparse.Namespace) -> int:
     return 1 if reply.warnings else 0
 
 
-def _standard_input() -> str:
+def standard_input() -> str:
     data = sys.stdin.buffer.read(TOOL_FILE_BYTES + 1)
     if len(data) > TOOL_FILE_BYTES:
         raise LoremeshError("The text is larger than 1 MiB. Nothing was written.")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
 
 from node.config import Config, save_config
 from node.home import Home
@@ -38,18 +39,29 @@ class Tools:
         assert not result.is_error, result.content[0].text
         return result.structured_content
 
+    def text(self, tool, /, **arguments):
+        result = self.result(tool, **arguments)
+        assert not result.is_error, result.content[0].text
+        return result.content[0].text
+
     def refusal(self, tool, /, **arguments):
         result = self.result(tool, **arguments)
         assert result.is_error
         return result.content[0].text
 
 
-@contextmanager
-def serving(home, *options):
+def serving(home, *options, **how):
     words = ["-m", "node", "--home", str(home.path), "mcp", *options]
-    server = StdioServerParameters(command=sys.executable, args=words)
+    return started({"command": sys.executable, "args": words}, **how)
+
+
+@contextmanager
+def started(entry, client="tests", env=None):
+    """The server of an entry in an agent's settings, called by a client of this name."""
+    server = StdioServerParameters(command=entry["command"], args=entry["args"], env=env)
+    info = Implementation(name=client, version="1")
     with (
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(server)) as client,
+        portal.wrap_async_context_manager(Client(server, client_info=info)) as client,
     ):
         yield Tools(portal, client)

@@ -1,6 +1,6 @@
 import json
-import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from node.memory.connect import splice
-from tests.support.needs import need
 
 COMMENTED = """// mine
 {
@@ -42,7 +41,7 @@ def test_claude_code_settings_are_merged_repeated_and_undone(cli, workspace):
     assert "already connected" in cli("connect", "claude-code")
     cli("connect", "claude-code", "--profile", "coding")
     server = json.loads((Path.home() / ".claude.json").read_text())["mcpServers"]["loremesh"]
-    assert server["args"][-3:] == ["mcp", "--profile", "coding"]
+    assert server["args"][-3:] == ["claude-code", "--profile", "coding"]
     hooks = json.loads(settings.read_text())["hooks"]
     assert theirs in hooks["Stop"]
     event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(workspace)})
@@ -59,7 +58,12 @@ def test_claude_code_settings_are_merged_repeated_and_undone(cli, workspace):
 
 @pytest.mark.parametrize(
     ("agent", "variable"),
-    [("claude-code", "CLAUDE_CONFIG_DIR"), ("openclaw", "OPENCLAW_STATE_DIR")],
+    [
+        ("claude-code", "CLAUDE_CONFIG_DIR"),
+        ("openclaw", "OPENCLAW_STATE_DIR"),
+        ("codex", "CODEX_HOME"),
+        ("gemini", "GEMINI_CLI_HOME"),
+    ],
 )
 def test_an_upgrade_brings_a_connected_agent_up_to_date(
     cli, workspace, monkeypatch, agent, variable
@@ -98,12 +102,12 @@ def test_openclaw_keeps_its_comments(cli, workspace, vault, ending):
     cli("connect", "openclaw")
     settings = splice.parse(file.read_text()).value
     assert settings["memory"]["search"]["extraPaths"] == [str(vault.resolve()), "../docs"]
-    assert settings["hooks"]["internal"]["entries"] == {"loremesh": {"enabled": True}}
+    assert settings["plugins"]["entries"]["loremesh"]["enabled"]
     assert "mcp" in settings["mcp"]["servers"]["loremesh"]["args"]
     assert "// shared notes" in file.read_text()
     cli("connect", "openclaw", "--undo")
     assert files() == before
-    assert not (Path.home() / ".openclaw/hooks/loremesh").exists()
+    assert not (Path.home() / ".openclaw/extensions/loremesh").exists()
 
 
 def test_undoing_keeps_what_the_owner_added_since(cli):
@@ -116,10 +120,74 @@ def test_undoing_keeps_what_the_owner_added_since(cli):
     assert json.loads(file.read_text()) == {"mcpServers": {"a": {}}}
 
 
-def test_openclaw_hooks_that_all_load_are_not_narrowed(cli):
-    file = saved(".openclaw/openclaw.json", '{"hooks": {"internal": {"enabled": true}}}')
-    assert "No OpenClaw agent works in" in cli("connect", "openclaw", code=1)
-    assert json.loads(file.read_text())["hooks"] == {"internal": {"enabled": True}}
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({}, "No OpenClaw agent works in"),
+        ({"plugins": {"enabled": False}}, "only the shared tools"),
+        ({"plugins": {"deny": ["loremesh"]}}, "only the shared tools"),
+        ({"bindings": [{"session": {"groupScope": "main"}}]}, "groups share the main session"),
+    ],
+)
+def test_what_keeps_openclaw_from_its_memory_is_named(cli, settings, said):
+    saved(".openclaw/openclaw.json", json.dumps(settings))
+    assert said in cli("connect", "openclaw", code=1)
+
+
+@pytest.mark.parametrize(("before", "after"), [([], []), (["irc"], ["loremesh", "irc"])])
+def test_openclaws_allowed_plugins_are_never_narrowed(cli, before, after):
+    file = saved(".openclaw/openclaw.json", json.dumps({"plugins": {"allow": before}}))
+    cli("connect", "openclaw", code=1)
+    assert json.loads(file.read_text())["plugins"]["allow"] == after
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        None,
+        '# mine\nmodel = "a"  # why\n',
+        '[mcp_servers.docs]\ncommand = "d"\n\n# last\n[tui]\nx = 1\n',
+        'mcp_servers = { docs = { command = "d" } }\n',
+        'mcp_servers.docs.command = "d"\nmodel = "a"\n',
+    ],
+)
+def test_codex_keeps_its_settings(cli, text, ending):
+    file = Path.home() / ".codex/config.toml"
+    if text:
+        saved(".codex/config.toml", text.replace("\n", ending))
+    before = files()
+    assert "/hooks" in cli("connect", "codex")
+    assert "already connected" in cli("connect", "codex")
+    settings, theirs = tomllib.loads(file.read_text()), tomllib.loads(text or "")
+    assert "codex" in settings["mcp_servers"].pop("loremesh")["args"]
+    assert settings == {"mcp_servers": {}} | theirs
+    assert "SessionStart" in json.loads(file.with_name("hooks.json").read_text())["hooks"]
+    cli("connect", "codex", "--undo")
+    assert files() == before
+
+
+def test_what_the_owner_set_in_our_entry_outlasts_a_change_of_profile(cli):
+    cli("connect", "codex")
+    file = Path.home() / ".codex/config.toml"
+    file.write_text(file.read_text() + 'enabled = false\n[mcp_servers.loremesh.env]\nA = "b"\n')
+    cli("connect", "codex", "--profile", "minimal")
+    server = tomllib.loads(file.read_text())["mcp_servers"]["loremesh"]
+    assert (server["enabled"], server["env"], server["args"][-1]) == (False, {"A": "b"}, "minimal")
+
+
+def test_geminis_hooks_print_only_json(cli, tool, tmp_path):
+    tool("record_lesson", tag="workflow", content="Use pnpm")
+    cli("connect", "gemini")
+    settings = json.loads((Path.home() / ".gemini/settings.json").read_text())
+    assert "gemini" in settings["mcpServers"]["loremesh"]["args"]
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(tmp_path)})
+    silent, printed = (
+        subprocess.check_output(hook["command"], shell=True, input=event, text=True)
+        for hook in settings["hooks"]["SessionStart"][0]["hooks"]
+    )
+    briefing = json.loads(printed)["hookSpecificOutput"]["additionalContext"]
+    assert (silent, "Use pnpm" in briefing, "mcp_loremesh_search" in briefing) == ("", True, True)
 
 
 @pytest.mark.parametrize(
@@ -128,12 +196,15 @@ def test_openclaw_hooks_that_all_load_are_not_narrowed(cli):
         (".claude/settings.json", '{\n"a": 1\n"b": 2}', "line 3"),
         (".claude/settings.json", '{"hooks": []}', "unexpected type"),
         (".claude.json", '{"mcpServers": {"loremesh": {}}}', "set already"),
+        (".codex/config.toml", "a = 1\nb = \n", "line 2"),
+        (".codex/config.toml", "mcp_servers = 1", "unexpected type"),
+        (".codex/config.toml", "[mcp_servers.loremesh]", "set already"),
     ],
 )
 def test_settings_that_cannot_be_merged_stop_everything(cli, name, text, cause):
     saved(name, text)
     before = files()
-    assert cause in cli("connect", "claude-code", code=3)
+    assert cause in cli("connect", "codex" if "codex" in name else "claude-code", code=3)
     assert files() == before
 
 
@@ -156,35 +227,6 @@ def test_splicing_agrees_with_json(document, value, indent):
     assert json.loads(added) == {"new": value, **document}
     root = splice.parse(added)
     assert splice.remove(added, root, root.children[0]) == text
-
-
-def test_the_openclaw_hook_acts_only_for_our_agent(cli, workspace, tmp_path):
-    need("node")
-    cli("connect", "openclaw", code=1)
-    shutil.copy(Path.home() / ".openclaw/hooks/loremesh/handler.js", tmp_path / "handler.mjs")
-    script = """
-        import handle from "./handler.mjs";
-        const handed = {};
-        for (const [sessionKey, workspaceDir] of JSON.parse(process.argv[1])) {
-          const send = (type, action, context) =>
-            handle({ type, action, sessionKey, context, timestamp: new Date() });
-          const bootstrapFiles = [];
-          await send("message", "received", { content: `question in ${sessionKey}` });
-          await send("agent", "bootstrap", { workspaceDir, bootstrapFiles });
-          await send("message", "sent", { content: "an answer" });
-          handed[sessionKey] = bootstrapFiles.length;
-        }
-        console.log(JSON.stringify(handed));
-    """
-    ours = str(workspace)
-    sessions = [["agent:b:main", str(tmp_path)], ["agent:a:main", ours], ["agent:a:group:1", ours]]
-    words = ["node", "--input-type=module", "-e", script, json.dumps(sessions)]
-    printed = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True)
-    assert list(json.loads(printed.stdout).values()) == [0, 1, 0]
-    [recap] = workspace.rglob("*recap*.md")
-    assert "question in agent:a:main" in recap.read_text()
-    assert "agent:b:main" not in recap.read_text()
-    assert "status: active" in (workspace / ".companion-state.md").read_text()
 
 
 def test_openclaws_other_agents_are_denied_this_memory(cli, workspace):

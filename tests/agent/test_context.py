@@ -57,7 +57,10 @@ def test_the_budget_and_shares_are_settings(tmp_path):
     assert "Did you mean 'SOUL.md'" in reply["warnings"][0]
 
 
-@given(st.lists(st.tuples(st.text("a中\n"), st.integers(1, 9), st.booleans())), st.integers(1, 400))
+KEEPS = st.sampled_from(["start", "end", "newest entries"])
+
+
+@given(st.lists(st.tuples(st.text("a中\n# "), st.integers(1, 9), KEEPS)), st.integers(1, 400))
 def test_what_is_kept_is_whole_text_or_reported(specs, tokens):
     parts = [Part(f"part{number}", *spec) for number, spec in enumerate(specs)]
     prompt, cuts = compose(parts, tokens)
@@ -94,3 +97,82 @@ def test_a_file_that_cannot_be_read_is_named_and_the_rest_is_given(tool, workspa
     reply = tool("context")
     assert "USER.md is not a regular file" in reply["warnings"][0]
     assert parts_of(reply["prompt"])["SELF.md"].strip() == "caf\ufffd\nnext"
+
+
+@pytest.mark.parametrize("fault", ["link", "utf-16", "case"])
+def test_a_memory_file_that_cannot_be_used_is_named(tool, cli, workspace, tmp_path, fault):
+    file = workspace / "MEMORY.md"
+    if fault == "link":
+        file.symlink_to(file.rename(tmp_path / "elsewhere.md"))
+    elif fault == "utf-16":
+        file.write_text("- a fact", "utf-16")
+    elif file.rename(workspace / "memory.md") and file.exists():
+        return  # this disk ignores case, so the file can be used
+    [warning] = tool("context")["warnings"]
+    assert "Left out" in warning
+    assert "MEMORY.md" in warning
+
+
+def test_a_long_memory_keeps_the_newest_of_each_section(tool, workspace):
+    file = workspace / "MEMORY.md"
+    facts = "".join(f"- Project {n} keeps its notes in folder {n * 7}\n" for n in range(1500))
+    text = file.read_text().replace("## Archive", f"{facts}\n## Archive")
+    file.write_text(text.replace("## Recent", f"- Moving house ({TODAY})\n\n## Recent"))
+    tool("promote_note", content="Never deploy on Fridays")
+    parts = parts_of(tool("context")["prompt"])
+    for kept in ("Fridays", "Moving house", "Project 1499 ", "## Stable"):
+        assert kept in parts["MEMORY.md"]
+    assert "Project 0 " not in parts["MEMORY.md"]
+    assert re.search(r"MEMORY.md to \d+ of \d+ \(oldest cut\)", parts["Cut to fit"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_newest_means_by_date_where_there_are_dates(order):
+    days = [TODAY - timedelta(days=age) for age in range(300)]
+    text = "\n".join(f"- A fact ({day})\n  in two lines" for day in days[::order])
+    prompt, _ = compose([Part("MEMORY.md", text, 1, "newest entries")], 200)
+    kept = re.findall(r"\((.{10})\)\n  in two lines", prompt)
+    assert len(kept) > 10
+    assert sorted(kept, reverse=True) == [str(day) for day in days[: len(kept)]]
+
+
+def test_the_briefing_keeps_the_newest_lessons_and_says_what_was_cut(tool, cli, workspace):
+    lessons = "".join(f"[pattern] Lesson {n} {'x' * (n % 400)} ({TODAY})\n" for n in range(900))
+    (workspace / ".learnings/lessons.md").write_text(lessons)
+    tool("record_lesson", tag="correction", content="Use pnpm, never npm")
+    for number in range(12):
+        tool("task_control", action="create", goal=f"Task {number} " + "y" * 80)
+    briefing = cli("context", "--boot")
+    assert len(briefing) < 2000
+    for kept in ("never npm", "Lesson 899", "Task 0", "more in memory/active-tasks.md"):
+        assert kept in briefing
+    left = re.search(r"\((\d+) more in .learnings/lessons.md", briefing)
+    assert int(left[1]) + briefing.count("- [") == 901
+
+
+def test_a_coding_agent_has_its_personality_only_in_the_workspace(
+    cli, tool, workspace, tmp_path, monkeypatch
+):
+    tool("record_lesson", tag="correction", content="Use pnpm")
+    monkeypatch.chdir(tmp_path)
+    assert list(parts_of(cli("context", "--start", "--agent", "claude-code"))) == [
+        *("USER.md", "MEMORY.md", "Lessons", f"memory/{TODAY}.md"),
+        *("Shared vault", "Tasks to resume"),
+    ]
+    briefing = cli("context", "--boot", "--agent", "claude-code")
+    assert list(parts_of(briefing)) == ["Loremesh", "Your lessons, newest first", "Tasks to resume"]
+    assert ("mcp__loremesh__search" in briefing, "setup" in briefing) == (True, False)
+    monkeypatch.chdir(workspace)
+    at_home = parts_of(cli("context", "--start", "--agent", "claude-code"))
+    assert {"SOUL.md", "BOOTSTRAP.md"} <= at_home.keys()
+
+
+def test_openclaw_is_not_sent_what_it_has_nor_more_than_it_takes(cli, workspace, monkeypatch):
+    monkeypatch.chdir(workspace)
+    (workspace / f"memory/{TODAY}-notes.md").write_text("- a note\n" * 9000)
+    prompt = cli("context", "--start", "--agent", "openclaw")
+    briefing = cli("context", "--boot", "--agent", "openclaw")
+    loaded = {"IDENTITY.md", "SOUL.md", "USER.md", "MEMORY.md", "BOOT.md", "BOOTSTRAP.md", "Tools"}
+    assert not loaded & (parts_of(prompt).keys() | parts_of(briefing).keys())
+    assert 11_000 < len(prompt) <= 12_000
+    assert "loremesh__memory_read has the rest" in prompt

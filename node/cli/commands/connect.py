@@ -4,7 +4,7 @@ It adds to the agent's own settings and keeps all that is there. It is safe to r
 
   loremesh connect openclaw --dry-run
   loremesh connect claude-code --profile coding
-  loremesh connect openclaw --undo
+  loremesh connect codex --undo
 """
 
 import argparse
@@ -13,8 +13,9 @@ from difflib import unified_diff
 from node.cli.output import say, say_json, warn
 from node.config import load_config
 from node.home import Home
-from node.memory.connect.agents import AGENTS, Setup
+from node.memory.connect.agents import AGENTS
 from node.memory.connect.plan import FileChange, apply
+from node.memory.connect.setup import Connection, Setup
 from node.memory.workspace.tool_table import PROFILES
 
 
@@ -27,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(home: Home, args: argparse.Namespace) -> int:
     config, agent = load_config(home), AGENTS[args.agent]
-    setup = Setup([], []) if args.undo else agent.setup(home, config, args.profile, agent.locate())
+    connection = Connection(home, config, args.agent, args.profile, agent.locate())
+    setup = Setup([], []) if args.undo else agent.setup(connection)
     changes = apply(home, args.agent, setup.additions, dry_run=args.dry_run)
     if args.json:
         files = [{"file": change.file, "diff": _diff(change)} for change in changes]
@@ -41,12 +43,14 @@ def run(home: Home, args: argparse.Namespace) -> int:
             verb = "Removed" if change.after is None else "Changed" if change.before else "Wrote"
             say(f"{verb} {change.file}")
         say(f"Restart {args.agent} for this to take effect.")
+        if agent.next_step and not args.undo:
+            say(agent.next_step)
     for note in setup.notes:
         warn(note)
     return 1 if setup.notes else 0
 
 
 def _diff(change: FileChange) -> str:
-    # No lines of context: the settings around ours may be tokens.
+    """The changed lines alone, as the settings around ours may be tokens."""
     before, after = ((text or "").splitlines() for text in (change.before, change.after))
     return "\n".join(unified_diff(before, after, change.file, change.file, n=0, lineterm=""))

@@ -7,18 +7,22 @@ The agent starts this itself; `loremesh connect` tells it how. The node need not
 
 import argparse
 
+from node.cli.caller import add_caller_options, caller_of
 from node.home import Home
-from node.memory.workspace.tool_table import PROFILES
+from node.memory.tools.fits import OPENCLAW
+from node.memory.upkeep.checkpoint import is_run_by_openclaw
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--profile", choices=PROFILES, default="full", help="which tools to offer")
+    add_caller_options(parser)
 
 
 def run(home: Home, args: argparse.Namespace) -> int:
     from node.memory.tools.toolbox import Toolbox
 
-    toolbox = Toolbox(home, "mcp", args.profile, watching=True)
+    caller = caller_of(args)
+    caller = caller._replace(shared_only=caller.fit is OPENCLAW or is_run_by_openclaw())
+    toolbox = Toolbox(home, "mcp", caller, watching=True)
     from node.api.mcp_server import serve  # slow, so only once the node is known to exist
 
     serve(toolbox)

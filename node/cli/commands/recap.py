@@ -1,4 +1,4 @@
-"""Digest the workspace's recent conversation, as bin/session-recap does.
+"""Digest the agent's recent conversation, as bin/session-recap does.
 
 It reads the transcript that a hook names on stdin or named earlier, or Claude Code's newest for
 this workspace, and writes .tmp/session-recap.md. No model is used.

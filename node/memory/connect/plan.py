@@ -1,6 +1,7 @@
 """Turns what an agent needs into changes to its files, and remembers them for undoing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,27 +9,13 @@ from typing import Any
 import msgspec
 
 from node.home import Home
-from node.memory.connect import splice
+from node.memory.connect.additions import Added, Addition, merge, parse, with_addition
 from node.memory.workspace.locks import write_lock
 from node.memory.workspace.reading import read_plain
 from node.memory.write.backups import Backups
 from node.memory.write.rewrite import rewrite
 from protocol.errors import LoremeshError
 from vault.system.durable import write_file
-
-EMPTY = "{}\n"
-
-
-class Addition(msgspec.Struct, frozen=True):
-    file: str
-    keys: tuple[str, ...]  # none: the value is the whole text of a file of ours
-    value: Any
-    listed: bool = False  # the keys lead to an array, and the value is one of its items
-
-
-class Added(msgspec.Struct, frozen=True):
-    addition: Addition
-    existing: int  # how many of the keys were there before; -1 if not even the file was
 
 
 class FileChange(msgspec.Struct):
@@ -44,7 +31,8 @@ def apply(home: Home, agent: str, wanted: Sequence[Addition], *, dry_run: bool) 
     changes, ours = [], []
     for file in files:  # all are planned before any is written, so a bad one stops everything
         before = _text(file, read_plain(Path(file).resolve()))
-        after, added = _merge(file, before, wanted, earlier)
+        with _reading(file):
+            after, added = merge(file, before, wanted, earlier)
         ours += added
         if after != before:
             changes.append(FileChange(file, before, after))
@@ -52,7 +40,8 @@ def apply(home: Home, agent: str, wanted: Sequence[Addition], *, dry_run: bool) 
         return changes
 
     def merged(file: str, old: bytes | None) -> bytes | None:
-        text, _ = _merge(file, _text(file, old), wanted, earlier)
+        with _reading(file):
+            text, _ = merge(file, _text(file, old), wanted, earlier)
         return None if text is None else text.encode()
 
     with write_lock(home):
@@ -76,8 +65,10 @@ def recorded(home: Home, agent: str) -> list[Added]:
 
 
 def is_present(addition: Addition) -> bool:
+    """Whether the settings have the addition, even if the owner has changed it since."""
     text = _text(addition.file, read_plain(Path(addition.file).resolve()))
-    return _with(text, addition, known=True)[0] == text
+    with _reading(addition.file):
+        return with_addition(text, addition, known=True)[0] == text
 
 
 def _record(home: Home, agent: str) -> Path:
@@ -85,7 +76,8 @@ def _record(home: Home, agent: str) -> Path:
 
 
 def settings_in(file: Path) -> Any:
-    return _parse(str(file), _text(str(file), read_plain(file.resolve()))).value
+    with _reading(str(file)):
+        return parse(_text(str(file), read_plain(file.resolve()))).value
 
 
 def _remove_if_empty(folder: Path) -> None:
@@ -100,76 +92,10 @@ def _text(file: str, data: bytes | None) -> str | None:
         raise LoremeshError(f"{file} is not UTF-8 text. Nothing was changed.") from None
 
 
-def _parse(file: str, text: str | None) -> splice.Node:
+@contextmanager
+def _reading(file: str) -> Iterator[None]:
+    """Name the file in an error about its text."""
     try:
-        return splice.parse(text if text and text.strip() else EMPTY)
+        yield
     except ValueError as error:
         raise LoremeshError(f"Cannot read {file}: {error}. Nothing was changed.") from None
-
-
-def _merge(
-    file: str, text: str | None, wanted: Sequence[Addition], earlier: Sequence[Added]
-) -> tuple[str | None, list[Added]]:
-    ours = [added for added in earlier if added.addition.file == file]
-    for added in reversed([added for added in ours if added.addition not in wanted]):
-        text = _without(text, added)
-        ours.remove(added)
-    for addition in (addition for addition in wanted if addition.file == file):
-        known = any(added.addition == addition for added in ours)
-        changed, existing = _with(text, addition, known=known)
-        if changed != text and not known:
-            # Containers that an earlier addition made are ours to remove with the last of them.
-            made = (a.existing for a in ours if _made_part_of(a, addition))
-            ours.append(Added(addition, min([existing, *made])))
-        text = changed
-    return text, ours
-
-
-def _made_part_of(added: Added, addition: Addition) -> bool:
-    depth = added.existing + 1
-    return added.addition.keys[:depth] == addition.keys[:depth]
-
-
-def _with(text: str | None, addition: Addition, *, known: bool) -> tuple[str | None, int]:
-    file, keys, value = addition.file, addition.keys, addition.value
-    if not keys:
-        if text not in (None, value) and not known:
-            raise LoremeshError(f"{file} is not from this node. Remove it, then connect again.")
-        return value, -1
-    nodes = _parse(file, text).walk(keys)
-    existing, last = len(nodes) - 1, nodes[-1]
-    place = f"{'.'.join(keys[:existing]) or 'The top level'} in {file}"
-    if existing == len(keys) and not addition.listed:
-        if last.value != value and not known:
-            raise LoremeshError(
-                f"{place} is set already, by hand or by another node. Nothing was changed.\n"
-                "Remove that entry, then connect again."
-            )
-        return text, existing
-    if not isinstance(last.value, list if existing == len(keys) else dict):
-        raise LoremeshError(f"{place} has an unexpected type. Nothing was changed.")
-    base = text if text and text.strip() else EMPTY
-    if existing == len(keys):
-        return (text if value in last.value else splice.insert(base, last, None, value)), existing
-    value = [value] if addition.listed else value
-    for key in reversed(keys[existing + 1 :]):
-        value = {key: value}
-    return splice.insert(base, last, keys[existing], value), -1 if text is None else existing
-
-
-def _without(text: str | None, added: Added) -> str | None:
-    addition = added.addition
-    if text is None or not addition.keys:
-        return None
-    nodes = _parse(addition.file, text).walk(addition.keys)
-    if len(nodes) <= len(addition.keys):
-        return text
-    if addition.listed:
-        items = [child for child in nodes[-1].children if child.value == addition.value]
-        if not items:
-            return text
-        nodes.append(items[0])
-    while len(nodes) - 2 > max(added.existing, 0) and len(nodes[-2].children) == 1:
-        nodes.pop()
-    text = splice.remove(text, nodes[-2], nodes[-1])
-    return None if added.existing < 0 and text == EMPTY else text

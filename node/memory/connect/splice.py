@@ -35,7 +35,7 @@ class Node:
 
 
 def parse(text: str) -> Node:
-    """Raises ValueError, naming the line. Numbers are left as text."""
+    """Read the text into nodes, leaving numbers as text. Raises ValueError, naming the line."""
     tokens = (match for match in _TOKEN.finditer(text) if match["token"])
     try:
         root = _read(next(tokens), tokens, 0)
@@ -54,11 +54,18 @@ def insert(text: str, parent: Node, key: str | None, value: object) -> str:
     item = json.dumps(value, indent=2, ensure_ascii=False)
     item = "\n" + (item if key is None else f"{json.dumps(key)}: {item}")
     at = parent.opening + 1
-    after = "," if parent.children else outer if at == parent.end - 1 else ""
+    after = "," if parent.children else ""
+    if at == parent.end - 1:
+        after = outer  # the end of `{}` gets a line of its own
     return text[:at] + item.replace("\n", outer + "  ") + after + text[at:]
 
 
+def replace(text: str, node: Node, value: object) -> str:
+    return text[: node.opening] + json.dumps(value, ensure_ascii=False) + text[node.end :]
+
+
 def remove(text: str, parent: Node, child: Node) -> str:
+    """Take a member or item out, with its comma and the blank space before it."""
     blank = len(text[: child.start].rstrip())
     # The line break after a comment ends that comment, so it has to stay.
     start = blank if text[blank - 1] in "{[," and _ends_code(parent, blank) else child.start
@@ -72,6 +79,7 @@ def remove(text: str, parent: Node, child: Node) -> str:
 
 
 def _ends_code(parent: Node, position: int) -> bool:
+    """Whether what ends here is the parent's bracket or one of its commas, and not a comment."""
     return position - 1 in (parent.opening, *(child.comma for child in parent.children))
 
 

@@ -1,7 +1,7 @@
 """What a tool is handed: the node's places, and the only ways to read and write memory."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -12,8 +12,10 @@ import msgspec
 from node.config import Config
 from node.home import Home
 from node.memory.tools import sandbox
+from node.memory.tools.fits import Caller
 from node.memory.workspace.reading import inside, read_plain
 from node.memory.workspace.refusal import RefusedError
+from node.memory.workspace.tool_table import tools_in
 from node.memory.write.audit import AuditRecord, content_hash, printable
 from node.memory.write.writer import Writer
 from protocol.formats.text import join_lines, legible_lines, split_lines
@@ -31,7 +33,13 @@ class Reply:
     data: dict[str, Any]
     warnings: list[str] = field(default_factory=list)
 
+    def add_notice(self, notice: str) -> None:
+        """Say something that is no fault, so that a command still exits 0."""
+        self.text += f"\n{notice}"
+        self.data["notices"] = [*self.data.get("notices", ()), notice]
+
     def record(self) -> dict[str, Any]:
+        """The reply as plain data, for JSON."""
         record: dict[str, Any] = msgspec.to_builtins({**self.data, "warnings": self.warnings})
         return record
 
@@ -39,10 +47,8 @@ class Reply:
 class Agent:
     """What lasts from one call to the next."""
 
-    def __init__(
-        self, home: Home, config: Config, actor: str, profile: str, watching: bool
-    ) -> None:
-        self.home, self.config, self.actor, self.profile = home, config, actor, profile
+    def __init__(self, home: Home, config: Config, actor: str, watching: bool) -> None:
+        self.home, self.config, self.actor = home, config, actor
         self.workspace, self.vault = config.workspace_in(home), config.vault_in(home)
         self.writer = Writer(home, self.workspace)
         self._watching = watching
@@ -55,18 +61,40 @@ class Agent:
 
 
 class Call:
-    def __init__(self, agent: Agent, entry: AuditRecord) -> None:
+    """One use of a tool, with its record in the audit log."""
+
+    def __init__(self, agent: Agent, caller: Caller, entry: AuditRecord) -> None:
         self.agent, self.home, self.config = agent, agent.home, agent.config
-        self.entry = entry
+        self.caller, self.entry = caller, entry
         self.now = datetime.now().astimezone()
         self.today = self.now.date()
         self.warnings: list[str] = []
 
+    @contextmanager
+    def recording(self, operation: str) -> Iterator["Call"]:
+        """A call within this one, for a second file, with a record of its own."""
+        with self.agent.writer.audit.recording(self.agent.actor, operation) as entry:
+            inner = Call(self.agent, self.caller, entry)
+            inner.warnings = self.warnings
+            yield inner
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def offers(self, tool: str) -> bool:
+        return tool in tools_in(self.caller.profile, shared_only=self.caller.shared_only)
+
+    def tool_name(self, tool: str) -> str:
+        """The tool's name as the caller knows it."""
+        return self.caller.fit.prefix + tool
+
     def about(self, file: str) -> None:
+        """Name the file in the audit log."""
         self.entry.file = printable(file)
 
     def read(self, file: str) -> str | None:
-        """The file that this call is about, for the caller to see."""
+        """Read the file that this call is about, if tools may. None if it is missing."""
         self.about(file)
         path = inside(self.agent.workspace, sandbox.readable(file))
         data = read_plain(path, TOOL_FILE_BYTES)
@@ -74,7 +102,7 @@ class Call:
         return None if data is None else decoded(data)
 
     def lines(self, name: str) -> list[str]:
-        """A file that the tool consults. If it is missing, it has no lines."""
+        """The lines of a file that the tool consults; none if it is missing."""
         return legible_lines(self.data(name))
 
     def data(self, name: str) -> bytes:
@@ -103,12 +131,13 @@ class Call:
         return name
 
     def screen(self, name: str, old: bytes | None, new: bytes) -> None:
+        """Refuse or warn about what a write adds."""
         from node.memory.tools.content import screen
 
         if len(new) > max(TOOL_FILE_BYTES, len(old or b"")):
             raise RefusedError("size", f"{name} would be larger than 1 MiB. Shorten or split it.")
-        found = screen(decoded(old or b""), decoded(new))
-        self.warnings += [warning for warning in found if warning not in self.warnings]
+        for warning in screen(decoded(old or b""), decoded(new)):
+            self.warn(warning)
 
 
 def decoded(data: bytes) -> str:

@@ -20,16 +20,22 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def lines_of(text: str) -> list[str]:
-    """Without endings, or blank lines at either end."""
+    """The lines of a text, without their endings or the blank lines around them."""
     return re.split(r"\r\n?|\n", text.lstrip(BOM).strip("\r\n").rstrip())
 
 
 def closing(lines: Sequence[str]) -> list[str]:
-    """What must follow, so that a fence or comment left open does not swallow the next entry."""
+    """The line that closes a fence or comment left open, which would swallow the next entry."""
     marked = (line for line in lines[body_start(lines) :] if _MARK.search(line))
-    *_, following = scan([*marked, "text"])
-    return [following.fence] if following.fence else [] if following.text else ["-->"]
+    *_, following = scan([*marked, "text"])  # how would one more line be read?
+    if following.fence:
+        return [following.fence]
+    return [] if following.text else ["-->"]  # a line inside a comment has no text
 
 
 def bullet(text: str, before: str = "", after: str = "") -> list[str]:
@@ -58,13 +64,15 @@ def find_section(lines: Sequence[str], name: str) -> Span | None:
 
 
 def span_at(lines: Sequence[str], start: int) -> Span:
+    """The section whose heading is on this line."""
     heading, *later = (line for line in scan(lines) if line.level and line.start >= start)
     underlined = not lines[start].lstrip(BOM).lstrip().startswith("#")
+    heading_end = start + 1 if underlined else start
 
     def text_end(level: int) -> int:
         end = next((line.start for line in later if line.level <= level), len(lines))
-        while end > start + underlined + 1 and lines[end - 1].strip() in ("", "---"):
+        while end > heading_end + 1 and lines[end - 1].strip() in ("", "---"):
             end -= 1
         return end
 
-    return Span(start + underlined, heading.level, text_end(6), text_end(heading.level))
+    return Span(heading_end, heading.level, text_end(6), text_end(heading.level))

@@ -19,6 +19,7 @@ from protocol.formats.lessons import read_lessons
 from protocol.formats.memory import HEADINGS, read_memory
 from protocol.formats.notes import Note, notes_path, read_notes
 from protocol.formats.text import splice
+from protocol.news import LESSONS_FOLDER
 from protocol.workspace_limits import LABEL_CHARS
 
 EVENT_CHARS = 500
@@ -64,18 +65,46 @@ def record_lesson(
     call: Call,
     tag: Annotated[Tag, Meta(description="Its kind")],
     content: Annotated[str, Meta(description="The lesson, in a sentence")],
+    share: Annotated[bool, Meta(description="Also put it in the vault, for every member")] = False,
 ) -> Reply:
+    """Add a lesson. One that is there already can still be shared."""
     text = one_line(required("content", content))
     entry = f"[{tag}] {text} ({call.today})"
 
     def change(lines: list[str]) -> None:
+        nonlocal entry
         lessons = read_lessons(lines)
         said = essence(f"{text} ({call.today})")
-        if any(lesson.tag == tag and essence(lesson.text) == said for lesson in lessons):
+        known = [old for old in lessons if old.tag == tag and essence(old.text) == said]
+        if not known:
+            add_block(lines, [entry], title="# Lessons", gap=not lessons)
+        elif share:
+            entry = f"[{tag}] {known[0].text}"  # with its own date, so that it is shared only once
+        else:
             raise RefusedError("format", f"{LESSONS} has this lesson already.")
-        add_block(lines, [entry], title="# Lessons", gap=not lessons)
 
-    return Reply(f"Recorded: {entry}", {"file": call.write(LESSONS, change), "entry": entry})
+    name = call.write(LESSONS, change)
+    reply = Reply(f"Recorded: {entry}", {"file": name, "entry": entry})
+    if share:
+        _share_lesson(call, entry, reply)
+    return reply
+
+
+def _share_lesson(call: Call, entry: str, reply: Reply) -> None:
+    """Put a recorded lesson in the vault, and say in the reply how that went."""
+    from node.memory.tools.own_notes import add_to_vault, own_note_in
+
+    path = own_note_in(call, LESSONS_FOLDER)
+    try:
+        with call.recording("share") as sharing:
+            shared = add_to_vault(sharing, path, entry).data
+    except (LoremeshError, OSError) as error:
+        call.warn(f"It was not shared: {error}")
+        return
+    reply.text += f"\nShared in {shared['path']}."
+    reply.data["shared"] = shared["path"]
+    for notice in shared.get("notices", ()):
+        reply.add_notice(notice)
 
 
 def record_prediction(

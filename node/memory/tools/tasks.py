@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from node.memory.tools.call import Call, Reply, required
 from node.memory.tools.markdown import add_block, one_line
+from node.memory.tools.members import member_meant
 from node.memory.workspace.layout import TASKS
 from node.memory.workspace.refusal import RefusedError
 from protocol.formats.tasks import AFTER_PROSE, STATUSES, Task, read_tasks, tasks_in
@@ -60,7 +61,13 @@ def task_control(
             written[:] = _update(call, lines, task, values)
 
     call.write(TASKS, change)
-    return _shown(read_tasks(legible_lines(join_lines(written))).tasks[0])
+    reply = _shown(read_tasks(legible_lines(join_lines(written))).tasks[0])
+    if member := member_meant(call, owner, goal):
+        reply.add_notice(
+            f"Tasks do not sync, so {member} will not see this one. To hand it over, add a line "
+            f"with @{member} to a note with {call.tool_name('lore_write')}."
+        )
+    return reply
 
 
 def by_urgency(tasks: Sequence[Task]) -> list[Task]:

@@ -35,6 +35,8 @@ from protocol.workspace_limits import HOOK_BYTES
 RECAP_SECONDS = 590
 MAINTENANCE_SECONDS = 1790
 
+AGENT_VARIABLE = "LOREMESH_AGENT"  # `connect` sets it in the hooks that it adds
+
 Hook = dict[str, str]
 
 
@@ -57,13 +59,25 @@ def is_within(folder: str, workspace: Path) -> bool:
     return "\0" not in folder and Path(os.path.realpath(folder)).is_relative_to(workspace.resolve())
 
 
+def is_run_by_openclaw() -> bool:
+    """Whether OpenClaw started this. It runs other agents' programs for any chat, groups too."""
+    return bool(os.environ.get("OPENCLAW_CLI") or os.environ.get("OPENCLAW_MCP_TOKEN"))
+
+
 def own_transcript(hook: Hook, workspace: Path) -> str:
-    """A hook that is set up for every project also fires for conversations held elsewhere."""
-    here = "cwd" not in hook or is_within(hook["cwd"], workspace)
-    return hook.get("transcript_path", "") if here else ""
+    """The hook's transcript, if it is of a conversation between the owner and this agent.
+
+    A connected agent's hooks say so wherever it works. Any other must work in the workspace.
+    """
+    agent = os.environ.get(AGENT_VARIABLE)
+    if is_run_by_openclaw() and agent != "openclaw":
+        return ""
+    is_ours = agent or "cwd" not in hook or is_within(hook["cwd"], workspace)
+    return hook.get("transcript_path", "") if is_ours else ""
 
 
 def checkpoint(home: Home, workspace: Path, hook: Hook) -> None:
+    """Record that the session is alive, and start the recap and maintenance if they are due."""
     now, event = time.time(), hook.get("hook_event_name", "")
     stamp = datetime.fromtimestamp(now).astimezone().isoformat(timespec="seconds")
     if not os.path.lexists(workspace / daily_path(date.fromtimestamp(now))):
@@ -99,7 +113,10 @@ def _start_daily(home: Home, workspace: Path) -> None:
 
 
 def _flush(home: Home, workspace: Path, name: str, event: str, stamp: str) -> None:
-    """Only three fields change, so this is neither backed up nor audited: it would swamp both."""
+    """Set the status and times in the companion state.
+
+    It is neither backed up nor audited, as it would swamp both.
+    """
     seen = set()
 
     def flushed(data: bytes | None) -> bytes | None:
@@ -123,6 +140,8 @@ def _flush(home: Home, workspace: Path, name: str, event: str, stamp: str) -> No
 
 
 def _due(workspace: Path, session: Session, now: float, ending: bool) -> tuple[Session, list[str]]:
+    """The commands to start now, and the session with their start noted."""
+
     def is_due(started: float, name: str, interval: int) -> bool:
         times = [started]
         with suppress(OSError):
@@ -147,7 +166,7 @@ def _start(home: Home, workspace: Path, command: str) -> None:
 
 
 def run_hook(home: Home, workspace: Path) -> int:
-    """Always 0: an agent takes another exit code as a reason to stop."""
+    """Make a checkpoint and return 0 whatever happens, as another code would stop the agent."""
     try:
         home.check_format()
         checkpoint(home, workspace, read_hook())

@@ -19,8 +19,8 @@ TOOLS = {
         "context",
         "minimal",
         "adds",
-        "Get your identity, memory and recent notes. Call it with start=true when a session "
-        "begins, to get the boot steps and the tasks to resume as well.",
+        "Get your memory, lessons and recent notes, and news from other members. With start=true, "
+        "the boot steps and the tasks to resume as well.",
     ),
     "search": Tool("search", "minimal", "reads", "Search private memory and the shared vault."),
     "memory_list": Tool("files", "minimal", "reads", "List your private memory files."),
@@ -33,7 +33,11 @@ TOOLS = {
         "notes", "coding", "adds", "Log an event and its outcome in today's daily file."
     ),
     "record_lesson": Tool(
-        "notes", "coding", "adds", "Record a correction, preference or pattern worth keeping."
+        "notes",
+        "coding",
+        "adds",
+        "Record a correction, preference or pattern. Later sessions start with it, and with "
+        "share=true other members get it too.",
     ),
     "record_prediction": Tool(
         "notes", "coding", "adds", "Record a decision and what you expect to come of it."
@@ -55,6 +59,13 @@ TOOLS = {
         "Add to or replace a note in the shared vault. Every member receives it and keeps its "
         "history, so write nothing private.",
     ),
+    "lore_changes": Tool(
+        "changes",
+        "coding",
+        "reads",
+        "See what other members changed in the vault since you last asked: mentions of you, shared "
+        "lessons and new lines.",
+    ),
     "mesh_status": Tool("mesh", "coding", "reads", "See this node, its peers and the vault."),
     "memory_write": Tool("files", "full", "replaces", "Replace or add to a private memory file."),
     "identity_update": Tool("files", "full", "replaces", "Set one section of IDENTITY.md."),
@@ -64,11 +75,18 @@ TOOLS = {
         "files", "full", "replaces", "Finish first-time setup, which removes BOOTSTRAP.md."
     ),
 }
+# What is offered where others than the owner may be talking. None reaches private memory.
+SHARED_TOOLS = {
+    "lore_search": Tool("lore", "minimal", "reads", "Search the shared vault only."),
+    **{name: TOOLS[name] for name in ("lore_read", "lore_write", "lore_changes", "mesh_status")},
+}
+EVERY_TOOL = TOOLS | SHARED_TOOLS
 
 
-def tools_in(profile: str) -> dict[str, Tool]:
+def tools_in(profile: str, *, shared_only: bool = False) -> dict[str, Tool]:
     allowed = PROFILES[: PROFILES.index(profile) + 1]
-    return {name: tool for name, tool in TOOLS.items() if tool.profile in allowed}
+    tools = SHARED_TOOLS if shared_only else TOOLS
+    return {name: tool for name, tool in tools.items() if tool.profile in allowed}
 
 
 def tools_block() -> str:

@@ -19,11 +19,24 @@ Change = Callable[[bytes | None], bytes | None]  # None: there is no file
 
 
 def append(path: Path, data: bytes) -> None:
-    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
-    with open(os.open(path, flags, 0o666), "ab") as file:
+    with open(_open_to_append(path), "ab") as file:
         file.write(data)
         file.flush()
         flush(file.fileno())
+
+
+def _open_to_append(path: Path) -> int:
+    """Open the file without blocking on a pipe, but wait for a lease on it to end.
+
+    The node takes one for a moment each time it asks whether a note is still being written.
+    """
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+    deadline = time.monotonic() + OPEN_FILE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return os.open(path, flags, 0o666)
+        time.sleep(0.001)
+    raise RefusedError("busy", f"Another program holds a lease on {path}. Try again.")
 
 
 def rewrite(
