@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from protocol.signing import Identity
+from vault.apply.inherit import Inheritance
 from vault.apply.journal import Journal
 from vault.apply.unpack import Unpacker
 from vault.apply.write import Applier
@@ -103,6 +104,7 @@ class Parts:
             journal=self.journal,
             unpacker=self.unpacker,
             echoes=echoes,
+            inheritance=Inheritance(history, folder),
         )
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from protocol.commits import Commit
 from protocol.paths import normal
 from protocol.signing import Identity
+from vault.apply.case import adopt_files
 from vault.binding import Places
 from vault.exchange import receive, send
 from vault.exchange.send import Bundle, PackOrder
@@ -208,7 +209,9 @@ class Vault:
         with parts.index.transaction():
             if "" in hints:
                 self._history.notes.unblock_all()
-            parts.scanner.look([""] if "" in hints else hints)
+                if parts.preexisting.mode and parts.folder.ignores_case:
+                    adopt_files(parts.folder, self._history.notes, parts.files)
+            parts.scanner.look([""] if "" in hints else parts.folder.meant_by(hints))
             parts.scanner.look_again()
 
     # Exchanging history with peers

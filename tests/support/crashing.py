@@ -26,6 +26,7 @@ STEPS = [
     (write, "exchange"),
     (write, "move_new"),
     (unpack, "flush"),
+    (write, "flush_all"),
     (os, "rename"),
 ]
 BIG = "\0" * 3_000_000

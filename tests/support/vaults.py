@@ -22,12 +22,13 @@ async def transfer(source, order, target):
 
 
 class Replica:
-    def __init__(self, root, name, read_only=False):
+    def __init__(self, root, name, read_only=False, disk=None):
         self.read_only = read_only
         self.name, self.identity = name, Identity()
         self.home = root / name
         self.home.mkdir()
-        self.places = Places(self.home / "vault", self.home / "store.git", self.home / "index.db")
+        folder = disk / name if disk else self.home / "vault"
+        self.places = Places(folder, self.home / "store.git", self.home / "index.db")
         self.folder = self.places.folder
         self.private = PrivateTexts()
         self.now, self.skew = 1000.0, 0

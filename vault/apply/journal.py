@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import stat
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -10,8 +11,9 @@ import msgspec
 from vault.folder.records import File, Files
 from vault.folder.states import Displaced, States
 from vault.folder.trail import Trail
-from vault.folder.tree import TEMPORARY, Folder
+from vault.folder.tree import TEMPORARY, Folder, Stamp
 from vault.store.index import Index, encode
+from vault.system.exchange import undo_exchange
 from vault.system.rename import move_new
 
 _FIRST_LOOK_SECONDS = 0.25
@@ -99,8 +101,11 @@ class Journal:
         self._index.execute("DELETE FROM swaps")
 
     def discard(self, name: str) -> None:
-        with suppress(FileNotFoundError, IsADirectoryError):
-            os.unlink(self.location(name))
+        """Delete a temporary file. A folder that a swap displaced stays: it is the user's."""
+        location = self.location(name)
+        with suppress(FileNotFoundError):
+            if not stat.S_ISDIR(os.lstat(location).st_mode):
+                os.unlink(location)
 
     def _bring_into_view(self, held: str, spelling: str) -> None:
         """Make a held late write a held note, as the record of its swap went with the index."""
@@ -120,18 +125,23 @@ class Journal:
             self._states.enter(f"{TEMPORARY}/{swap.name}", displaced, _FIRST_LOOK_SECONDS)
 
     def _mend_exchange(self, swap: Swap) -> None:
-        """Where an exchange takes three renames, finish or undo one that was cut short."""
+        """Where an exchange takes several steps, finish or undo one that was cut short."""
         if swap.old and os.path.lexists(aside := self.location(f"{swap.name}~")):
             if not os.path.lexists(self.location(swap.name)):
                 os.rename(aside, self.location(swap.name))
                 return
             with suppress(OSError):  # it stays where it is, and is never discarded
                 folder, name = self._folder.parent(swap.old.spelling)
-                move_new(aside, name, folder)
+                undo_exchange(self.location(swap.name), name, folder)
 
     def _took_place(self, swap: Swap) -> bool:
+        """Go by size and mtime too, as exFAT numbers its files anew each time it is mounted."""
         try:
-            inode = os.lstat(self.location(swap.name)).st_ino
+            found = Stamp.of(os.lstat(self.location(swap.name)))
         except FileNotFoundError:
             return swap.new is not None
-        return not swap.new or inode != swap.new.stamp.inode
+        if not swap.new:
+            return True
+        ours = swap.new.stamp
+        is_alike = (found.size, found.modified) == (ours.size, ours.modified)
+        return found.inode != ours.inode and not is_alike

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from vault.apply.journal import Journal
 from vault.folder.tree import Stamp
@@ -11,18 +12,26 @@ from vault.history.edits import Note
 from vault.history.notes import Notes
 from vault.store.staging import Objects
 from vault.system.durable import flush
+from vault.system.traits import Traits, give_traits
+
+
+class Outward(NamedTuple):
+    """What a file is given beside its bytes."""
+
+    modified: int
+    traits: Traits | None
 
 
 def write_temporary(
-    location: str, note: Note, chunks: Iterable[bytes], mode: int | None, *, durable: bool
+    location: str, chunks: Iterable[bytes], outward: Outward, *, durable: bool
 ) -> Stamp:
-    """Write a new file with the note's save time, and with `mode` if one is given."""
+    """Write a new file. It has its mode before it has any bytes."""
     with open(location, "xb") as file:
-        if mode is not None:
-            os.fchmod(file.fileno(), mode)
+        if outward.traits:
+            give_traits(file.fileno(), outward.traits)
         file.writelines(chunks)
         file.flush()
-        os.utime(file.fileno(), ns=(note.saved, note.saved))
+        os.utime(file.fileno(), ns=(outward.modified, outward.modified))
         if durable:
             flush(file.fileno())
     return Stamp.of(os.lstat(location))
@@ -47,7 +56,7 @@ class Unpacker:
     def __contains__(self, path: str) -> bool:
         return path in self._jobs
 
-    def take(self, note: Note, mode: int | None) -> tuple[str, Stamp] | None:
+    def take(self, note: Note, outward: Outward) -> tuple[str, Stamp] | None:
         """A large note's temporary file, by name and stamp. None while it is being written."""
         if job := self._jobs.get(note.path):
             if not job.work.done():
@@ -59,7 +68,7 @@ class Unpacker:
         assert note.blob
         name, chunks = os.urandom(8).hex(), self._objects.stream(note.blob)
         location = self._journal.location(name)
-        work = self._threads.submit(write_temporary, location, note, chunks, mode, durable=True)
+        work = self._threads.submit(write_temporary, location, chunks, outward, durable=True)
         self._jobs[note.path] = _Job(note.blob, name, work)
         return None
 

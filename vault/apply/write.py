@@ -13,9 +13,11 @@ from typing import NamedTuple
 import msgspec
 
 from protocol import limits
-from protocol.paths import normal
+from protocol.paths import folders_of, normal
+from vault.apply.case import make_room
+from vault.apply.inherit import Inheritance, mtime_for
 from vault.apply.journal import Journal, Swap
-from vault.apply.unpack import Unpacker, write_temporary
+from vault.apply.unpack import Outward, Unpacker, write_temporary
 from vault.folder.databases import database_of, is_in_use
 from vault.folder.holds import Hold
 from vault.folder.records import File, Files
@@ -25,12 +27,14 @@ from vault.folder.tree import IN_MEMORY, Folder, Stamp
 from vault.guards.accidents import EchoGuard
 from vault.history.commits import History
 from vault.history.edits import Note
-from vault.system.durable import flush_file_system
-from vault.system.rename import exchange, move_new
+from vault.system.durable import flush_all
+from vault.system.exchange import exchange
+from vault.system.rename import move_new
 
 _BATCH_FILES, _BATCH_BYTES = 1000, 16 * limits.MIB
-_FLUSHED_ONE_BY_ONE, _RETRIED_AT_ONCE = 8, 100
+_RETRIED_AT_ONCE = 100
 _DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EIO)  # these pause sync; others skip a path
+_BAD_NAME = (errno.ENOENT, errno.EINVAL, errno.EILSEQ)  # as exFAT and SMB say of `Why?.md`
 _NO_ROOM = Hold("unwritable", "It cannot be written: The disk is too full.")
 
 
@@ -40,7 +44,6 @@ class _Target(NamedTuple):
     note: Note
     old: File | None
     spelling: str
-    mode: int | None  # None for a new file
 
 
 @dataclass(kw_only=True)
@@ -53,6 +56,7 @@ class Applier:
     journal: Journal
     unpacker: Unpacker
     echoes: EchoGuard
+    inheritance: Inheritance
 
     def count(self) -> int:
         """How many notes are still to be written."""
@@ -82,6 +86,9 @@ class Applier:
             self.journal.record(swaps)
         if not swaps:
             return
+        if self.folder.ignores_case:
+            new = [swap.file.spelling for swap in swaps if not swap.old]
+            make_room(self.folder, self.history.notes, new)
         made, failed = [], []
         for swap in swaps:
             if done := self._swap(swap):
@@ -147,8 +154,7 @@ class Applier:
         if self._lacks_room(note):
             self.states.hold(spelling, _NO_ROOM)
             return None
-        # Not setuid or setgid: the bytes are a peer's.
-        return _Target(note, old, spelling, status.st_mode & 0o777 if status else None)
+        return _Target(note, old, spelling)
 
     def _lacks_room(self, note: Note) -> bool:
         """Whether a large file would not fit. To try would fill the disk and stop the notes too."""
@@ -159,23 +165,28 @@ class Applier:
         """Write and flush the temporary files. A large one is left out until it is ready."""
         small = [t.note.blob for t in plan if t.note.blob and t.note.size <= IN_MEMORY]
         blobs = self.history.objects.read_many(small)
-        is_bulk = len(small) > _FLUSHED_ONE_BY_ONE
-        swaps = []
-        for note, old, spelling, mode in plan:
+        for note, old, _ in plan:
+            if old:
+                self.inheritance.before_replacing(old, note)
+        swaps, unflushed = [], []
+        for note, old, spelling in plan:
             name, stamp = os.urandom(8).hex(), None
             if note.blob in blobs:
                 location, data = self.journal.location(name), [blobs[note.blob]]
-                stamp = write_temporary(location, note, data, mode, durable=not is_bulk)
+                stamp = write_temporary(location, data, self._outward(note, old), durable=False)
+                unflushed.append(location)
             elif note.blob:
-                if not (unpacked := self.unpacker.take(note, mode)):
+                if not (unpacked := self.unpacker.take(note, self._outward(note, old))):
                     self.history.notes.block([note.path])
                     continue
                 name, stamp = unpacked
             new = File(spelling, stamp, note, certain=False) if stamp else None
             swaps.append(Swap(name, old, new))
-        if is_bulk:
-            flush_file_system(self.folder.temporary)
+        flush_all(unflushed)
         return swaps
+
+    def _outward(self, note: Note, old: File | None) -> Outward:
+        return Outward(mtime_for(note, old), self.inheritance.traits_for(note, old))
 
     def _swap(self, swap: Swap) -> Swap | None:
         """Put a temporary file in its place. Returns the swap as made, or None if it failed."""
@@ -189,14 +200,16 @@ class Applier:
             else:
                 move_new(temporary, name, folder)
         except FileExistsError as error:
-            self.folder.forget_listings()
+            self.folder.listings.forget()
             if not self.folder.status(spelling):
                 error.strerror = "Another file has its name, but for case"
                 self._cannot_write(spelling, error)
             return None
-        except FileNotFoundError:
-            return None
         except OSError as error:
+            if not swap.old and error.errno in _BAD_NAME and os.path.exists(temporary):
+                error.strerror = "This disk does not allow its name. Rename it on another member"
+            elif isinstance(error, FileNotFoundError):
+                return None
             self._cannot_write(spelling, error)
             return None
         self.states.lift(spelling)
@@ -211,19 +224,15 @@ class Applier:
         return Swap(swap.name, swap.old, File(spelling, stamp, swap.new.note))
 
     def _flush_folders(self, made: list[Swap]) -> None:
-        self.folder.forget_listings()
-        above = {swap.file.spelling.rpartition("/")[0]: swap for swap in made}
-        for folder, swap in above.items():
+        self.folder.listings.forget()
+        changed = {swap.file.spelling.rpartition("/")[0]: swap for swap in made}
+        for folder, swap in changed.items():
             if not swap.new:
                 self.folder.prune(folder)
-        if len(above) > _FLUSHED_ONE_BY_ONE:
-            flush_file_system(self.folder.root)
-            return
-        for folder, swap in above.items():
-            self.folder.flush_folder(folder)
-            while folder and not swap.old:  # the folders above a new file may be new too
-                folder = folder.rpartition("/")[0]
-                self.folder.flush_folder(folder)
+        # The folders above a new file may be new too.
+        new = [swap.file.spelling for swap in made if not swap.old]
+        above = {top for spelling in new for top in ("", *folders_of(spelling))}
+        flush_all([self.folder.root / folder for folder in above.union(changed)])
 
     def _cannot_write(self, spelling: str, error: OSError) -> None:
         if error.errno in _DISK_TROUBLE:

@@ -1,5 +1,6 @@
 """The table of holds: the files that wait for a person, or for their trouble to pass."""
 
+import errno
 import os
 from typing import Literal
 
@@ -14,6 +15,7 @@ HoldKind = Literal[
 ]  # fmt: skip
 ACCIDENTS: tuple[HoldKind, ...] = ("mass", "old-copy")
 UNDONE_BY_RESTORE: tuple[HoldKind, ...] = (*ACCIDENTS, "read-only")
+_EVICTED = "It is only in iCloud. In Finder, choose Keep Downloaded for the vault"
 
 
 class Hold(msgspec.Struct, frozen=True):
@@ -32,7 +34,8 @@ def read_only(stamp: Stamp | None = None, blob: str | None = None) -> Hold:
 
 
 def unreadable(error: OSError) -> Hold:
-    return Hold("unreadable", f"It cannot be read: {error.strerror}.")
+    cause = _EVICTED if error.errno == errno.EDEADLK else error.strerror
+    return Hold("unreadable", f"It cannot be read: {cause}.")
 
 
 def unsyncable(why: str) -> Hold:

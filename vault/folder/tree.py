@@ -6,7 +6,8 @@ A path is as history has it, in NFC. A spelling is the same path as this disk ha
 import errno
 import os
 import stat
-from collections.abc import Iterator
+import sys
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from typing import NamedTuple
 from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.paths import normal
-from vault.system.durable import flush, write_file
+from vault.folder.casing import Aliases, Listings
+from vault.system.durable import write_file
 
 OWN = ".loremesh"
 TEMPORARY = f"{OWN}/tmp"
@@ -50,13 +52,29 @@ class FolderGoneError(LoremeshError):
         )
 
 
+class FolderForbiddenError(LoremeshError):
+    def __init__(self, root: Path, error: OSError) -> None:
+        step = "See that its user owns the folder and those above it."
+        if sys.platform == "darwin":
+            python = os.path.realpath(sys.executable)
+            step = (
+                "macOS guards Documents, Desktop, iCloud Drive and other disks. Move the vault, or "
+                f"in System Settings, under Privacy & Security, give Full Disk Access to {python}"
+            )
+        super().__init__(
+            f"The node may not open the vault folder {root} ({error.strerror}), so sync is paused "
+            f"and nothing is deleted. {step}"
+        )
+
+
 class Folder:
     def __init__(self, root: Path, vault_id: str) -> None:
         self.root, self._id = root, vault_id.encode()
         self.temporary = root / TEMPORARY
         self._marker = root / OWN / "id"
         self._open: dict[str, int] = {}
-        self._listings: dict[str, set[str]] = {}
+        self.listings = Listings(lambda spelling: os.listdir(self._folder(spelling, False)))
+        self.aliases = Aliases(root / OWN / "aliases.json")
         self.ignores_case, self._device = False, 0
 
     def mark(self) -> None:
@@ -65,8 +83,11 @@ class Folder:
         write_file(self._marker, self._id)
 
     def is_marked(self) -> bool:
+        """Whether this is the folder that was syncing. LoremeshError if we may not look."""
         try:
             return self._marker.read_bytes() == self._id
+        except PermissionError as error:
+            raise FolderForbiddenError(self.root, error) from None
         except OSError:
             return False
 
@@ -79,6 +100,8 @@ class Folder:
         """Open the folder, if it is the marked one. The methods below need it open."""
         self.require_marker()
         self.ignores_case = os.path.exists(f"{self.root}/{OWN}/ID")
+        if self.ignores_case:
+            self.aliases.load()
         self._open[""] = os.open(self.root, _DIRECTORY)
         try:
             self._device = os.fstat(self._open[""]).st_dev
@@ -114,11 +137,19 @@ class Folder:
         with os.scandir(self.parent(prefix)[0]) as listing:
             for entry in listing:
                 if not entry.name.startswith("."):
+                    known_as = self.aliases.alias(prefix + entry.name)
                     try:
-                        found.append((prefix + entry.name, entry.stat(follow_symlinks=False)))
+                        found.append((known_as, entry.stat(follow_symlinks=False)))
                     except OSError:
-                        found.append((prefix + entry.name, None))
+                        found.append((known_as, None))
         return found
+
+    def meant_by(self, hints: Collection[str]) -> list[str]:
+        """The spellings to look at for these events, which may have the case that was typed."""
+        if not self.ignores_case:
+            return list(hints)
+        found = dict.fromkeys([*hints, *map(self.listings.respell, hints)])
+        return [*found, *self.aliases.within(found)]
 
     def spell(self, path: str) -> str:
         """Where a new file goes: into the folders that exist, whatever their Unicode form."""
@@ -126,7 +157,8 @@ class Folder:
             return path
         spelling = ""
         for name in path.split("/"):
-            forms = [] if name.isascii() or name in self._names(spelling) else self._names(spelling)
+            names = set() if name.isascii() else self.listings.names(spelling)
+            forms = set() if name in names else names
             name = next((form for form in forms if normal(form) == name), name)
             spelling = f"{spelling}/{name}" if spelling else name
         return spelling
@@ -146,12 +178,10 @@ class Folder:
                 os.rmdir(name, dir_fd=folder)
                 spelling = spelling.rpartition("/")[0]
 
-    def flush_folder(self, spelling: str) -> None:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            flush(self.parent(f"{spelling}/" if spelling else "")[0])
-
-    def forget_listings(self) -> None:
-        self._listings.clear()
+    def rename_folder(self, spelling: str, name: str) -> None:
+        self._forget_folders()
+        above, old_name = self.parent(spelling)
+        os.rename(old_name, name, src_dir_fd=above, dst_dir_fd=above)
 
     def _folder(self, spelling: str, create: bool) -> int:
         if spelling not in self._open:
@@ -176,17 +206,10 @@ class Folder:
     def _forget_folders(self) -> None:
         for spelling in [spelling for spelling in self._open if spelling]:
             os.close(self._open.pop(spelling))
-        self.forget_listings()
-
-    def _names(self, spelling: str) -> set[str]:
-        if spelling not in self._listings:
-            try:
-                self._listings[spelling] = set(os.listdir(self._folder(spelling, False)))
-            except OSError:
-                return set()
-        return self._listings[spelling]
+        self.listings.forget()
 
     def _is_exact(self, spelling: str) -> bool:
-        """Whether the disk spells it just so. One that ignores case finds it under any spelling."""
-        above, _, name = spelling.rpartition("/")
-        return name in self._names(above) and (not above or self._is_exact(above))
+        """Whether a file goes by this spelling. A disk that ignores case finds it under any."""
+        if self.listings.has(spelling):
+            return self.aliases.alias(spelling) == spelling
+        return self.listings.has(self.aliases.listed(spelling))

@@ -1,38 +1,57 @@
 """Writes that survive a crash: whole or not at all."""
 
+import errno
 import fcntl
 import os
 import sys
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from vault.system.libc import checked, libc
 
+_UNSUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
+_FLUSHED_ONE_BY_ONE = 8
+
 
 def flush(descriptor: int) -> None:
-    """On macOS, fsync stops at the drive's cache."""
+    """On macOS, fsync stops at the drive's cache. Over SMB it is all that there is."""
     if full := getattr(fcntl, "F_FULLFSYNC", None):
-        fcntl.fcntl(descriptor, full)
-    else:
-        os.fsync(descriptor)
+        try:
+            fcntl.fcntl(descriptor, full)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    os.fsync(descriptor)
 
 
 def flush_path(path: Path | str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        flush(descriptor)
-    finally:
-        os.close(descriptor)
+    _call_on(path, flush)
 
 
-def flush_file_system(path: Path) -> None:
-    """One flush for thousands of files."""
-    if sys.platform != "linux":
-        os.sync()
-        flush_path(path)
+def flush_all(paths: Collection[Path | str]) -> None:
+    """Flush files or folders of one disk, with one wait for the drive. Any may have gone."""
+    if sys.platform == "linux" and len(paths) > _FLUSHED_ONE_BY_ONE:
+        _call_on_first(paths, lambda descriptor: checked(libc.syncfs(descriptor)))
         return
-    descriptor = os.open(path, os.O_RDONLY)
+    for path in paths:  # macOS's sync(2) would return before the data is written
+        _call_on_first([path], os.fsync)
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        _call_on_first(paths, flush)  # which empties the drive's cache of them all
+
+
+def _call_on_first(paths: Iterable[Path | str], call: Callable[[int], object]) -> None:
+    for path in paths:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return _call_on(path, call)
+    return None
+
+
+def _call_on(path: Path | str, call: Callable[[int], object]) -> None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
-        checked(libc.syncfs(descriptor))
+        call(descriptor)
     finally:
         os.close(descriptor)
 

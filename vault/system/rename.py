@@ -10,6 +10,7 @@ import sys
 from vault.system.libc import libc
 
 _EXCHANGE = 2
+_UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
 if sys.platform == "darwin":
     _rename, _NO_REPLACE, _CWD = libc.renameatx_np, 4, -2
 else:
@@ -22,29 +23,40 @@ def _rename_with(flag: int, source: str, target: str, folder: int | None) -> boo
     if _rename(_CWD, os.fsencode(source), at, os.fsencode(target), flag) == 0:
         return True
     code = ctypes.get_errno()
-    if code in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+    if code in _UNSUPPORTED:
         return False
     raise OSError(code, os.strerror(code), target)
 
 
-def exchange(source: str, target: str, folder: int | None = None) -> None:
-    """Swap two files, so that whatever was last saved at `target` is still there to look at.
-
-    `target` is relative to the open `folder`, if one is given.
-    """
-    if not _rename_with(_EXCHANGE, source, target, folder):
-        # The race that remains here: a file created between the first two steps is replaced.
-        os.rename(target, source + "~", src_dir_fd=folder)
-        os.rename(source, target, dst_dir_fd=folder)
-        os.rename(source + "~", source)
+def exchange_atomically(source: str, target: str, folder: int | None) -> bool:
+    """Swap two files. False, with nothing changed, where the disk cannot."""
+    return _rename_with(_EXCHANGE, source, target, folder)
 
 
 def move_new(source: str, target: str, folder: int | None = None) -> None:
-    """Rename, but raise FileExistsError rather than replace."""
-    if not _rename_with(_NO_REPLACE, source, target, folder):
+    """Rename, but raise FileExistsError rather than replace.
+
+    `target` is relative to the open `folder`, if one is given.
+    """
+    if not move_atomically(source, target, folder):
+        # The race that remains here: a file created between these two steps is replaced.
         if os.access(target, os.F_OK, dir_fd=folder, follow_symlinks=False):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
         os.rename(source, target, dst_dir_fd=folder)
+
+
+def move_atomically(source: str, target: str, folder: int | None) -> bool:
+    """Rename without replacing. False where the disk has neither the flag nor hard links."""
+    if _rename_with(_NO_REPLACE, source, target, folder):
+        return True
+    try:
+        os.link(source, target, dst_dir_fd=folder, follow_symlinks=False)
+    except OSError as error:
+        if error.errno in (*_UNSUPPORTED, errno.EPERM):
+            return False
+        raise
+    os.unlink(source)
+    return True
 
 
 def has_writer(descriptor: int) -> bool | None:

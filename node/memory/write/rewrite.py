@@ -11,7 +11,8 @@ from node.memory.workspace.reading import read_plain
 from node.memory.workspace.refusal import RefusedError
 from protocol.workspace_limits import OPEN_FILE_SECONDS
 from vault.system.durable import flush, flush_path
-from vault.system.rename import exchange, has_writer, move_new
+from vault.system.exchange import exchange
+from vault.system.rename import has_writer, move_new
 
 ATTEMPTS = 50
 
@@ -95,7 +96,7 @@ def _replace(
         if new is None:
             os.rename(path, spare)
         else:
-            exchange(str(path), str(spare))
+            exchange(str(spare), str(path))
     except BaseException:
         spare.unlink(missing_ok=True)
         raise

@@ -22,7 +22,7 @@ from node.memory.write.fingerprints import Fingerprints
 from node.memory.write.losses import Losses
 from node.memory.write.rewrite import Change, rewrite
 from protocol.formats.text import join_lines, split_lines
-from vault.system.durable import flush_file_system
+from vault.system.durable import flush_all
 from vault.system.rename import move_new
 
 BULK_FILES = 500
@@ -130,7 +130,7 @@ class Writer:
                         entry.hash = content_hash(data)
                     saved.append(name)
         if saved and in_bulk:
-            flush_file_system(self.backups.folder)
+            flush_all([self.backups.folder, *self.backups.folder.rglob("*")])
         return saved
 
     @contextmanager

@@ -1,0 +1,81 @@
+"""Makes this Linux process take the branches that Loremesh has for macOS.
+
+Use it as a pytest plugin, `-p tests.platforms.macos`, or run it in place of `loremesh`. macOS's
+own calls are played by Linux's nearest ones, so it shows that those branches work, and not that a
+Mac answers them as its manuals say. File events come through watchdog, as they do there.
+"""
+
+import ctypes
+import errno
+import fcntl
+import os
+import resource
+import struct
+import sys
+from importlib import import_module
+
+from vault.system.libc import libc
+
+F_FULLFSYNC, CREATED = 51, "trusted.created"  # the attribute that stands for a creation time
+# These choose their own calls when they are imported, so they must first see Linux.
+_LIBRARIES = (
+    "aiohttp.web asyncio cryptography.x509 git ifaddr uuid urllib.request webbrowser "
+    "watchdog.observers zeroconf.asyncio"
+)
+_real_fcntl, _real_unlink = fcntl.fcntl, os.unlink
+
+
+def _renameatx_np(source_folder, source, target_folder, target, flags):
+    folders = [-100 if folder == -2 else folder for folder in (source_folder, target_folder)]
+    return libc.renameat2(folders[0], source, folders[1], target, {2: 2, 4: 1}[flags])
+
+
+def _fcntl(descriptor, command, *arguments):
+    if command == F_FULLFSYNC:
+        return os.fsync(descriptor)
+    assert command != fcntl.F_SETLEASE, "macOS has no leases"
+    return _real_fcntl(descriptor, command, *arguments)
+
+
+def _unlink(path, *, dir_fd=None):
+    try:
+        _real_unlink(path, dir_fd=dir_fd)
+    except IsADirectoryError:
+        raise PermissionError(errno.EPERM, os.strerror(errno.EPERM), path) from None
+
+
+def _fgetattrlist(descriptor, wanted, buffer, size, options):
+    assert struct.unpack("HH5I", wanted) == (5, 0, 0x200, 0, 0, 0, 0)
+    try:
+        created = os.getxattr(descriptor, CREATED)
+    except OSError:
+        return -1
+    ctypes.memmove(buffer, struct.pack("I", 20) + created, size.value)
+    return 0
+
+
+def _fsetattrlist(descriptor, wanted, created, size, options):
+    os.setxattr(descriptor, CREATED, created[: size.value])
+    return 0
+
+
+def _never_sync():
+    raise AssertionError("macOS's sync(2) may return before the data is written")
+
+
+def pretend():
+    for library in _LIBRARIES.split():
+        import_module(library)
+    sys.platform = "darwin"
+    libc.renameatx_np = _renameatx_np
+    libc.fgetattrlist, libc.fsetattrlist = _fgetattrlist, _fsetattrlist
+    fcntl.F_FULLFSYNC, fcntl.fcntl = F_FULLFSYNC, _fcntl
+    os.unlink, os.sync = _unlink, _never_sync
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+
+pretend()
+if __name__ == "__main__":
+    from node.cli.main import main
+
+    sys.exit(main())
