@@ -85,10 +85,9 @@ def _about_memory(call: Call) -> str:
         "before you ask for something that you may have been told."
     )
     if call.offers("record_lesson"):
-        text += (
-            f" When you are corrected, call {call.tool_name('record_lesson')}, with share=true "
-            "if other agents should learn it too."
-        )
+        text += f" When you are corrected, call {call.tool_name('record_lesson')}"
+        can_share = not call.home.read_only.exists()
+        text += ", with share=true if other agents should learn it too." if can_share else "."
     return text
 
 

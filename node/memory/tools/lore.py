@@ -13,7 +13,7 @@ from node.memory.tools.call import Call, Reply, Text, decoded, required
 from node.memory.tools.held import why_held
 from node.memory.tools.links import as_on_disk, find_by_alias, find_by_name, link_target
 from node.memory.tools.markdown import lines_of
-from node.memory.tools.mesh import why_sync_is_stopped
+from node.memory.tools.mesh import require_writer, why_sync_is_stopped
 from node.memory.tools.pages import Limit, Offset, page_of
 from node.memory.tools.rate import counted
 from node.memory.workspace.reading import inside, read_or_empty, read_plain
@@ -119,7 +119,8 @@ def lore_write(
     place = inside(call.agent.vault, path)
     if call.home.store.exists() and not (call.agent.vault / OWN).is_dir():
         raise FolderGoneError(call.agent.vault)  # such as an empty mount point
-    is_ignored = _is_ignored(call, path)
+    if not (is_ignored := _is_ignored(call, path)):
+        require_writer(call)
 
     def change(old: bytes | None) -> bytes:
         if old:

@@ -2,6 +2,7 @@
 
 from node import client
 from node.memory.tools.call import Call, Reply
+from node.memory.workspace.refusal import RefusedError
 from protocol.errors import LoremeshError
 
 
@@ -17,13 +18,22 @@ def mesh_status(call: Call) -> Reply:
 
 
 def _row(node: dict[str, object], remark: str = "") -> str:
-    return f"{node['name']}{remark}: {node['state']}, score {node['score']}"
+    role = ", read-only" if node["role"] == "read-only" else ""
+    return f"{node['name']}{remark}: {node['state']}{role}, score {node['score']}"
+
+
+def require_writer(call: Call) -> None:
+    """Refuse to write in a read-only member's vault, where the note would only be held."""
+    if call.home.read_only.exists():
+        raise RefusedError(
+            "read-only",
+            "This node is a read-only member of its mesh, so it cannot write to the vault. "
+            "Keep it in your own memory, or tell your owner.",
+        )
 
 
 def why_sync_is_stopped(call: Call) -> str | None:
     """Why a save would not reach the other members now, if it would not."""
-    if call.home.read_only.exists():
-        return "This member can only read the vault, so the note stays on this machine."
     try:
         reason: str | None = client.call(call.home, "sync_stopped")["reason"]
     except LoremeshError as error:

@@ -6,6 +6,7 @@ from node.memory.tools.call import Call, Reply, decoded
 from node.memory.tools.links import as_on_disk
 from node.memory.tools.lore import lore_write
 from node.memory.tools.markdown import bullet, lines_of
+from node.memory.tools.mesh import require_writer
 from node.memory.workspace.reading import inside, read_plain
 
 
@@ -17,6 +18,7 @@ def own_note_in(call: Call, folder: str) -> str:
 
 def add_to_vault(call: Call, path: str, text: str, *, dry_run: bool = False) -> Reply:
     """Add the text to a note as a list item, unless the note has it already."""
+    require_writer(call)
     path, item = as_on_disk(call.agent.vault, path), "\n".join(bullet(text))
     present = decoded(read_plain(inside(call.agent.vault, path)) or b"")
     data = {"path": path, "text": item, "shared": False}

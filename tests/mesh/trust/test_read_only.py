@@ -71,6 +71,8 @@ async def test_it_reads_checks_relays_and_says_what_it_cannot_do(mesh, monkeypat
         with pytest.raises(LoremeshError, match="This node is a read-only member, so it cannot"):
             await web.call(operation, **arguments)
 
+    assert [node.home.read_only.exists() for node in mesh] == [False, False, True]
+
     await part(desk, pi, monkeypatch)
     await web.write("a.md", "mine\n")
     await pi.write("a.md", "from pi\n")
@@ -81,7 +83,7 @@ async def test_it_reads_checks_relays_and_says_what_it_cannot_do(mesh, monkeypat
     await web.call("leave")
     await until(lambda: len(desk.members) == 2)
     await web.call("sync")
-    assert ((await web.call("held"))["held"], web.home.read_only.exists()) == ([], False)
+    assert ((await web.status()).vault.held, web.home.read_only.exists()) == (0, False)
 
 
 async def test_the_others_refuse_a_modified_one(mesh):

@@ -73,3 +73,13 @@ def test_its_changes_are_committed_once_it_can_write(a, reader):
     reader.read_only = False
     assert reader.restart().held == {}
     assert "mine" in a.pull(reader).files["edited.md"]
+
+
+def test_swapped_names_are_held_and_can_be_undone(a, reader):
+    reader.vault.restore("", None)
+    folder = reader.settle().folder
+    for old, new in (("moved.md", "x"), ("other.md", "moved.md"), ("x", "other.md")):
+        (folder / old).rename(folder / new)
+    assert reader.settle().held == dict.fromkeys(["moved.md", "other.md"], "read-only")
+    reader.vault.restore("", None)
+    assert reader.settle().files == a.files
