@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from protocol.errors import LoremeshError
 from protocol.signing import Identity
 from vault.apply.inherit import Inheritance
 from vault.apply.journal import Journal
@@ -119,6 +120,6 @@ def _open_index(path: Path) -> Index:
         return Index(path)
     except sqlite3.DatabaseError as error:
         if not is_corruption(error):
-            raise
+            raise LoremeshError(f"The vault's index cannot be opened: {error}") from error
         remove_index(path)
         return Index(path)

@@ -1,18 +1,22 @@
 """Lists conflicts, and resolves one as a person chooses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import msgspec
 
 from protocol import limits
-from protocol.commits import SECOND
+from protocol.commits import SECOND, Conflict, EditRef
 from protocol.errors import LoremeshError
 from vault.history.author import Author
 from vault.history.commits import History
-from vault.history.edits import Edit, Note
+from vault.history.edits import Edit, Note, sources
+from vault.history.merges import UnmergedError
+from vault.merge import Clash
 from vault.review.diff import Comparison
 
 _COMPARED_BYTES = 256 * limits.KIB
+_SEARCHED_VERSIONS = 2000
 
 
 class Contender(msgspec.Struct):
@@ -26,10 +30,22 @@ class Contender(msgspec.Struct):
     diff: str | None = None  # from this version to the note as it stands
 
 
+class Side(msgspec.Struct):
+    commit: str
+    lines: list[str]  # none if it deleted them
+
+
+class Disputed(msgspec.Struct):
+    sides: list[Side]  # the last one won
+    line: int | None  # where it starts in the note, unless that has been saved since
+    whole: bool  # the whole file went to the last side
+
+
 class Listed(msgspec.Struct):
     path: str
     kind: str
     versions: list[Contender]
+    clashes: list[Disputed] = []  # left out of a long list
 
 
 def conflicts(history: History, path: str | None, detailed: int) -> list[Listed]:
@@ -39,8 +55,46 @@ def conflicts(history: History, path: str | None, detailed: int) -> list[Listed]
         for conflict in note.conflicts if path in (None, note.path) else ():
             edits = [edit for ref in conflict.versions if (edit := history.versions.find(ref))]
             versions = [_contender(history, e, note, len(found) < detailed) for e in edits]
-            found.append(Listed(note.path, conflict.kind, versions))
+            disputed = _disputed(history, note, conflict) if len(found) < detailed else []
+            found.append(Listed(note.path, conflict.kind, versions, disputed))
     return found
+
+
+def clashes(history: History, note: Note) -> Iterator[tuple[Clash, bool]]:
+    """The clashes behind a note's conflicts, each with whether it is among the present heads.
+
+    Those that later saves carried along are found by merging those saves' parents again.
+    """
+    forks = [(sources(history.versions.get(note.heads)), True)]
+    waiting, seen = list(forks[0][0]), set(note.heads)
+    while waiting and len(seen) < _SEARCHED_VERSIONS and len(forks) < limits.CONFLICT_VERSIONS:
+        edit = waiting.pop(0)
+        parents = history.versions.get(edit.sources if edit.conflicts else ())
+        if _named([edit]) - _named(parents):
+            forks.append((parents, False))
+        waiting += (parent for parent in parents if parent.id not in seen)
+        seen.update(edit.sources)
+    for heads, is_present in forks:
+        with suppress(UnmergedError):
+            found = history.merges.result(note.path, heads).clashes if heads[1:] else ()
+            yield from ((clash, is_present) for clash in found)
+
+
+def _named(edits: list[Edit]) -> set[tuple[str, EditRef]]:
+    return {(c.kind, ref) for edit in edits for c in edit.conflicts for ref in c.versions}
+
+
+def _disputed(history: History, note: Note, conflict: Conflict) -> list[Disputed]:
+    found: dict[object, Disputed] = {}
+    for clash, is_present in clashes(history, note):
+        refs = [side.version.order[1:] for side in clash.sides]
+        if clash.kind == conflict.kind and set(refs) <= set(conflict.versions):
+            texts = ([line.decode(errors="replace") for line in side.lines] for side in clash.sides)
+            sides = [Side(ref[0], lines) for ref, lines in zip(refs, texts, strict=True)]
+            line = clash.place.start + 1 if is_present and clash.place is not None else None
+            is_whole = clash.place is None and not clash.key
+            found.setdefault((clash.sides, clash.key), Disputed(sides, line, is_whole))
+    return list(found.values())
 
 
 def _contender(history: History, edit: Edit, note: Note, with_text: bool) -> Contender:
