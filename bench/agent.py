@@ -30,6 +30,9 @@ CALLS: dict[str, Callable[[int], dict[str, object]]] = {
     "search": lambda n: {"query": f"{WORDS[100 + n]} {WORDS[1000 + n]}"},
     "search, a word in every note": lambda n: {"query": WORDS[n % 3]},
     "search, no note has all words": lambda n: {"query": " ".join(WORDS[50 + n :: 4000])},
+    "search, a question": lambda n: {
+        "query": "what did the " + " ".join(WORDS[rank + n] for rank in (3, 30, 100, 300, 3000))
+    },
     "context": lambda n: {},
     "context, at start": lambda n: {"start": True},
     "memory_list": lambda n: {},

@@ -16,6 +16,7 @@ LISTED_NOTES = 500  # names that lore_read lists for one folder; the rest are co
 LISTED_TASKS = 10_000  # tasks that task_control lists
 QUERY_CHARS = 2000  # a search query
 QUERY_TERMS = 32  # words of a query that are searched for; later ones are ignored
+RANKED_PASSAGES = 3000  # matches ranked for very common words, besides those in names and headings
 SEARCH_HITS = 100  # hits of one search
 INDEXED_FILE_BYTES = 8 * MIB  # a file whose text is searched; a larger one is found by name
 BRIEFING_CHARS = 2000  # the briefing; its oldest lessons and last tasks are counted
@@ -26,6 +27,10 @@ COMPARED_SAVES = 2000  # unread saves that are searched for new lines; the rest 
 COMPARED_BYTES = 64 * MIB  # the text of those saves
 FIRST_CHANGES_DAYS = 30  # how far back an agent's first lore_changes looks
 OPENCLAW_REPLY_CHARS = 12_000  # a page of a note, or the context, for OpenClaw
+
+# Exports of the workspace.
+EXPORT_BYTES = 256 * MIB  # the files of one export; memory goes first, and the rest are named
+EXPORT_FILES = 100_000  # files in one export
 
 # Hooks and other programs.
 HOOK_BYTES = 16 * MIB  # a hook's JSON; with more, the checkpoint is made without it

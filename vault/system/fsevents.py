@@ -1,7 +1,7 @@
 """File events on macOS and elsewhere, through watchdog."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -21,9 +21,11 @@ _KINDS: list[type[events.FileSystemEvent]] = [
 
 
 class Observed(events.FileSystemEventHandler):
-    def __init__(self, root: str, hint: Callable[[list[str]], None]) -> None:
+    def __init__(
+        self, root: str, hint: Callable[[list[str]], None], skipped: Collection[str]
+    ) -> None:
         """Start watching. `root` must be a real path, as macOS reports those."""
-        self._root, self._hint = root, hint
+        self._root, self._hint, self._skipped = root, hint, frozenset(skipped)
         self._observer = Observer()
         self._observer.schedule(self, root, recursive=True, event_filter=_KINDS)
         self._observer.start()
@@ -39,4 +41,5 @@ class Observed(events.FileSystemEventHandler):
         is_lost = isinstance(event, events.EventsLostEvent)
         paths = [self._root] if is_lost else filter(None, (event.src_path, event.dest_path))
         prefix = f"{self._root}/"  # the root itself is shorter than this, and so becomes ""
-        self._hint([os.fsdecode(path)[len(prefix) :] for path in paths])
+        names = [os.fsdecode(path)[len(prefix) :] for path in paths]
+        self._hint([name for name in names if self._skipped.isdisjoint(name.split("/")[:-1])])

@@ -9,7 +9,7 @@ import os
 import select
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from vault.system.libc import checked, libc
@@ -24,9 +24,15 @@ _EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name
 class Inotify:
     """Passes events to `hint` as they come, on a thread of its own. Dot-folders are left out."""
 
-    def __init__(self, root: str, hint: Callable[[list[str]], None]) -> None:
+    def __init__(
+        self, root: str, hint: Callable[[list[str]], None], skipped: Collection[str]
+    ) -> None:
+        def wanted(folder: str) -> bool:
+            name = os.path.basename(folder)
+            return not name.startswith(".") and name not in skipped
+
         self._hint = hint
-        self._queue = EventQueue(root, lambda folder: not os.path.basename(folder).startswith("."))
+        self._queue = EventQueue(root, wanted)
         try:
             self._stop_reader, self._stop_writer = os.pipe()
         except OSError:

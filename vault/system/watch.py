@@ -1,7 +1,7 @@
 """Keeps the system's file events coming for one folder."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 if sys.platform == "linux":
@@ -15,11 +15,13 @@ class FolderWatch:
     """Calls `hint`, on another thread, with the paths that may have changed under `root`.
 
     Paths are relative, and "" stands for the whole folder. Events can be lost, so the caller
-    should also scan now and then.
+    should also scan now and then. No events come from inside folders with a `skipped` name.
     """
 
-    def __init__(self, root: Path, hint: Callable[[list[str]], None]) -> None:
-        self._root, self._hint = root, hint
+    def __init__(
+        self, root: Path, hint: Callable[[list[str]], None], skipped: Collection[str] = ()
+    ) -> None:
+        self._root, self._hint, self._skipped = root, hint, skipped
         self._events: Events | None = None
         self._watched: tuple[int, int] | None = None  # the folder's device and inode
         self.failure: OSError | None = None  # why the last attempt to watch failed
@@ -35,7 +37,7 @@ class FolderWatch:
             return False
         self.stop()
         try:
-            self._events = Events(str(self._root.resolve()), self._hint)
+            self._events = Events(str(self._root.resolve()), self._hint, self._skipped)
         except OSError as error:
             self.failure = error
         else:

@@ -1,6 +1,7 @@
 """Collects the paths that changed under a folder, for a process that searches more than once."""
 
 import threading
+from collections.abc import Collection
 from pathlib import Path
 
 from protocol.paths import is_dot_path
@@ -11,10 +12,10 @@ MOST_PATHS = 2000  # past this, one pass over the folder is quicker
 
 
 class Changes:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, skipped: Collection[str] = ()) -> None:
         self._lock = threading.Lock()
         self._paths: set[str] = set()
-        self._watch = FolderWatch(folder, self._add)
+        self._watch = FolderWatch(folder, self._add, skipped)
 
     def take(self) -> set[str]:
         """The files and folders to look at again since the last call.

@@ -1,22 +1,24 @@
 """Tools for whole memory files, identity and soul."""
 
-from contextlib import suppress
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
 
 from node.memory.adopt.personality import Soul, band, read_soul
+from node.memory.search.shelves import Shelves, obstacle, place_in
 from node.memory.tools import sandbox
-from node.memory.tools.call import Call, Reply, Text, required
+from node.memory.tools.call import Call, Reply, Text, decoded, required
 from node.memory.tools.contract import check_contracts
 from node.memory.tools.markdown import add_block, closing, find_section, lines_of, one_line
 from node.memory.tools.rate import counted
-from node.memory.workspace.inventory import private_files
+from node.memory.tools.reach import own_folders, warn_of
 from node.memory.workspace.layout import ARCHIVE, BOOTSTRAP
+from node.memory.workspace.reading import inside, read_plain
 from node.memory.workspace.refusal import RefusedError
+from node.memory.write.audit import content_hash
 from protocol.formats.text import BULLET, labelled, replace_value, scan, splice, words
-from protocol.workspace_limits import LABEL_CHARS
+from protocol.workspace_limits import LABEL_CHARS, LISTED_NOTES, TOOL_FILE_BYTES
 
 File = Annotated[str, Meta(description="Such as MEMORY.md or memory/2026-03-01.md")]
 
@@ -24,24 +26,38 @@ File = Annotated[str, Meta(description="Such as MEMORY.md or memory/2026-03-01.m
 def memory_list(
     call: Call, archive: Annotated[bool, Meta(description="List the archive too")] = False
 ) -> Reply:
-    sizes = {}
-    for name, entry in private_files(call.agent.workspace, archive=archive):
-        with suppress(OSError, RefusedError, UnicodeEncodeError):
-            if entry.is_file(follow_symlinks=False) and sandbox.readable(name).encode():
-                sizes[name] = entry.stat().st_size
+    shelves = Shelves(call.agent.workspace, call.agent.vault)
+    memory = shelves.in_memory(archive=archive)
+    others = shelves.in_workspace() | shelves.in_folders(own_folders(call))
+    found = memory | others
+    problems = {name: why for name in found if (why := obstacle(name, found[name]))}
+    warn_of(call, "Cannot be read", problems)
+    names = sorted(memory.keys() - problems, key=lambda name: (ARCHIVE in name, name))
+    more = sorted(others.keys() - problems, key=lambda name: (name.count("/"), name))
     files = [
-        {"file": name, "bytes": size, "writable": sandbox.can_write(name)}
-        for name, size in sorted(sizes.items(), key=lambda item: (ARCHIVE in item[0], item))
+        {"file": name, "bytes": found[name].st_size, "writable": sandbox.can_write(name)}
+        for name in names + more[:LISTED_NOTES]
     ]
-    rows = (
+    rows = [
         f"{f['file']} ({f['bytes']} bytes{'' if f['writable'] else ', read-only'})" for f in files
-    )
-    return Reply("\n".join(rows) or "The workspace has no memory files.", {"files": files})
+    ]
+    if unlisted := len(more[LISTED_NOTES:]):
+        rows.append(f"... and {unlisted} more; use search.")
+    text = "\n".join(rows) or "The workspace has no memory files."
+    return Reply(text, {"files": files, "unlisted": unlisted})
 
 
 def memory_read(call: Call, file: File) -> Reply:
-    text = _existing(call, file)
-    return Reply(text, {"file": sandbox.readable(file), "content": text})
+    call.about(file)
+    name = sandbox.readable(file)
+    if Shelves(call.agent.workspace, call.agent.vault).is_shared(name):
+        raise RefusedError("sandbox", f"{name} is in the shared vault. Read it with lore_read.")
+    elsewhere = place_in(own_folders(call), name) if name.startswith("@") else None
+    data = read_plain(inside(*elsewhere or (call.agent.workspace, name)), TOOL_FILE_BYTES)
+    if data is None:
+        raise _missing(file)
+    call.entry.hash = content_hash(data)
+    return Reply(decoded(data), {"file": name, "content": decoded(data)})
 
 
 def memory_write(
@@ -125,8 +141,12 @@ def _set_field(lines: list[str], name: str, value: str) -> bool:
 def _existing(call: Call, file: str) -> str:
     text = call.read(file)
     if text is None:
-        raise RefusedError("missing", f"There is no {file}. memory_list names the files.")
+        raise _missing(file)
     return text
+
+
+def _missing(file: str) -> RefusedError:
+    return RefusedError("missing", f"There is no {file}. memory_list names the files.")
 
 
 def _explained(soul: Soul) -> str:

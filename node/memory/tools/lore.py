@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from node.memory.search.library import TEXT
+from node.memory.search.shelves import TEXT
 from node.memory.tools.call import Call, Reply, Text, decoded, required
 from node.memory.tools.held import why_held
 from node.memory.tools.links import as_on_disk, find_by_alias, find_by_name, link_target

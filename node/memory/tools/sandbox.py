@@ -2,6 +2,7 @@
 
 import re
 
+from node.memory.search.shelves import MARKDOWN, TEXT, is_own
 from node.memory.workspace.inventory import is_private
 from node.memory.workspace.layout import (
     AGENT_KEPT,
@@ -26,9 +27,16 @@ _NOTE = re.compile(rf"(?!(?i:{ARCHIVE})/)memory(/[^./\0-\x1f]+){{0,8}}/(?!\.)[^/
 def readable(file: str) -> str:
     """The file's proper name, if tools may read it. Otherwise it is refused."""
     name = _spelled(file)
-    if name in READ_ONLY or (is_private(name) and name.lower().endswith((".md", ".txt"))):
+    if is_readable(name):
         return name
     raise RefusedError("sandbox", f"{file!r} is not a memory file. memory_list names them.")
+
+
+def is_readable(name: str) -> bool:
+    """Whether this is the name of Markdown in a workspace, or of other text in its memory."""
+    if is_private(name):
+        return name.lower().endswith(TEXT)
+    return is_own(name) and name.lower().endswith(MARKDOWN)
 
 
 def writable(file: str) -> str:

@@ -1,25 +1,40 @@
 """The search that spans private memory and the vault."""
 
+import textwrap
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from node.memory.search.finding import Hit
 from node.memory.tools.call import Call, Reply
+from node.memory.tools.reach import own_folders, warn_of
 from protocol.workspace_limits import QUERY_CHARS, SEARCH_HITS
 from vault.history.last_author import Catalog
 
 
 def search(
     call: Call,
-    query: Annotated[str, Meta(description="Plain words, in any language", max_length=QUERY_CHARS)],
+    query: Annotated[
+        str, Meta(description="A question or plain words, in any language", max_length=QUERY_CHARS)
+    ],
     limit: Annotated[int, Meta(description="Most hits", ge=1, le=SEARCH_HITS)] = 10,
     scope: Annotated[Literal["all", "private", "shared"], Meta(description="Where")] = "all",
 ) -> Reply:
-    hits, exact = call.agent.library.search(query, limit, None if scope == "all" else scope)
+    elsewhere = {} if scope == "shared" else own_folders(call)
+    hits, all_words, problems = call.agent.library.search(
+        query, limit, None if scope == "all" else scope, elsewhere
+    )
+    warn_of(call, "Not searched", problems)
     authors = Catalog(call.home.index).authors([h.path for h in hits if h.scope == "shared"])
     for hit in hits:
         hit.node = (hit.scope == "shared" and authors.get(hit.path)) or call.config.name
-    lines = [f"{h.path} ({h.scope}, last written by {h.node})\n  {h.snippet}" for h in hits]
-    if not exact:
+    lines = [_described(hit) for hit in hits]
+    if not all_words:
         lines.insert(0, "Nothing has all of those words. These have some:")
-    return Reply("\n".join(lines) or "Nothing found.", {"hits": hits, "all_words": exact})
+    return Reply("\n".join(lines) or "Nothing found.", {"hits": hits, "all_words": all_words})
+
+
+def _described(hit: Hit) -> str:
+    """The hit as text. Every quoted line is indented, so that none can pass for another hit."""
+    about = f"{hit.scope}, last written by {hit.node}, {hit.modified:%Y-%m-%d}, line {hit.line}"
+    return f"{hit.path} ({about})\n{textwrap.indent(hit.snippet, '  ')}".rstrip()
