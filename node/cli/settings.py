@@ -33,7 +33,7 @@ def chosen_config(home: Home, args: Namespace) -> Config:
     is_new = not has_settings(home)
     if is_new and not args.workspace and (found := find_openclaw_workspace()):
         warn(f"There is an OpenClaw workspace in {found}.", None)
-        if not args.json and _agrees("Adopt it? Missing files are added, and none is moved."):
+        if not args.json and agrees("Adopt it? Missing files are added, and none is moved."):
             given["workspace"] = str(found)
         else:
             command = f"loremesh init --workspace {shlex.quote(str(found))}"
@@ -57,7 +57,7 @@ def _tell_of_lost_settings(home: Home, config: Config, args: Namespace) -> None:
             warn(f"{home.config} has lost its {key} setting, which stays {folder}.")
 
 
-def _agrees(question: str) -> bool:
+def agrees(question: str) -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)

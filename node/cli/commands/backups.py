@@ -1,4 +1,4 @@
-"""List or restore earlier versions of private memory files.
+"""List or restore earlier versions of private memory, or export and import all of it.
 
 A restore is itself backed up. For notes in the vault, see `loremesh restore`.
 
@@ -6,6 +6,10 @@ A restore is itself backed up. For notes in the vault, see `loremesh restore`.
   loremesh backups MEMORY.md                its versions
   loremesh backups MEMORY.md --restore      the newest that differs from the file
   loremesh backups MEMORY.md --restore VERSION
+  loremesh backups --export FILE            the whole workspace, encrypted
+  loremesh backups --import FILE            bring that back, on any node
+
+The passphrase is asked for, or is LOREMESH_PASSPHRASE.
 """
 
 import argparse
@@ -23,11 +27,23 @@ from protocol.errors import LoremeshError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", help="relative to the workspace")
-    parser.add_argument("--restore", metavar="VERSION", nargs="?", const="", help="bring one back")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--restore", metavar="VERSION", nargs="?", const="", help="bring one back")
+    action.add_argument("--export", metavar="FILE", help="write the workspace to an encrypted file")
+    action.add_argument("--import", metavar="FILE", dest="import_file", help="bring an export back")
+    parser.add_argument("--yes", action="store_true", help="let an import replace files unasked")
 
 
 def run(home: Home, args: argparse.Namespace) -> int:
-    writer = Writer(home, load_config(home).workspace_in(home))
+    config = load_config(home)
+    writer = Writer(home, config.workspace_in(home))
+    if args.export is not None or args.import_file is not None:
+        from node.cli import transfer
+
+        if args.file is not None:
+            raise LoremeshError("An export is the whole workspace. Name only the export's file.")
+        act = transfer.bring_back if args.export is None else transfer.export
+        return act(writer, config.vault_in(home), args)
     files = writer.backups.files()
     if args.file is None and args.restore is None:
         return _list_files(writer.backups, files, args)
