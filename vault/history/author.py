@@ -50,10 +50,6 @@ class Author:
         """The same edit, listed as a `stale-save` beside the version whose lines it lacks."""
         return replace(change, lacks=self.parents(lacks))
 
-    def create(self, over: Note, blob: str, size: int, saved: int) -> Change:
-        """A new note at the path of `over`, which has gone or moved on."""
-        return replace(self.change(Note(over.path), blob, size, saved), replaces=self.parents(over))
-
     def move(self, source: Note, onto: Note, blob: str, size: int, saved: int) -> Change:
         """`source` arrives at the path of `onto`. Its own path needs a change in the same group."""
         arrival = self.change(replace(source, path=onto.path), blob, size, saved)
@@ -62,9 +58,6 @@ class Author:
     def vacate(self, source: Note) -> Change:
         """Leave empty the path that `source` moved from."""
         return replace(self.change(source, None), conflicts=(), moved=True)
-
-    def rename(self, source: Note, onto: Note, blob: str, size: int, saved: int) -> list[Change]:
-        return [self.move(source, onto, blob, size, saved), self.vacate(source)]
 
     def commit(self, groups: Sequence[Sequence[Change]], blobs: Mapping[str, bytes]) -> list[Note]:
         """Call it in a transaction. Returns each change as the base of the next."""

@@ -39,6 +39,7 @@ class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     displaced: tuple[str, ...] = ()  # the origins of the notes whose path it took
     cause: Cause = "save"
     record: int = 1  # its commit's record version
+    birth: str = ""  # its first origin, which accepting a path does not change
 
     @property
     def ref(self) -> EditRef:
@@ -110,14 +111,14 @@ def derive(
 ) -> Edit:
     path, node, before = change.path, commit.author or "", sources(parents)
     accepted = any(conflict.kind == "path" for conflict in change.resolves)
-    if accepted or not before:
+    last = max(before, key=lambda e: (e.path == path, len(e.moves), e.order), default=None)
+    if accepted or not last:
         # A node that is put back from a backup may commit a new note again: it is the same note.
         first = node if commit.record.version > 1 else f"{node} {change.blob}"
-        birth = commit.id if parents or change.anew else first
-        origin = hashlib.sha256(f"{birth} {path}".encode()).hexdigest()[:20]
+        seed = commit.id if parents or change.anew else first
+        origin = hashlib.sha256(f"{seed} {path}".encode()).hexdigest()[:20]
         moves, placer = "", "" if accepted else node
     else:
-        last = max(before, key=lambda edit: (edit.path == path, len(edit.moves), edit.order))
         origin, moves, placer = last.origin, last.moves, last.placer
         if last.path != path:
             moves, placer = moves + _step(path), node
@@ -148,4 +149,5 @@ def derive(
         displaced=tuple(sorted(displaced - {origin})[-_DISPLACED:]),
         cause=change.cause,
         record=commit.record.version,
+        birth=last.birth if last else origin,
     )

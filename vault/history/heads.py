@@ -12,7 +12,7 @@ from vault.history.edits import Edit, Note, derive, sources
 from vault.history.graph import Indexed
 from vault.history.merges import Merges, UnmergedError
 from vault.history.notes import Notes
-from vault.history.settle import Content, beside, settle
+from vault.history.settle import Content, place_heads, settle
 from vault.history.versions import Versions
 from vault.store.index import EACH, Index, encode, listed, under
 
@@ -114,10 +114,11 @@ class Heads:
             for head, place in self._heads_with(new):
                 heads[head.id], places[head.id] = head, place
                 names = [head.path, place or head.path]
-                if head.blob and (head.displaced or is_folder(head.path)):
-                    keys.add(beside(head.path).casefold())
                 paths.update(names)
                 keys.update((head.origin, *map(str.casefold, names)))
+            if keys <= asked:  # a head may move aside, to a name that has heads of its own
+                placed = place_heads(list(heads.values()), is_folder)[0]
+                keys.update(map(str.casefold, placed.values()))
 
         waiting: dict[str, str | None] = {}
         self._waiting = waiting

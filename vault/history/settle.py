@@ -21,6 +21,21 @@ class Past(Protocol):
 
 def settle(heads: Sequence[Edit], is_folder: Callable[[str], bool], past: Past) -> list[Note]:
     """`heads` holds, with each head, all that share its note or (ignoring case) its path."""
+    place, clashes = place_heads(heads, is_folder)
+    at: dict[str, list[Edit]] = defaultdict(list)
+    found: dict[str, list[Conflict]] = defaultdict(list)
+    for head in heads:
+        at[place[head.id]].append(head)
+    for clash in clashes:
+        for path in {place[head.id] for head in clash}:
+            found[path].append(conflict_of("path", clash))
+    return [_note(path, edits, found[path], past) for path, edits in at.items()]
+
+
+def place_heads(
+    heads: Sequence[Edit], is_folder: Callable[[str], bool]
+) -> tuple[dict[int, str], list[list[Edit]]]:
+    """Each head's path, and the groups of heads whose names clash."""
     live = sorted((head for head in heads if head.blob), key=lambda head: head.order)
     place = {head.id: head.path for head in heads}
     clashes: list[list[Edit]] = []
@@ -37,27 +52,36 @@ def settle(heads: Sequence[Edit], is_folder: Callable[[str], bool], past: Past) 
         placers = {head.placer for head in alike}
         if len({place[head.id] for head in alike}) > 1 and len(placers) > 1 and all(placers):
             clashes.append(alike)
-    taken = {(place[head.id], origin) for head in live for origin in head.displaced}
+    for there in _sharing((head for head in live if not head.joined), lambda head: place[head.id]):
+        for head in _intruders(there):
+            place[head.id] = beside(place[head.id], head.birth)
+            clashes.append([head])
     for head in live:
-        if is_folder(place[head.id]) or (place[head.id], head.origin) in taken:
+        if is_folder(place[head.id]):
             place[head.id] = beside(place[head.id])
             clashes.append([head])
-
-    at: dict[str, list[Edit]] = defaultdict(list)
-    found: dict[str, list[Conflict]] = defaultdict(list)
-    for head in heads:
-        at[place[head.id]].append(head)
-    for clash in clashes:
-        for path in {place[head.id] for head in clash}:
-            found[path].append(conflict_of("path", clash))
-    return [_note(path, edits, found[path], past) for path, edits in at.items()]
+    return place, clashes
 
 
-def beside(path: str) -> str:
-    """Where a file goes when a folder, or a note that replaced it, has its name."""
+def _intruders(there: list[Edit]) -> list[Edit]:
+    """Of different notes at one name, only those that were created there merge.
+
+    A note gives way to the one that replaced it, and one that was moved there gives way to others.
+    """
+    replaced = {origin for head in there for origin in head.displaced}
+    kept = [head for head in there if head.origin not in replaced] or there
+    births = {head.birth for head in kept}
+    staying = births - {head.birth for head in kept if head.moves} or {min(births)}
+    blobs = {head.blob for head in kept if head.birth in staying}
+    other = {head.birth for head in there if head.birth not in staying and head.blob not in blobs}
+    return [head for head in there if head.birth in other]
+
+
+def beside(path: str, birth: str = "") -> str:
+    """Where a file goes when a folder or another note has its name."""
     folder, name = posixpath.split(path)
     stem, extension = posixpath.splitext(name)
-    mark = f" (file {hashlib.sha256(name.encode()).hexdigest()[:4]}){extension[:16]}"
+    mark = f" (file {hashlib.sha256((name + birth).encode()).hexdigest()[:4]}){extension[:16]}"
     room = min(limits.NAME_BYTES, limits.PATH_BYTES - len(folder.encode()) - 1) - len(mark.encode())
     return posixpath.join(folder, stem.encode()[: max(room, 0)].decode(errors="ignore") + mark)
 

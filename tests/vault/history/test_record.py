@@ -9,6 +9,7 @@ from protocol.errors import PeerError
 from protocol.signing import Identity
 from tests.support.vaults import meet
 from vault.exchange.send import Bundle
+from vault.history.edits import Note
 from vault.history.merges import Merges
 from vault.merge import MissingBlob, notes
 from vault.store.trees import EMPTY_TREE
@@ -36,35 +37,62 @@ def swap(author, note):
 def chain(author, note):
     one, two = note("1.md"), note("2.md")
     onward = author.move(two, note("3.md"), *same(two))
-    return [onward, *author.rename(one, two, *same(one))]
+    return [onward, author.move(one, two, *same(one)), author.vacate(one)]
 
 
 def overwrite(author, note):
-    return author.rename(note("1.md"), note("2.md"), *same(note("1.md")))
+    one = note("1.md")
+    return [author.move(one, note("2.md"), *same(one)), author.vacate(one)]
 
 
 def archive(author, note):
     one = note("1.md")
-    return [author.move(one, note("3.md"), *same(one)), author.create(one, *same(one))]
+    return [author.move(one, note("3.md"), *same(one)), author.change(Note("1.md"), *same(one))]
 
 
 ONE, TWO = "one\nb1\n", "two\nb2\n"
 
 
 @pytest.mark.parametrize(
-    ("changes", "files", "conflicts"),
+    ("changes", "files"),
     [
-        (swap, {"1.md": TWO, "2.md": ONE}, []),
-        (chain, {"2.md": ONE, "3.md": TWO}, []),
-        (archive, {"1.md": "one\n", "2.md": TWO, "3.md": ONE}, []),
-        (overwrite, {"2.md": ONE, "2 (file 2c94).md": TWO}, [("2 (file 2c94).md", "path")]),
+        (swap, {"1.md": TWO, "2.md": ONE}),
+        (chain, {"2.md": ONE, "3.md": TWO}),
+        (archive, {"1.md": "one\n", "2.md": TWO, "3.md": ONE}),
     ],
 )
-def test_an_edit_follows_its_note_through_stated_renames(a, b, changes, files, conflicts):
+def test_an_edit_follows_its_note_through_stated_renames(a, b, changes, files):
     meet(a.save("1.md", "one\n").save("2.md", "two\n"), b)
     b.append("1.md", "b1\n").append("2.md", "b2\n")
     meet(state(a, changes), b)
-    assert (a.files, b.files, a.conflicts) == (files, files, conflicts)
+    assert (a.files, b.files, a.conflicts) == (files, files, [])
+
+
+def test_an_edit_to_a_note_that_another_replaced_stays_beside_it(a, b):
+    meet(a.save("1.md", "one\n").save("2.md", "two\n"), b)
+    b.append("1.md", "b1\n").append("2.md", "b2\n")
+    meet(state(a, overwrite), b)
+    [(aside, kind)] = a.conflicts
+    assert (a.files, kind) == ({"2.md": ONE, aside: TWO}, "path")
+
+
+@pytest.mark.parametrize("third", ["renamed", "created"])
+def test_different_notes_that_are_given_one_name_stay_apart(a, b, c, third):
+    texts = [f"# Day\n## Tasks\n{name}\n## Log\n" for name in "abc"]
+    meet(a.save("a.md", texts[0]).save("b.md", texts[1]), b, c)
+    a.rename("a.md", "day.md")
+    b.rename("b.md", "day.md")
+    c.save("day.md", texts[2]) if third == "created" else c.save("c.md", texts[2]).rename(
+        "c.md", "day.md"
+    )
+    meet(a, b, c)
+    assert sorted(a.files.values()) == texts
+    assert a.conflicts == [(path, "path") for path in sorted(a.files) if path != "day.md"]
+    assert third == "renamed" or a.files["day.md"] == texts[2]
+    aside = a.conflicts[0][0]
+    a.vault.resolve(aside, None)
+    meet(a.settle(), b.append("day.md", "more\n"), c)
+    assert (len(a.files), len(a.conflicts)) == (3, 1)
 
 
 def test_a_note_that_was_replaced_can_still_be_moved(a, b):
