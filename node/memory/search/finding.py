@@ -97,7 +97,7 @@ class _Search:
                 rows |= self._best(_joined("OR", words))
         if periods and (dated := self._dated([period.widened for period in periods])):
             files = ",".join(map(str, dated))
-            rows |= self._best(_joined("OR", words), f"AND {_FILE_OF_ROW} IN ({files})")
+            rows |= self._best(_joined("OR", rare or words), f"AND {_FILE_OF_ROW} IN ({files})")
         return rows
 
     def _by_saying(self, terms: Sequence[Term]) -> set[int]:
