@@ -27,11 +27,19 @@ from vault.history.backlog import Backlog, Save, Version, backlog, versions_in
 from vault.history.commits import IncompleteError
 from vault.history.edits import Edit, Note
 from vault.history.graph import Indexed
-from vault.history.log import BEFORE, Logged, Moment
+from vault.history.log import Logged
+from vault.history.moments import BEFORE, MERGED, Moment
+from vault.history.recall import Recalled, keep
 from vault.merge import MissingBlob, Unmergeable
 from vault.parts import Parts
-from vault.review import conflicts, release, restore
+from vault.review import plan, release, resolve, restore
 from vault.review.activity import Activity, Entry
+from vault.review.archive import Archive, Diff, Log
+from vault.review.conflicts import Listed, Review
+from vault.review.plan import Outcome, Proposal
+from vault.review.resolve import Choice, Keep
+from vault.review.search import Names
+from vault.review.stopped import IndexInUseError, stopped_archive
 from vault.review.summary import Summary
 from vault.review.unwritten import unwritten
 from vault.store.failures import GitUnableError, StoreError
@@ -41,27 +49,38 @@ from vault.upgrade import upgrade
 __all__ = [
     "BEFORE",
     "IN_MEMORY",
+    "MERGED",
     "Announce",
+    "Archive",
     "Arrival",
     "Arrivals",
     "Backlog",
     "Bundle",
     "Content",
+    "Diff",
     "Edit",
     "GitUnableError",
     "Incoming",
     "IncompleteError",
+    "IndexInUseError",
     "Indexed",
+    "Keep",
+    "Log",
     "Logged",
     "MissingBlob",
     "Moment",
+    "Names",
     "Note",
+    "Proposal",
+    "Recalled",
+    "Review",
     "Save",
     "StoreError",
     "Summary",
     "Unmergeable",
     "Vault",
     "Version",
+    "stopped_archive",
 ]  # fmt: skip
 Announce = Callable[[list[Commit]], None]
 _RETRIED_AT_ONCE = 100
@@ -82,6 +101,8 @@ class Vault:
         self._parts.author.read_only = read_only
         self._history = self._parts.history
         self.root = places.folder
+        parts = self._parts
+        self.archive = Archive(parts.history, self.root, parts.files, lambda: parts.states.holds)
         self._hints: dict[str, None] = {}  # a set that keeps its order
         self._needs_recovery = True
         self._activity = Activity(self._history)
@@ -338,7 +359,14 @@ class Vault:
         return arrivals(self._history, after, but, limit)
 
     def version_at(self, path: str, moment: Moment | None) -> Note | None:
-        return log.version_at(self._history, path, moment)
+        version = self.archive.version_at(path, moment)
+        return version and self.stored(version)
+
+    def stored(self, version: Recalled) -> Note:
+        """A version whose blob can be read, which a merge that nobody saved on may not be."""
+        with self._parts.index.transaction():
+            keep(self._history, version)
+        return version
 
     def backlog(self, holds: Iterable[str]) -> Backlog:
         return backlog(self._history, holds)
@@ -361,11 +389,19 @@ class Vault:
 
     # Review
 
-    def conflicts(self, path: str | None, detailed: int) -> list[conflicts.Listed]:
-        return conflicts.conflicts(self._history, path, detailed)
+    def conflicts(self, path: str | None, detailed: int) -> list[Listed]:
+        return self.archive.conflicts(path, detailed)
 
-    def resolve(self, path: str, keep: Callable[[list[Edit]], Edit | None] | None) -> None:
-        conflicts.resolve(self._history, self._parts.author, path, keep)
+    def resolve(
+        self,
+        path: str,
+        pick: Callable[[list[Edit]], Edit | None] | None,
+        whole: bool = False,
+        choices: Sequence[Choice] | None = None,
+        seen: str | None = None,
+    ) -> Outcome:
+        asked = Keep(pick, whole, choices, seen)
+        return resolve.resolve(self._history, self._parts.author, path, asked)
 
     def holds(self) -> dict[str, Hold]:
         return dict(self._parts.states.holds)
@@ -409,19 +445,23 @@ class Vault:
 
     def restore(self, path: str, moment: Moment | None) -> list[str]:
         """Bring back a note, a folder or the vault. With no moment, only undo held accidents."""
-        parts, changes = self._parts, []
-        if moment is not None:
-            changes = restore.changes_back_to(self._history, parts.author, path, moment)
-        changed = {change.path for change in changes}
-        restore.refuse_if_held(parts.states, {path, *changed})
+        proposal = Proposal({}, []) if moment is None else self.archive.restoring(path, moment)
+        return self.carry_out(proposal, path).restored
+
+    def carry_out(self, proposal: Proposal, top: str | None) -> Outcome:
+        """Commit a restore or an undo, and undo the held accidents below `top`."""
+        parts, history, undone = self._parts, self._history, []
+        restore.refuse_if_held(parts.states, {top or "", *proposal.paths})
         with self._changing_holds():
-            undone = restore.undo_accidents(self._history, parts.states, parts.files, path)
-            if changes:
-                parts.author.commit([[change] for change in changes], {})
+            if top is not None:
+                undone = restore.undo_accidents(history, parts.states, parts.files, top)
+            changes = plan.changes(history, parts.author, proposal.plan, "restore")
+            commit = plan.commit(history, parts.author, changes)
         parts.destructive.start_anew()
         restore.set_aside(self.root, [s for s in undone if s in parts.states.holds])
         self.hint(undone)
-        return sorted({*map(normal, undone), *changed})
+        restored = sorted({*map(normal, undone), *proposal.paths})
+        return Outcome(restored, proposal.steps, commit, proposal.left)
 
     @contextmanager
     def _changing_holds(self) -> Iterator[None]:

@@ -8,10 +8,8 @@ from aiohttp import web
 
 from node.api.operations import Count, Json, Operation
 from node.daemon.node import Node
-from protocol.paths import normal
 from protocol.rules import RULES
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW, Finding
-from vault.vault import Vault
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {
@@ -54,16 +52,6 @@ def _explained(finding: Finding) -> dict[str, Any]:
     return msgspec.structs.asdict(finding) | advice
 
 
-async def paths(node: Node, query: str = "", limit: Count = 50) -> Json:
-    """Find the paths in history, deleted ones too, that hold every word of the query."""
-    worker, words = (await node.parts()).worker, normal(query).casefold().split()
-    rows = await worker.call(Vault.paths)
-    for word in set(words):
-        rows = [row for row in rows if word in row[0].casefold()]
-    found = [{"path": path, "deleted": deleted} for path, deleted in rows[:limit]]
-    return {"paths": found, "total": len(rows)}
-
-
 async def activity(node: Node, limit: Count = 50) -> Json:
     """Give the latest edits from history, and this run's other events. Both are newest first."""
     parts = await node.parts()
@@ -73,4 +61,4 @@ async def activity(node: Node, limit: Count = 50) -> Json:
     return {"edits": edits, "events": list(reversed(node.feed.news))}
 
 
-READING: list[Operation] = [health, paths, activity]
+READING: list[Operation] = [health, activity]

@@ -1,15 +1,13 @@
 """What the local API can do. The CLI and the dashboard both call these, by name."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
+from node.api.reading import vault_path
 from node.api.report_view import summary_of
-from node.api.when import read_moment
 from node.client import find_endpoint
 from node.daemon.healing import has_a_source
 from node.daemon.mirror import MirrorState
@@ -20,12 +18,11 @@ from node.mesh.wait_for_sync import agree
 from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.membership import check_name
-from protocol.paths import normal
-from vault.vault import BEFORE, Edit, Moment, Note, Vault
+from vault.vault import Vault
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 Json = dict[str, Any]
-_LINK_SECONDS, _DETAILED_CONFLICTS = 10, 50
+_LINK_SECONDS = 10
 
 
 async def invite(node: Node, read_only: bool = False) -> Json:
@@ -114,64 +111,6 @@ async def sync(node: Node, timeout: Annotated[float, msgspec.Meta(gt=0)] = 600) 
     }
 
 
-async def conflicts(node: Node, path: str | None = None, texts: bool = True) -> Json:
-    parts, chosen = await node.parts(), path and _path(node, path)
-    detailed = _DETAILED_CONFLICTS if texts else 0
-    found = await parts.worker.call(lambda vault: vault.conflicts(chosen, detailed))
-    for version in (version for conflict in found for version in conflict.versions):
-        version.node = parts.membership.roster.label(version.node)
-    return {"conflicts": found}
-
-
-async def resolve(node: Node, path: str, keep: str | None = None) -> Json:
-    """End a conflict. `keep` is a node, a version's commit, or "both"."""
-    parts, path = await node.parts(), _path(node, path)
-    roster = parts.membership.roster
-
-    def pick(versions: list[Edit]) -> Edit | None:
-        if keep is None or keep == "both":
-            return None
-        chosen = [v for v in versions if len(keep) >= 7 and v.commit.startswith(keep)]
-        if not chosen:
-            author = find_member(roster, keep, among={version.node for version in versions})
-            chosen = [version for version in versions if version.node == author]
-        return chosen[-1]
-
-    await parts.worker.idle(with_open_files=False)
-    await parts.worker.call(lambda vault: vault.resolve(path, pick if keep else None))
-    await parts.worker.idle(with_open_files=False)
-    return {"resolved": path}
-
-
-async def log(node: Node, path: str = "", limit: Count = 50) -> Json:
-    parts, path = await node.parts(), _path(node, path)
-    commits = await parts.worker.call(lambda vault: vault.log(path, limit))
-    for commit in commits:
-        commit.node = parts.membership.roster.label(commit.node)
-    return {"commits": commits}
-
-
-async def show(node: Node, path: str, at: str | None = None) -> Note:
-    """Find a note as it is now or was `at` a moment. The server streams its bytes."""
-    path, moment = _path(node, path), _moment(at)
-    worker = (await node.parts()).worker
-    if note := await worker.call(lambda vault: vault.version_at(path, moment)):
-        return note
-    raise LoremeshError(f"There is no {path} {f'at {at}' if at else 'now'}. See: loremesh log")
-
-
-async def restore(node: Node, path: str = "", at: str | None = None) -> Json:
-    path, moment = _path(node, path), _moment(at)
-    worker = (await node.parts()).worker
-    # What is saved now must be in history before it is replaced.
-    await worker.idle(rescan=True, with_open_files=False)
-    restored = await worker.call(lambda vault: vault.restore(path, moment))
-    if not restored and moment is None:
-        raise LoremeshError("Say which version to bring back, such as --at 10m. See: loremesh log")
-    await worker.idle(with_open_files=False)
-    return {"restored": restored}
-
-
 async def held(node: Node) -> object:
     return await (await node.parts()).worker.call(Vault.list_held)
 
@@ -181,7 +120,7 @@ async def release(
 ) -> Json:
     if bool(path) + deletions + bool(shown) != 1:
         raise LoremeshError("Give one of a path, --deletions and --shown. See: loremesh held")
-    chosen = path and _path(node, path)
+    chosen = path and path_in_vault(node, path)
     return {"released": await _change_holds(node, lambda vault: vault.release(chosen, shown))}
 
 
@@ -244,7 +183,7 @@ async def feed(node: Node) -> Json:
 
 
 Operation = Callable[..., Awaitable[object]]
-READING: list[Operation] = [status, findings, reports, conflicts, log, show, held, feed]
+READING: list[Operation] = [status, findings, reports, held, feed]
 ACTING: list[Operation] = [
     invite,
     join,
@@ -253,8 +192,6 @@ ACTING: list[Operation] = [
     rename,
     check,
     sync,
-    resolve,
-    restore,
     release,
     undo_held,
     rebind,
@@ -265,23 +202,5 @@ ACTING: list[Operation] = [
 ]
 
 
-def _path(node: Node, typed: str) -> str:
-    """Spell a path as history does. It may be relative to the vault, or absolute inside it."""
-    vault, path = node.config.vault_in(node.home), Path(os.path.normpath(typed))
-    for root in (vault, vault.resolve()):
-        path = path.relative_to(root) if path.is_relative_to(root) else path
-    if path.is_absolute() or ".." in path.parts:
-        raise LoremeshError(f"{typed} is outside the vault, {vault}.")
-    return normal("/".join(path.parts))
-
-
-def _moment(typed: str | None) -> Moment | None:
-    """Read a time or a commit. A commit with `~` or `^` after it means just before it."""
-    if not typed:
-        return None
-    moment = read_moment(plain := typed.rstrip().removesuffix("~").removesuffix("^"))
-    if plain == typed.rstrip():
-        return moment
-    if not isinstance(moment, str):
-        raise LoremeshError(f"{plain} is no commit, so {typed} has no meaning. See: loremesh log")
-    return moment + BEFORE
+def path_in_vault(node: Node, typed: str) -> str:
+    return vault_path(node.config.vault_in(node.home), typed)

@@ -25,7 +25,7 @@ def mesh(browser, tmp_path_factory):
     with ExitStack() as stack:
         nodes = [NodeProcess(folder, name) for name in ("desk", "pi", HTML_NAME)]
         desk, _, odd = start_mesh(stack, nodes)
-        paths = ("a.md", "b.md", "c.md", HTML_PATH)
+        paths = ("a.md", HTML_PATH)
         for path in paths:
             save(desk.vault / path, "# Plan\n\nShip soon\n")
         desk.sync()
@@ -91,60 +91,6 @@ def test_own_findings_show_the_line_and_the_fix(page, mesh):
     press(page, "Check: desk")
     expect(page.get_by_text(".learnings/lessons.md:3")).to_be_visible()
     expect(page.get_by_text("Fix: End the line with (YYYY-MM-DD).")).to_be_visible()
-
-
-def test_keeping_a_version_settles_that_conflict_on_every_node(page, mesh):
-    visit(page, "conflicts", path="a.md")
-    conflict = page.get_by_role("region", name="a.md")
-    lost, won = (conflict.get_by_role("article", name=name) for name in (HTML_NAME, "desk"))
-    expect(lost.locator("mark")).to_have_text([HTML_TEXT])
-    expect(won.locator("mark")).to_have_text(["Ship on Friday"])
-    expect(won).to_contain_text("In the vault now")
-    assert lost.bounding_box()["y"] == won.bounding_box()["y"]
-    press(lost, "Keep this one")
-    everywhere(mesh, "a.md", f"# Plan\n\n{HTML_TEXT}\n".encode())
-    expect(page.get_by_role("region", name="b.md")).to_be_visible()
-    page.mouse.down(click_count=2)  # the late half of a double click
-    expect(page.get_by_role("region", name="b.md").locator("button:active")).to_be_visible()
-    page.mouse.up(click_count=2)
-    mesh[0].sync()
-    for node in mesh:
-        left = {conflict["path"] for conflict in node.call("conflicts")["conflicts"]}
-        assert left & {"a.md", "b.md"} == {"b.md"}
-
-
-def test_a_conflict_is_settled_by_keyboard_alone(page, mesh):
-    visit(page, "conflicts", path="c.md")
-    both = page.get_by_role("button", name="Keep both: c.md")
-    expect(both).to_be_visible()
-    page.get_by_role("button", name="Skip to the content").press("Enter")
-    for _ in range(10):
-        if both.evaluate("button => button === document.activeElement"):
-            break
-        page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    everywhere(mesh, "c.md", f"# Plan\n\nShip on Friday\n{HTML_TEXT}\n".encode())
-    expect(page.get_by_role("main")).to_be_focused()
-
-
-def test_a_deleted_note_is_found_and_an_old_version_restored(page, mesh):
-    desk, pi, _ = mesh
-    for node, text in ((pi, "first\n"), (desk, "second\n")):
-        save(node.vault / "Café/Recipe.md", text)
-        node.sync()
-    (desk.vault / "Café/Recipe.md").unlink()
-    everywhere(mesh, "Café/Recipe.md", None)
-    visit(page, "history")
-    page.get_by_role("searchbox").press_sequentially("rec CAFÉ")
-    found = page.get_by_role("listitem").filter(has_text=re.compile("Deleted"))
-    found.get_by_role("link", name="Café/Recipe.md").click()
-    version = page.get_by_role("article", name="Chosen version")
-    expect(version).to_contain_text("second")
-    page.get_by_role("link", name="pi created").click()
-    expect(version).to_contain_text("first")
-    press(version, "Restore this version")
-    everywhere(mesh, "Café/Recipe.md", b"first\n")
-    expect(version).to_contain_text("In the vault now")
 
 
 def test_a_held_file_is_shared_only_after_a_yes(page, mesh):

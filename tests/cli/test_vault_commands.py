@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -69,6 +70,51 @@ def test_log_show_and_restore(mesh, cli):
     assert "There is no" in cli(pi, "show", "media/clip.bin", "--at", "2h", code=3)
     assert "outside the vault" in cli(pi, "show", "../workspace/SOUL.md", code=3)
     assert "--at" in cli(pi, "restore", code=3)
+
+
+def test_diff_undo_and_log_since(mesh, cli):
+    desk, pi = mesh
+    for text in ("one\ntwo\n", "one\n2\n", "zero\none\n2\n"):
+        save(desk.vault / "count.md", text)
+        desk.sync()
+    _, edit, first = (c["commit"][:8] for c in pi.call("log", path="count.md")["commits"])
+    assert cli(pi, "diff", "--at", edit).endswith("count.md\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n")
+    assert cli(pi, "undo", edit, "--dry-run") == "Would change count.md\n"
+    assert "loremesh undo" in cli(pi, "undo", edit)
+    assert read(pi.vault / "count.md") == b"zero\none\ntwo\n"
+    rows = cli(pi, "log", "--since", first).splitlines()[1:]
+    assert [row.split()[-2] for row in rows] == ["restored", "edited", "edited"]
+    assert "one commit" in cli(pi, "diff", "--at", "2h", code=3)
+    assert "--keep NODE" in cli(pi, "resolve", "count.md", "--whole", code=3)
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_history_is_read_with_the_node_stopped_and_nothing_is_written(mesh, cli, how):
+    desk, pi = mesh
+    save(pi.vault / "last.md", f"{how.name}\n")
+    pi.sync()
+    commands = [("log",), ("log", "--json"), ("diff",), ("show", "last.md"), ("conflicts",)]
+    running = [cli(pi, *words) for words in commands]
+    pi.stop(how)
+
+    def home():
+        return {path: path.stat().st_mtime_ns for path in (pi.home.path, *pi.home.path.rglob("*"))}
+
+    try:
+        wait_for(lambda: home() == home())  # a killed node's git may still be ending
+        before = home()
+        assert [cli(pi, *words) for words in commands] == running
+        assert home() == before
+        assert "not running" in cli(pi, "restore", "last.md", "--at", "1h", code=3)
+    finally:
+        pi.launch()
+
+    def has_started():
+        assert cli(pi, "show", "last.md") == f"{how.name}\n"  # all through its start
+        return pi.home.endpoint.stat().st_mtime_ns > before[pi.home.endpoint]
+
+    wait_for(has_started)
+    all_connected(desk, pi.ready())
 
 
 def test_copies_and_hard_links_of_private_files_are_held(mesh, cli):

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from tests.support.vaults import Replica, meet
-from vault.history import log
 
 nodes = picks = st.integers(0, 59)
 names = st.sampled_from(["a.md", "b.md", "A.md", "d/a.md", "d/c.md", "d", "e.bin"])
@@ -117,7 +116,7 @@ class Lives(RuleBasedStateMachine):
         assert Counter(shared.splitlines(keepends=True)) == Counter([SHARED, *self.appended])
         history, texts = first.history, list(first.files.values())
         for version in (version for conflict in first.listed for version in conflict.versions):
-            if note := log.version_at(history, version.path, version.commit):
+            if note := first.vault.version_at(version.path, version.commit):
                 texts.append(history.objects.read(note.blob).decode())
         found = {line for text in texts for line in text.splitlines(keepends=True)}
         assert self.written - self.removed - found == set()

@@ -11,7 +11,7 @@ import msgspec
 from protocol.commits import SECOND
 from vault.history.commits import History
 from vault.history.graph import Indexed
-from vault.history.log import Moment, find_commit
+from vault.history.moments import Moment, find_commit
 
 _OLD_IN_A_ROW = 2000  # commits from before a time, after which none since then is looked for
 

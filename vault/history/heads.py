@@ -1,6 +1,6 @@
 """The table of heads: adds a commit's edits, and settles the heads that they touch into notes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import msgspec
@@ -13,6 +13,7 @@ from vault.history.graph import Indexed
 from vault.history.merges import Merges, UnmergedError
 from vault.history.notes import Notes
 from vault.history.settle import Content, place_heads, settle
+from vault.history.stood import Stood
 from vault.history.versions import Versions
 from vault.store.index import EACH, Index, encode, listed, under
 
@@ -23,6 +24,7 @@ _SETTLED_AT_ONCE = 2000
 class Heads:
     def __init__(self, index: Index, versions: Versions, notes: Notes, merges: Merges) -> None:
         self._index, self._versions, self._notes, self._merges = index, versions, notes, merges
+        self.stood = Stood(index)
         self._waiting: dict[str, str | None] | None = None  # while the present is being settled
 
     def once_held(self, path: str, blob: str) -> bool:
@@ -31,12 +33,20 @@ class Heads:
 
     def merge(self, path: str, heads: Sequence[Edit]) -> Content:
         try:
-            return self._merges.merge(path, heads)
+            blob, size, clashes = self._merges.merge(path, heads)
         except UnmergedError as error:
             if self._waiting is None:
                 raise
             self._waiting[path] = error.fault
             return None, 0, []
+        self.stood.add(heads, blob, size)
+        return blob, size, clashes
+
+    def places(self, origins: Iterable[str]) -> list[str]:
+        """The paths that these notes have now."""
+        query = f"""SELECT DISTINCT coalesce(place, live_path) FROM heads
+            WHERE live_path NOT NULL AND origin IN {EACH} ORDER BY 1"""
+        return self._index.column(query, listed(origins))
 
     def is_resolved(self, conflict: Conflict) -> bool:
         query = "SELECT conflict FROM resolved WHERE version = ?"

@@ -1,6 +1,6 @@
 """The tables of edits and their operations: every version of every note."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -54,6 +54,25 @@ class Versions:
         """The commit and id of each edit to a note that was ever at or below a path, in order."""
         query = f"SELECT seq, id FROM edits WHERE {_SAME_NOTES} ORDER BY id"
         return self._index.execute(query, [path, *under(path)]).fetchall()
+
+    def ids_of_notes(self, origins: Iterable[str]) -> list[tuple[int, int]]:
+        """The commit and id of each edit to these notes, in order."""
+        query = f"SELECT seq, id FROM edits WHERE origin IN {EACH} ORDER BY id"
+        return self._index.execute(query, [listed(origins)]).fetchall()
+
+    def of_notes(self, origins: Iterable[str]) -> list[Edit]:
+        return self.get(edit for _, edit in self.ids_of_notes(origins))
+
+    def after(self, edit: Edit) -> Iterator[Edit]:
+        """The edits that came to an edit's path after it, in order."""
+        query = "SELECT data FROM edits WHERE path = ? AND seq > ? ORDER BY seq"
+        rows = self._index.execute(query, [edit.path, self._graph.seq_of(edit.commit)])
+        return (_decode(data) for (data,) in rows)
+
+    def last_before(self, edit: Edit) -> Edit | None:
+        """The edit that came to an edit's path just before it."""
+        query = "SELECT data FROM edits WHERE path = ? AND seq < ? ORDER BY seq DESC LIMIT 1"
+        return self._first(query, edit.path, self._graph.seq_of(edit.commit))
 
     def next_id(self) -> int:
         return (self._index.value("SELECT max(id) FROM edits") or 0) + 1

@@ -7,32 +7,46 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from protocol.commits import Change
 from protocol.errors import LoremeshError
 from protocol.paths import is_within, normal
 from vault.folder.holds import UNDONE_BY_RESTORE
 from vault.folder.records import File, Files
 from vault.folder.states import States
 from vault.folder.tree import OWN
-from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Note
-from vault.history.log import Moment, notes_at, version_at
+from vault.history.moments import BEFORE, Moment, find_commit, notes_at, version_at
+from vault.review.plan import Plan, Wanted
 
 
-def changes_back_to(history: History, author: Author, path: str, moment: Moment) -> list[Change]:
-    """The edits that would make a path, and all below it, as it was at a moment."""
-    current = {note.path: note for note in history.notes.under(path)}
-    version = version_at(history, path, moment) if path in current else None
+def going_back(history: History, path: str, moment: Moment, to: str | None = None) -> Plan:
+    """The plan that makes a path, and all below it, as it was. One note may go `to` another path.
+
+    A file never takes the place of a folder, nor a folder that of a file.
+    """
+    is_note = bool(to or history.notes.get(path).heads)
+    version = version_at(history, path, moment) if is_note else None
     then = {path: version} if version else notes_at(history, path, moment)
-    if not then:
+    if path in then:
+        return {to or path: Wanted(then[path])}
+    if not then and not _is_before_a_restore(history, path, moment):
         raise LoremeshError(f"{path or 'The vault'} held nothing then. See: loremesh log")
-    changes = []
-    for name in sorted(current.keys() | then.keys()):
-        note, wanted = current.get(name, Note(name)), then.get(name, Note(name))
-        if note.blob != wanted.blob:
-            changes.append(author.change(note, wanted.blob, wanted.size, cause="restore"))
-    return changes
+    now = [note for note in history.notes.under(path) if note.blob]
+    gone = [note for note in now if note.path not in then and (note.path != path or not then)]
+    plan = {note.path: Wanted(Note(note.path)) for note in gone}
+    renamed = {edit.origin: note.path for note in gone for edit in history.versions.get(note.heads)}
+    for name, wanted in then.items():
+        origins = (edit.origin for edit in history.versions.get(wanted.heads if renamed else ()))
+        plan[name] = Wanted(wanted, next(filter(None, map(renamed.get, origins)), None))
+    return plan
+
+
+def _is_before_a_restore(history: History, path: str, moment: Moment) -> bool:
+    """Going back to when there was nothing is a slip, unless it undoes a restore."""
+    if not isinstance(moment, str) or not moment.endswith(BEFORE):
+        return False
+    edits = history.versions.get(find_commit(history, moment.removesuffix(BEFORE)).edits)
+    return any(edit.cause == "restore" and is_within(edit.path, path) for edit in edits)
 
 
 def refuse_if_held(states: States, paths: set[str]) -> None:

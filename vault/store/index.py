@@ -48,6 +48,10 @@ CREATE TABLE IF NOT EXISTS resolved (version BLOB, conflict BLOB, UNIQUE (versio
 -- history.merges
 CREATE TABLE IF NOT EXISTS merged (blob TEXT PRIMARY KEY) WITHOUT ROWID;
 
+-- history.stood
+CREATE TABLE IF NOT EXISTS stood (
+    origin TEXT, fork TEXT, blob TEXT, size INTEGER, PRIMARY KEY (origin, fork)) WITHOUT ROWID;
+
 -- history.notes
 CREATE TABLE IF NOT EXISTS notes (
     path TEXT PRIMARY KEY, blob TEXT, conflicts INTEGER, revision INTEGER, due INTEGER, data BLOB

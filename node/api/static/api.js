@@ -3,7 +3,6 @@
 export class SignedOut extends Error {}
 export class Unreachable extends Error {}
 
-const LONGEST_SHOWN = 256 * 1024;
 const PATIENCE_MS = 4000;
 const SILENT = "The node is not answering.";
 const remembered = new Map();
@@ -54,24 +53,7 @@ function remember(question, ask) {
   return remembered.get(key);
 }
 
-/** A version of a note as {text}, or {absence} with the reason why it cannot be shown. */
-export function readNote(path, at) {
-  return remember(["show", path, at], async () => {
-    let response;
-    try {
-      response = await request("show", { path, at });
-    } catch (error) {
-      if (error instanceof SignedOut || error instanceof Unreachable) throw error;
-      return { absence: error.message, missing: true };
-    }
-    if (response.headers.get("Content-Length") > LONGEST_SHOWN) {
-      await response.body.cancel();
-      return { absence: "It is too large to show here." };
-    }
-    const text = await response.text();
-    return text.includes("\0") ? { absence: "It is not text, so it cannot be shown." } : { text };
-  });
-}
+export const readBytes = async (path, at) => (await request("show", { path, at })).blob();
 
 export function openEvents() {
   const protocols = ["loremesh", localStorage.getItem("token")];

@@ -1,11 +1,13 @@
-// Conflicts, with their versions side by side.
+// Conflicts: choose a side of each clash, see the result, and save it.
 
-import { action } from "./actions.js";
-import { call, read, readNote } from "./api.js";
+import { action, redraw } from "./actions.js";
+import { SignedOut, Unreachable, call, read } from "./api.js";
+import { clashCard } from "./clash.js";
 import { h } from "./dom.js";
-import { absent, effect, lacking, lines } from "./lines.js";
-import { address, empty, heading, noteLink, paged, pill } from "./parts.js";
-import { moment } from "./words.js";
+import { absent, contextOf, counts, lines, size } from "./lines.js";
+import { address, empty, heading, noteLink, paged } from "./parts.js";
+import { pickerRow } from "./picker.js";
+import { capital } from "./words.js";
 
 const KINDS = {
   overlap: "The same part was changed. The last write won.",
@@ -15,126 +17,141 @@ const KINDS = {
   join: "A joining node had another version. The mesh's stayed.",
   "stale-save": "It was saved without lines that had just arrived from another node.",
 };
+const drafts = new Map(); // by path: the choices so far, and the clashes that they were made for
+let settling; // the path that this page is settling
+let settled; // the last one that it settled, with the commit that did
 
 export async function conflicts(status, parameters) {
   const asked = location.hash;
   const listed = (await read("conflicts", { texts: false })).conflicts;
   const paths = [...new Set(listed.map((conflict) => conflict.path))];
+  const wanted = parameters.get("path");
+  // Only after settling one here does the page go on to the next.
+  const goesOn = !wanted || (!paths.includes(wanted) && wanted === settling);
+  const path = goesOn ? (paths.find((each) => each > (wanted ?? "")) ?? paths[0]) : wanted;
+  if (goesOn && location.hash === asked) {
+    history.replaceState(null, "", address("conflicts", path ? { path } : {}));
+    settling = null;
+  }
   const top = heading(
     "Conflicts",
-    "Edits that clashed. Whichever you keep, every version stays in history.",
+    "Edits that clashed. Only the clashing lines change, and every version stays in history.",
+    settled && h("a.button", { href: address("history", { commit: settled }) }, "See or undo the last"),
   );
-  if (!paths.length) {
-    const text =
-      "When two nodes change the same lines at once, the versions show here side by side.";
+  if (!path) {
+    const text = "When two nodes change the same lines at once, you choose between them here.";
     return [top, empty("good", "No conflicts", text)];
   }
-  // After one is settled, go on to the one that follows it.
-  const wanted = parameters.get("path") ?? "";
-  const path = paths.includes(wanted) ? wanted : (paths.find((each) => each > wanted) ?? paths[0]);
-  // A conflict that comes in later must not take the place of the one being read.
-  if (location.hash === asked) history.replaceState(null, "", address("conflicts", { path }));
+  const isOpen = paths.includes(path);
   const row = (each) =>
-    h(
-      "li",
-      { "data-key": each },
-      h(
-        "a",
-        { href: address("conflicts", { path: each }), "aria-current": each === path && "true" },
-        h("bdi", each),
-      ),
-    );
-  const list = h(
-    "nav.card.picker",
-    { "aria-label": "Notes in conflict" },
-    paged("conflicts", paths, row),
-  );
-  return [
-    top,
-    h(paths.length > 1 ? "div.split" : "div", paths.length > 1 && list, await comparison(path)),
-  ];
+    pickerRow(each, address("conflicts", { path: each }), each === path, h("bdi", each));
+  const list =
+    isOpen &&
+    paths.length > 1 &&
+    h("nav.card.picker", { "aria-label": "Notes in conflict" }, paged("conflicts", paths, row));
+  const kinds = listed.filter((conflict) => conflict.path === path).map(({ kind }) => KINDS[kind]);
+  const content = isOpen ? await review(path, kinds.join(" ")) : gone(path, paths);
+  return [top, h(list ? "div.split" : "div", list, content)];
 }
 
-async function comparison(path) {
-  const [{ conflicts }, current] = await Promise.all([read("conflicts", { path }), readNote(path)]);
-  const every = conflicts.flatMap((conflict) => conflict.versions);
-  const versions = [...new Map(every.map((version) => [version.commit, version])).values()];
-  const keep = (choice, outcome) => async () => {
-    await call("resolve", { path, keep: choice });
-    return `Settled ${path}: ${outcome}.`;
+function gone(path, paths) {
+  const next = paths.find((each) => each > path) ?? paths[0];
+  return empty(
+    "good",
+    "This conflict is no longer open",
+    [noteLink(path), " was settled or renamed elsewhere. Its history shows by whom."],
+    next && h("a.button", { href: address("conflicts", { path: next }) }, "Go to the next conflict"),
+  );
+}
+
+async function review(path, lead) {
+  const key = `result ${path}`;
+  const draft = drafts.get(path);
+  const found = await read("review", { path, ...draft, context: contextOf(key) }).catch((error) => {
+    if (error instanceof SignedOut || error instanceof Unreachable) throw error;
+    return { clashes: [], steps: [], trouble: error.message };
+  });
+  const { clashes, seen } = found;
+  const isOutdated = draft && draft.seen !== seen;
+  const choices = draft && !isOutdated ? draft.choices : clashes.map(() => null);
+  function choose(chosen) {
+    drafts.set(path, { seen, choices: chosen });
+    redraw();
+  }
+  const save = (chosen) => async () => {
+    settling = path;
+    const body = found.trouble ? { path } : { path, seen, choices: chosen };
+    const { commit } = await call("resolve", body).catch((error) => {
+      settling = null;
+      throw error;
+    });
+    drafts.delete(path);
+    settled = commit;
+    return `Settled ${path}.`;
   };
-  const isText =
-    /\.(md|markdown|txt)$/i.test(path) && versions.every((v) => v.text !== null && !v.deleted);
-  const isMerged = current.text !== undefined && versions.every((v) => v.text !== current.text);
+  const card = (clash, index) =>
+    clashCard(clash, index, choices[index], (choice) => choose(choices.with(index, choice)));
   return h(
     "section.stack",
-    { "data-key": path, "aria-label": path },
+    // With other clashes it is another section, so that no button changes its meaning in place.
+    { "data-key": `${path} ${seen}`, "aria-label": path },
     h(
       "div.subheading",
-      h(
-        "div",
-        h("h2", noteLink(path)),
-        h("p.muted", [...new Set(conflicts.map(({ kind }) => KINDS[kind]))].join(" ")),
-      ),
-      h(
-        "div.buttons",
-        isText &&
-          action(
-            versions.length > 2 ? "Keep all" : "Keep both",
-            path,
-            keep("both", "kept every text"),
-          ),
-        action("Keep as it stands", path, keep(null, "kept it as it stands")),
-      ),
+      h("div", h("h2", noteLink(path)), h("p.muted", lead)),
+      h("div.buttons", forAll(clashes, choose), afterStaleSave(path, clashes, save)),
     ),
-    h(
-      "div.versions",
-      versions.map((version) => side(path, version, versions, current, keep)),
-    ),
-    isMerged &&
-      h(
-        "article.card",
-        h("header", h("h3", "The note as it stands")),
-        lines(`${path} now`, current.text, differing(current.text, versions)),
-      ),
+    isOutdated && h("p.card.remark", "The clashes have changed since you chose. Choose again."),
+    clashes.map(card),
+    result(key, path, found, save(choices)),
   );
 }
 
-const differing = (text, versions) =>
-  versions.flatMap((other) =>
-    other.text === null || other.deleted ? [] : lacking(text, other.text),
+/** Buttons that make the same choice at every clash. */
+function forAll(clashes, choose) {
+  const button = (label, pick) =>
+    h("button.button", { onclick: () => choose(clashes.map(pick)) }, label);
+  const sideOf = (node) => (clash) => {
+    const number = clash.sides.findLastIndex((side) => side.node === node);
+    return number < 0 ? null : number;
+  };
+  const nodes = new Set(clashes.flatMap(({ sides }) => sides.map((side) => side.node)));
+  return (
+    clashes.length > 1 && [
+      [...nodes].map((node) => button(["All from ", h("bdi", node)], sideOf(node))),
+      clashes.every((clash) => clash.both) && button("Both for all", () => "both"),
+    ]
   );
+}
 
-function side(path, version, versions, current, keep) {
-  const { node, commit, text, deleted, stands } = version;
-  const body = deleted
-    ? absent("It was deleted here.")
-    : text === null
-      ? absent("It is large or not text, so it cannot be shown.")
-      : lines(`${path} ${commit}`, text, differing(text, versions));
+/** The guess that a save was stale, or that it was not, is reversed in one step. */
+function afterStaleSave(path, clashes, save) {
+  if (!clashes.length || clashes.some((c) => c.kind !== "stale-save" || c.scope !== "lines")) return;
+  return clashes.some((clash) => clash.both)
+    ? action("Bring the lines back", path, save(clashes.map(() => "both")))
+    : action("Remove the lines after all", path, save(clashes.map(() => 0)));
+}
+
+function result(key, path, { steps, result: note, trouble }, save) {
+  const effects = steps.map((step) =>
+    step.action === "delete"
+      ? ["Deletes ", h("bdi", step.path), ". "]
+      : `${note.rows ? capital(counts(note)) : "Replaces the whole file"}. `,
+  );
+  const isDeleted = note?.size === null;
   return h(
-    "article.card.version",
-    { "data-key": commit, "aria-label": `Version by ${node}` },
+    "article.card",
+    { "data-key": "result", "aria-label": "Result" },
     h(
-      "header.byline",
-      h("h3", h("bdi", node)),
-      stands && pill("In the vault now", "accent"),
-      h(
-        "p.muted",
-        moment(version.time),
-        version.path !== path && [" · as ", h("bdi", version.path)],
-      ),
+      "header",
+      h("div", h("h3", "Result"), h("p.muted", steps.length ? effects : "No file changes.")),
+      action(steps.length ? "Save this result" : "Keep as it stands", path, save, {
+        style: "primary",
+      }),
     ),
-    body,
-    h(
-      "footer",
-      h("span.muted", effect(version, current)),
-      action(
-        "Keep this one",
-        `${node}, ${commit.slice(0, 8)}`,
-        keep(commit, `kept ${node}'s version`),
-        { style: "primary" },
-      ),
-    ),
+    trouble
+      ? absent(trouble)
+      : note.rows?.length && !isDeleted
+        ? lines(key, note.rows)
+        : absent(isDeleted ? "The note is deleted." : `A file of ${size(note.size)}.`),
   );
 }

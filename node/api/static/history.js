@@ -1,23 +1,29 @@
-// The vault's history, and one note's versions with restore.
+// The history of the vault or a folder, and the search for a note.
 
-import { action, redraw } from "./actions.js";
-import { call, read, readNote } from "./api.js";
+import { redraw } from "./actions.js";
+import { call, read } from "./api.js";
+import { commitList, folderLink, ofCommit, trail } from "./commits.js";
 import { h } from "./dom.js";
-import { absent, effect, lacking, lines } from "./lines.js";
-import { address, empty, heading, icon, more, noteLink, pill, shownOf, when } from "./parts.js";
-import { moment, number } from "./words.js";
+import { address, empty, heading, icon, more, noteLink, pill, shownOf } from "./parts.js";
+import { ofNote } from "./versions.js";
 
-const CHANGES_SHOWN = 3;
+// Reading every note takes a while, so names are drawn first, and one search runs at a time.
+let inTexts = {};
+let isSearching = false;
 
-export function pastVersions(status, parameters) {
-  const path = parameters.get("path");
-  return path ? ofNote(path, parameters.get("at")) : ofVault(status, parameters.get("find") ?? "");
+export async function pastVersions(status, parameters) {
+  const [path, at, commit, folder] = ["path", "at", "commit", "folder"].map((name) =>
+    parameters.get(name),
+  );
+  if (commit) return ofCommit(commit, folder ?? "");
+  if (folder) return ofFolder(folder);
+  if (path) return (await ofNote(path, at)) ?? ofFolder(path);
+  return ofVault(status, parameters.get("find") ?? "");
 }
 
-async function readLog(path) {
-  const limit = shownOf(`log ${path}`);
-  const { commits } = await read("log", { path, limit: limit + 1 });
-  return [commits.slice(0, limit), more(`log ${path}`, commits.length > limit ? Infinity : 0)];
+async function ofFolder(folder) {
+  const lead = "Open a commit to undo it, or to restore this folder to before it.";
+  return [trail(folder), heading(h("bdi", `${folder}/`), lead), await commitList(folder)];
 }
 
 async function ofVault(status, query) {
@@ -25,11 +31,12 @@ async function ofVault(status, query) {
     history.replaceState(null, "", address("history", { find: target.value }));
     redraw();
   }
-  const label = "Find a note by name, even a deleted one";
+  const label = "Find a note by its name or text, even a deleted one";
+  const start = ["Save a note in ", h("code", status.vault.path), " to start it."];
   return [
     heading(
       "History",
-      "Every saved version of every note. Open one to read its past or restore it.",
+      "Every version of every note. Open a note to restore it, or a commit to undo it.",
     ),
     h("input.search", {
       type: "search",
@@ -37,124 +44,64 @@ async function ofVault(status, query) {
       placeholder: label,
       "aria-label": label,
       maxlength: 200,
+      dir: "auto",
       oninput,
     }),
-    await (query.trim() ? matches(query) : latest(status)),
+    query.trim()
+      ? await matches(query, status.vault.commits)
+      : (await commitList("")) || empty("history", "No history yet", start),
   ];
 }
 
-async function matches(query) {
-  const { paths, total } = await read("paths", { query, limit: shownOf("paths") });
-  if (!total)
-    return empty("file", "No note has that name", "Try a part of its name or its folder's.");
-  const row = ({ path, deleted }) =>
+/** The notes whose text holds the query, or nothing while they are first being looked for. */
+function textMatches(query, commits) {
+  const limit = shownOf("texts");
+  const key = JSON.stringify([query, limit, commits]);
+  if (inTexts.key !== key && !isSearching) {
+    isSearching = true;
+    call("texts", { query, limit })
+      .catch((error) => ({ paths: [], error }))
+      .then((found) => {
+        [inTexts, isSearching] = [{ key, query, ...found }, false];
+        redraw();
+      });
+  }
+  return inTexts.query === query && inTexts;
+}
+
+async function matches(query, commits) {
+  const { paths, total, folders } = await read("paths", { query, limit: shownOf("paths") });
+  const texts = textMatches(query, commits);
+  const row = ({ path, deleted, renamed_to, snippet }) =>
     h(
       "li",
       { "data-key": path },
       h("span.badge", icon("file")),
-      h("span.grow", noteLink(path)),
+      h("span.grow", noteLink(path), snippet && h("span.snippet", { dir: "auto" }, snippet)),
+      renamed_to && h("span.muted", "Renamed to ", h("bdi", renamed_to)),
       deleted && pill("Deleted"),
     );
-  return h("section.card", h("ul.rows", paths.map(row)), more("paths", total));
-}
-
-async function latest(status) {
-  const [commits, older] = await readLog("");
-  if (!commits.length) {
-    return empty("history", "No history yet", [
-      "Save a note in ",
-      h("code", status.vault.path),
-      " to start it.",
-    ]);
-  }
-  function row({ commit, node, time, changed, changes }) {
-    const shown = changes.slice(0, CHANGES_SHOWN);
-    const parts = shown.map((change, index) => [
-      index ? ", " : " ",
-      change.action !== shown[index - 1]?.action && `${change.action} `,
-      noteLink(change.path),
-    ]);
-    const rest = changed > shown.length && ` and ${number(changed - shown.length)} more`;
-    return h(
-      "li.event",
-      { "data-key": commit },
-      h("span.badge.is-edit", icon("edit")),
-      h("span.grow", h("b", h("bdi", node)), parts, rest),
-      when(time),
-    );
-  }
-  return h("section.card", h("ul.rows", commits.map(row)), older);
-}
-
-async function ofNote(path, at) {
-  const [[commits, older], current] = await Promise.all([readLog(path), readNote(path)]);
-  const actionOf = (entry) => entry.changes[0]?.action ?? "edited";
-  const chosen =
-    commits.find((entry) => entry.commit === at) ??
-    commits.find((entry) => actionOf(entry) !== "deleted") ??
-    commits[0];
-  const { commit, node, time } = chosen;
-  const version =
-    actionOf(chosen) === "deleted"
-      ? { absence: "It was deleted here.", missing: true }
-      : await readNote(path, commit);
-  const isText = version.text !== undefined;
-  const isCurrent = isText && version.text === current.text;
-  const marks = isText && current.text !== undefined ? lacking(version.text, current.text) : [];
-  async function restore() {
-    const { restored } = await call("restore", { path, at: commit });
-    return restored.length
-      ? `Restored ${path} to its version of ${moment(time)}.`
-      : `${path} is that version already.`;
-  }
-  const row = (entry) =>
+  const folderRow = (folder) =>
     h(
       "li",
-      { "data-key": entry.commit },
-      h(
-        "a",
-        {
-          href: address("history", { path, at: entry.commit }),
-          "aria-current": entry === chosen && "true",
-        },
-        h("span", h("b", h("bdi", entry.node)), ` ${actionOf(entry)}`),
-        h("span.muted", moment(entry.time)),
-      ),
+      { "data-key": `${folder}/` },
+      h("span.badge", icon("history")),
+      h("span.grow", folderLink(folder, `${folder}/`)),
+      pill("Folder"),
     );
-  const lead = current.missing
-    ? "It is not in the vault now. Restore a version to bring it back."
-    : "Restoring saves a new version on every member. Every earlier one stays here.";
-  return [
-    h("a.back", { href: address("history") }, "← History"),
-    heading(h("bdi", path), lead),
+  const card = (title, rows, rest) =>
+    rows.length > 0 &&
     h(
-      "div.split",
-      h("nav.card.picker", { "aria-label": "Versions" }, h("ul.rows", commits.map(row)), older),
-      h(
-        "article.card.version",
-        { "data-key": commit, "aria-label": "Chosen version" },
-        h(
-          "header",
-          h(
-            "div",
-            h("h2", h("bdi", node), ", ", when(time)),
-            h(
-              "p.muted",
-              h("code", commit.slice(0, 10)),
-              marks.length > 0 && " · marked lines are not in the note now",
-            ),
-          ),
-          isCurrent && pill("In the vault now", "accent"),
-        ),
-        isText ? lines(`${path} ${commit}`, version.text, marks) : absent(version.absence),
-        !isCurrent &&
-          !version.missing &&
-          h(
-            "footer",
-            h("span.muted", effect(version, current)),
-            action("Restore this version", path, restore, { style: "primary" }),
-          ),
-      ),
-    ),
-  ];
+      "section.card",
+      { "data-key": title, "aria-label": title },
+      h("header", h("h2", title)),
+      h("ul.rows", rows),
+      rest,
+    );
+  const byName = card("By name", [...folders.map(folderRow), ...paths.map(row)], more("paths", total));
+  if (!texts) return [byName, h("p.muted", "Looking in the notes' text…")];
+  if (texts.error) return [byName, h("p.muted", texts.error.message)];
+  const byText = card("By text", texts.paths.map(row), more("texts", texts.more ? Infinity : 0));
+  const nothing = empty("file", "No note has those words", "Try fewer, or a part of one.");
+  return byName || byText ? [byName, byText] : nothing;
 }

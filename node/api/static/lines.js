@@ -1,62 +1,92 @@
-// A note's text, with the lines marked that another version lacks.
+// Draws a note's lines and what changed in them, or a picture, or a size.
 
 import { redraw } from "./actions.js";
+import { readBytes } from "./api.js";
 import { h } from "./dom.js";
-import { plural } from "./words.js";
+import { number, plural } from "./words.js";
 
-const CONTEXT = 3;
-const SHORT = 40;
-const DRAWN_AT_FIRST = 400;
-const unfolded = new Set();
+const PICTURE = /\.(png|jpe?g|gif|webp|avif|bmp|ico)$/i;
+const LARGEST_PICTURE = 20 * 2 ** 20;
+const PICTURES_KEPT = 24;
+const PICTURE_PIXELS = 900;
+const TAGS = { "+": "ins", "-": "del" };
+const contexts = new Map();
+const pictures = new Map();
 
-const split = (text) => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []);
-
-/** The indexes of the lines of `text` that `other` lacks. A repeated line counts each time. */
-export function lacking(text, other) {
-  const spare = new Map();
-  for (const line of split(other)) spare.set(line, (spare.get(line) ?? 0) + 1);
-  return split(text).flatMap((line, index) => {
-    const count = spare.get(line) ?? 0;
-    spare.set(line, count - 1);
-    return count > 0 ? [] : [index];
-  });
-}
-
-/** A version replaces the whole note, with whatever was merged or written since. */
-export function effect({ text, deleted }, current) {
-  if (deleted) return "Deletes the note";
-  if (current.missing) return "Brings the note back";
-  if (typeof text !== "string" || current.text === undefined) return "Replaces the whole file";
-  if (text === current.text) return "Changes nothing";
-  return `Adds ${plural(lacking(text, current.text).length, "line")}, removes ${lacking(current.text, text).length}`;
-}
+/** How many unchanged lines to ask for around each change. It grows as folds are opened. */
+export const contextOf = (key) => contexts.get(key) ?? 3;
 
 export const absent = (reason) => h("p.absent", reason);
 
-/** In a long note, the stretches far from any mark are folded. */
-export function lines(key, text, marks = []) {
-  const all = split(text);
-  if (!all.length) return absent("The file is empty.");
-  const marked = new Set(marks);
-  const near = new Set();
-  for (const mark of marks) for (let d = -CONTEXT; d <= CONTEXT; d++) near.add(mark + d);
+/** Each row is [sign, number, parts], and every second part is marked. */
+export function lines(key, rows, label = "Text") {
   function onclick() {
-    unfolded.add(key);
+    contexts.set(key, Math.min(Math.max(contextOf(key) * 4, 1000), 1e6));
     redraw();
   }
-  const rows = [];
-  let folded = 0;
-  function endFold() {
-    if (folded) rows.push(h("button.fold", { onclick }, `Show ${plural(folded, "more line")}`));
-    folded = 0;
+  function row([sign, count, parts]) {
+    if (sign === "…") return h("button.fold", { onclick }, `Show ${plural(count, "more line")}`);
+    const words = parts.map((part, index) => part && (index % 2 ? h("mark", part) : part));
+    const text = h(TAGS[sign] ?? "span", { dir: "auto" }, words);
+    return h("div.line", { "data-number": count, "data-sign": sign }, text);
   }
-  all.forEach((line, index) => {
-    const matters = all.length <= SHORT || !marks.length || near.has(index);
-    if (!unfolded.has(key) && !(matters && rows.length < DRAWN_AT_FIRST)) return void folded++;
-    endFold();
-    const content = h(marked.has(index) ? "mark" : "span", line);
-    rows.push(h("div.line", { "data-number": index + 1 }, content));
-  });
-  endFold();
-  return h("div.lines", { tabindex: 0, role: "group", "aria-label": "Text" }, rows);
+  // Only what may scroll needs to take the focus.
+  const tabindex = rows.length > 12 && 0;
+  return h("div.lines", { tabindex, role: "group", "aria-label": label }, rows.map(row));
+}
+
+export function size(bytes) {
+  if (bytes < 1024) return plural(bytes, "byte");
+  const power = Math.min(Math.floor(Math.log2(bytes) / 10), 3);
+  return `${(bytes / 1024 ** power).toFixed(1)} ${["KiB", "MiB", "GiB"][power - 1]}`;
+}
+
+export const counts = ({ added, removed }) =>
+  `adds ${plural(added, "line")}, removes ${number(removed)}`;
+
+/** A version that has no lines to show: its size and, if it is a picture, that. */
+export function figure(path, at, bytes, caption) {
+  const image = PICTURE.test(path) && bytes <= LARGEST_PICTURE && pictureOf(path, at);
+  const facts = [caption, image && `${image.width} × ${image.height}`, size(bytes)];
+  return h(
+    "figure",
+    image && canvas(image, `${path} ${at}`),
+    h("figcaption", facts.filter(Boolean).join(" · ")),
+  );
+}
+
+/** The decoded picture, once it has come. The page is drawn again then. */
+function pictureOf(path, at) {
+  const key = `${path} ${at}`;
+  if (!pictures.has(key)) {
+    if (pictures.size >= PICTURES_KEPT) pictures.delete(pictures.keys().next().value);
+    pictures.set(key, null);
+    readBytes(path, at)
+      .then((bytes) => createImageBitmap(bytes))
+      .then((image) => (pictures.set(key, image), redraw()))
+      .catch(() => {}); // it is no picture after all, or not here: its size is still shown
+  }
+  return pictures.get(key);
+}
+
+// A canvas needs no address for the picture, which the page's content policy would refuse.
+function canvas(image, key) {
+  const scale = Math.min(1, PICTURE_PIXELS / Math.max(image.width, image.height));
+  const [width, height] = [image.width, image.height].map((side) => Math.ceil(side * scale));
+  const element = h("canvas", { width, height, role: "img", "aria-label": "Preview" });
+  element.dataset.key = key;
+  element.getContext("2d").drawImage(image, 0, 0, width, height);
+  return element;
+}
+
+/** What the commit `at` did to one file. */
+export function change(key, at, { path, renamed_from, rows, size, old_size, absence }) {
+  if (absence) return absent(absence);
+  if (rows) return rows.length ? lines(key, rows) : absent("The file is empty.");
+  const before = `${at.split("+")[0]}${at.includes("+") ? "" : "~"}`;
+  return h(
+    "div.pictures",
+    old_size !== null && figure(renamed_from ?? path, before, old_size, "Before"),
+    size !== null && figure(path, at, size, old_size !== null && "After"),
+  );
 }

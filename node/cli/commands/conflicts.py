@@ -7,8 +7,8 @@ loremesh conflicts plans/launch.md
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from node.cli.output import Colour, conclude, local_time, say
-from node.client import call
+from node.cli.history import COLOURS, read, short
+from node.cli.output import conclude, local_time, plural, say
 from node.home import Home
 
 _KINDS = {
@@ -19,7 +19,7 @@ _KINDS = {
     "join": "a joining node had another version; the mesh's stayed",
     "stale-save": "it was saved without lines that had just arrived from another node",
 }
-_DIFF_COLOURS: dict[str, Colour] = {"-": "red", "+": "green"}
+_PARTS = ("lines", "key")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,29 +27,42 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(home: Home, args: Namespace) -> int:
-    result = call(home, "conflicts", path=args.path)
+    result = read(home, "conflicts", path=args.path)
     if args.json or not result["conflicts"]:
         return conclude(args.json, result, "No conflicts.")
     for conflict in result["conflicts"]:
         say(f"{conflict['path']}: {conflict['kind']} ({_KINDS[conflict['kind']]})", "bold")
-        for version in conflict["versions"]:
+        by_line = [clash for clash in conflict["clashes"] or () if clash["scope"] in _PARTS]
+        for clash in by_line:
+            _say_clash(clash)
+        for version in () if by_line else conflict["versions"]:
             _say_version(version, conflict["path"])
         say()
-    say("Lines with - are in that version only; lines with + are in the note now.", "dim")
-    say("Settle one: loremesh resolve PATH [--keep NODE|both]")
+    say("Lines with + are in the note now; lines with - are not.", "dim")
+    say("Settle one: loremesh resolve PATH [--keep NODE|both] [--dry-run]")
     return 0
 
 
+def _say_clash(clash: dict[str, Any]) -> None:
+    say(f"  At {'.'.join(clash['key'])}:" if clash["key"] else f"  At line {clash['line']}:")
+    for side in clash["sides"]:
+        stands = side is clash["sides"][-1]
+        say(f"    {_who(side)}" + ("" if side["lines"] else "  has no lines here"))
+        for line in side["lines"]:
+            say(f"      {'+' if stands else '-'}{line}", "green" if stands else "red")
+
+
+def _who(version: dict[str, Any]) -> str:
+    return f"{version['node']}  {local_time(version['time'])}  {short(version['commit'])}"
+
+
 def _say_version(version: dict[str, Any], path: str) -> None:
-    remarks = []
-    if version["deleted"]:
-        remarks.append("deleted it")
+    remarks = ["deleted it" if version["deleted"] else plural(version["size"], "byte")]
     if version["stands"]:
         remarks.append("in the vault now")
     if version["path"] != path:
         remarks.append(f"as {version['path']}")
-    who = (version["node"], local_time(version["time"]), version["commit"][:10])
-    say("  " + "  ".join([*who, *remarks]))
+    say("  " + "  ".join([_who(version), *remarks]))
     if not version["deleted"]:
         for line in (version["diff"] or "").splitlines():
-            say(f"    {line}", _DIFF_COLOURS.get(line[:1], "dim"))
+            say(f"    {line}", COLOURS.get(line[:1], "dim"))

@@ -2,37 +2,57 @@
 
 loremesh log
 loremesh log plans/launch.md --limit 200
+loremesh log --since yesterday
 """
 
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from node.cli.history import path_of, read, short
 from node.cli.output import conclude, local_time, say, say_table
-from node.client import call
 from node.home import Home
+from protocol import limits
+from protocol.errors import LoremeshError
+
+_USUAL, _MOST = 50, 100_000
+_PATHS_PRINTED = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", nargs="?", default="")
-    parser.add_argument("--limit", metavar="N", type=int, default=50, help="default: 50")
+    parser.add_argument("--since", metavar="WHEN", help="COMMIT, 2h, yesterday; names every path")
+    parser.add_argument("--limit", metavar="N", type=int, help="default: 50, or all since WHEN")
 
 
 def run(home: Home, args: Namespace) -> int:
-    result = call(home, "log", path=args.path, limit=args.limit)
+    limit = (_MOST if args.since else _USUAL) if args.limit is None else args.limit
+    if not 0 < limit <= _MOST:
+        raise LoremeshError(f"--limit must be from 1 to {_MOST}.")
+    paths = limits.COMMIT_CHANGES if args.since else _USUAL if args.json else _PATHS_PRINTED
+    result = read(home, "log", path=args.path, limit=limit, since=args.since, paths=paths)
     if args.json or not result["commits"]:
-        return conclude(args.json, result, "No edits yet. Save a note in the vault.")
-    rows = [
-        (c["commit"][:10], local_time(c["time"]), c["node"], _what(c)) for c in result["commits"]
-    ]
-    say_table(("COMMIT", "TIME", "NODE", "CHANGE"), rows)
-    if len(rows) == args.limit:
-        say(f"These are the last {args.limit}. For more, raise --limit.", "dim")
+        nothing = "Nothing has changed since then." if args.since else ""
+        return conclude(args.json, result, nothing or "No edits yet. Save a note in the vault.")
+    entries = sorted(result["merged"] + result["commits"], key=lambda entry: -entry["time"])
+    say_table(("COMMIT", "TIME", "NODE", "CHANGE"), [row for e in entries for row in _rows(e)])
+    if len(result["commits"]) == limit:
+        say(f"These are the last {limit}. For more, raise --limit.", "dim")
+    if result["renamed_to"]:
+        say(f"This note is now {result['renamed_to']}.", "dim")
+    if result["earlier"]:
+        command = f"loremesh show PATH --at {short(result['earlier'])}"
+        say(f"Another note had this name before. Its last version: {command}", "dim")
     return 0
 
 
-def _what(commit: dict[str, Any]) -> str:
-    if not commit["changes"]:
-        return ""
-    first, more = commit["changes"][0], commit["changed"] - 1
-    source = f"{first['renamed_from']} to " if "renamed_from" in first else ""
-    return f"{first['action']} {source}{first['path']}" + (f" and {more} more" if more else "")
+def _rows(entry: dict[str, Any]) -> list[tuple[str, ...]]:
+    lines = [_what(change) for change in entry["changes"]]
+    if more := entry["changed"] - len(lines):
+        lines.append(f"and {more} more: loremesh diff --at {short(entry['commit'])}")
+    first = (short(entry["commit"]), local_time(entry["time"]), entry["node"])
+    return [(*(("", "", "") if number else first), line) for number, line in enumerate(lines)]
+
+
+def _what(change: dict[str, Any]) -> str:
+    how = " (by deleting it)" if change.get("deleted") and change["action"] != "deleted" else ""
+    return f"{change['action']} {path_of(change)}{how}"

@@ -10,7 +10,7 @@ mass deletion.
 
 from argparse import ArgumentParser, Namespace
 
-from node.cli.output import conclude
+from node.cli.history import report
 from node.cli.progress import showing_progress
 from node.client import call
 from node.home import Home
@@ -19,11 +19,11 @@ from node.home import Home
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", nargs="?", default="")
     parser.add_argument("--at", metavar="WHEN", help="COMMIT, COMMIT~ (just before), 2h, 14:00")
+    parser.add_argument("--dry-run", action="store_true", help="only say what would change")
 
 
 def run(home: Home, args: Namespace) -> int:
     with showing_progress(home):
-        result = call(home, "restore", path=args.path, at=args.at)
-    paths = result["restored"]
-    what = paths[0] if len(paths) == 1 else f"{len(paths)} files"
-    return conclude(args.json, result, f"Restored {what}." if paths else "It is as it was then.")
+        result = call(home, "restore", path=args.path, at=args.at, dry_run=args.dry_run)
+    unchanged = "It is as it was then."
+    return report(result, as_json=args.json, dry_run=args.dry_run, unchanged=unchanged)

@@ -10,7 +10,7 @@ from tests.support.needs import need
 from tests.support.nodes import tree, wait_for
 from tests.support.vaults import meet
 from vault.binding import start_over
-from vault.history.log import BEFORE
+from vault.history.moments import BEFORE
 from vault.review.diff import Comparison
 from vault.store.failures import StoreError
 from vault.store.index import remove_index

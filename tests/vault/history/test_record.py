@@ -128,7 +128,7 @@ def test_a_stale_save_keeps_both_and_is_listed_once_until_resolved(a, b):
     assert b.conflicts == [("n.md", "stale-save")]
     b.vault.resolve("n.md", lambda versions: [v for v in versions if v.node == a.identity.id][-1])
     meet(b.settle(), a)
-    assert (a.files["n.md"], a.conflicts) == (buffer, [])
+    assert (a.files["n.md"], a.conflicts) == (buffer + "later\n", [])
     assert a.vault.log("n.md", 1)[0].changes[0].action == "resolved"
 
 
@@ -141,7 +141,7 @@ def test_a_conflict_names_its_lines_even_after_later_saves(a, b):
     meet(a.save("n.md", "ONE\nfrom a\nthree\n"), b.save("n.md", "one\nfrom b\nthree\n"))
     assert named(a) == [(2, [["from a"], ["from b"]])]
     meet(a.append("n.md", "more\n").append("n.md", "again\n"), b)
-    assert named(b) == [(None, [["from a"], ["from b"]])]
+    assert named(b) == [(2, [["from a"], ["from b"]])]
 
 
 def test_a_clock_far_ahead_does_not_decide_later_contests(a, b):
