@@ -77,7 +77,7 @@ class Parts:
             preexisting=self.preexisting,
             privacy=Privacy(history.objects.stream, private),
             renames=renames,
-            bases=Bases(folder.root, trail, history.objects.read),
+            bases=Bases(folder.root, trail, history.objects.read, self.author),
             echoes=echoes,
             author=self.author,
         )

@@ -174,8 +174,8 @@ class Vault:
         try:
             with parts.folder.opened():
                 self._scan()
-                parts.capture.step()
                 parts.late_writes.step()
+                parts.capture.step()
                 self.announce(announce)
                 parts.applier.step()
                 parts.index.flush()

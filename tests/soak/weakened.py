@@ -12,7 +12,7 @@ def _last_write_wins(*words):
 
 SAFEGUARDS = {
     "screening": ("vault.capture.privacy.Privacy.hold", lambda *words, **options: None),
-    "late-writes": ("vault.capture.late_writes.LateWrites._is_over", lambda *words: True),
+    "late-writes": ("vault.capture.late_writes.LateWrites._look", lambda *words: None),
     "merge": ("vault.merge.notes.merge", _last_write_wins),
 }
 

@@ -16,8 +16,6 @@ from vault.store.index import Index, encode
 from vault.system.exchange import undo_exchange
 from vault.system.rename import move_new
 
-_FIRST_LOOK_SECONDS = 0.25
-
 
 class Swap(msgspec.Struct, frozen=True, array_like=True, gc=False):
     name: str  # in the temporary folder: the new file before the swap, the old one after
@@ -62,7 +60,7 @@ class Journal:
         """Record the version that a displaced file now holds."""
         self.record([Swap(posixpath.basename(file.spelling), file, None, done=True)])
         in_its_place = self._files.get(file.note.path)
-        self._trail.add([(file.note, in_its_place.note if in_its_place else None)])
+        self._trail.add([(file.note, in_its_place.note if in_its_place else None)], is_late=True)
 
     def drop(self, spellings: list[str]) -> None:
         """Delete displaced files."""
@@ -122,7 +120,7 @@ class Journal:
         for swap in swaps:
             assert swap.old
             displaced = Displaced(swap.old, self._states.now)
-            self._states.enter(f"{TEMPORARY}/{swap.name}", displaced, _FIRST_LOOK_SECONDS)
+            self._states.enter(f"{TEMPORARY}/{swap.name}", displaced)
 
     def _mend_exchange(self, swap: Swap) -> None:
         """Where an exchange takes several steps, finish or undo one that was cut short."""

@@ -11,10 +11,11 @@ from vault.capture.content import Content
 from vault.folder.stated import is_base_stated
 from vault.folder.trail import Replacement, Trail
 from vault.guards.stale_saves import Replaced, staleness
+from vault.history.author import Author
 from vault.history.edits import Note
 
 _LATELY = 600 * SECOND
-_COMPARED_BYTES = 32 * MIB
+_COMPARED_BYTES, _NEAR = 32 * MIB, 4
 
 
 class Base(NamedTuple):
@@ -23,8 +24,10 @@ class Base(NamedTuple):
 
 
 class Bases:
-    def __init__(self, root: Path, trail: Trail, read: Callable[[str], bytes]) -> None:
-        self._root, self._trail, self._read = root, trail, read
+    def __init__(
+        self, root: Path, trail: Trail, read: Callable[[str], bytes], author: Author
+    ) -> None:
+        self._root, self._trail, self._read, self._author = root, trail, read, author
 
     def of(self, content: Content, on_disk: Note) -> Base:
         """The base of a save over `on_disk`, which has no blob if a peer deleted or moved it."""
@@ -33,7 +36,7 @@ class Bases:
         if not is_recent or content.data is None or b"\0" in content.data:
             return Base(on_disk)
         read = cache(lambda blob: self._read(blob) if blob else b"")
-        found = staleness(content.data, read(on_disk.blob), _texts(trail, read))
+        found = staleness(content.data, read(on_disk.blob), _texts(trail, read), self._author.name)
         if not found or is_base_stated(self._root, on_disk.path, content.blob):
             return Base(on_disk)
         version = on_disk if found.base is None else trail[found.base].before
@@ -42,7 +45,8 @@ class Bases:
 
 def _texts(trail: list[Replacement], read: Callable[[str | None], bytes]) -> Iterator[Replaced]:
     left = _COMPARED_BYTES
-    for replacement in trail:
+    for number, replacement in enumerate(trail):
         if (left := left - replacement.before.size) < 0:
             return
-        yield Replaced(read(replacement.before.blob), read(replacement.after))
+        is_out_of_order = any(near.is_late for near in trail[number : number + _NEAR])
+        yield Replaced(read(replacement.before.blob), read(replacement.after), is_out_of_order)

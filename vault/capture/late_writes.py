@@ -6,7 +6,6 @@ that is kept for a while and looked at again.
 
 import errno
 import os
-from contextlib import suppress
 from itertools import islice
 from typing import Protocol
 
@@ -22,7 +21,7 @@ from vault.folder.states import Displaced, States
 from vault.folder.tree import Folder, Stamp
 from vault.system.rename import has_writer
 
-_LOOK_SECONDS, _SLOW_LOOK_SECONDS = 0.25, 2.0
+_SOON_SECONDS, _LOOK_SECONDS, _SLOW_LOOK_SECONDS = 0.005, 1.0, 2.0
 _LOOKS_AT_ONCE = 20  # a save must not wait behind a thousand looks
 _KEPT_SECONDS, _KEPT_BLIND_SECONDS = 1.0, 60.0  # longer where open files cannot be detected
 _OPEN_WRITER_SECONDS = 10
@@ -49,31 +48,38 @@ class LateWrites:
         finished = []
         for spelling, displaced in islice(self._states.ripe(Displaced), _LOOKS_AT_ONCE):
             age = self._states.now - displaced.since
-            with suppress(ChangingError):
-                if self._is_over(spelling, displaced, age):
-                    finished.append(spelling)
-            pause = _LOOK_SECONDS if age < _OPEN_WRITER_SECONDS else _SLOW_LOOK_SECONDS
-            self._states.enter(spelling, self._states.in_phase(Displaced)[spelling], pause)
+            try:
+                pause = self._look(spelling, displaced, age)
+            except ChangingError:
+                pause = _SOON_SECONDS
+            if pause is None:
+                finished.append(spelling)
+            self._states.enter(spelling, self._states.in_phase(Displaced)[spelling], pause or 0)
         if finished:
             self._journal.drop(finished)
 
-    def _is_over(self, spelling: str, displaced: Displaced, age: float) -> bool:
+    def _look(self, spelling: str, displaced: Displaced, age: float) -> float | None:
+        """Commit what was written to it. Returns when to look again, or None to drop it."""
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         try:
             descriptor = os.open(f"{self._folder.root}/{spelling}", flags)
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ELOOP, errno.EACCES):
                 raise  # such as too many open files, which says nothing about this one
-            return True
+            return None
         try:
             writing, stamp = has_writer(descriptor), Stamp.of(os.fstat(descriptor))
+            # A program that is saving is done in a moment, and its next save builds on this one.
+            pause = min(max(age, _SOON_SECONDS), _SLOW_LOOK_SECONDS) if writing else _LOOK_SECONDS
             if displaced.file.certain and stamp.is_renamed(displaced.file.stamp):
                 kept_for = _KEPT_BLIND_SECONDS if writing is None else _KEPT_SECONDS
-                return not writing and age >= kept_for
+                return None if not writing and age >= kept_for else pause
             hold = self._states.holds.get(spelling)
-            if (not writing or age >= _OPEN_WRITER_SECONDS) and not (hold and hold.stamp == stamp):
+            if hold and hold.stamp == stamp:
+                return _SLOW_LOOK_SECONDS
+            if not writing or age >= _OPEN_WRITER_SECONDS:
                 self._capture_write(spelling, displaced, descriptor, stamp)
-            return False
+            return pause
         finally:
             os.close(descriptor)
 

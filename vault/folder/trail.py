@@ -17,6 +17,7 @@ class Replacement(NamedTuple):
     before: Note
     after: str | None  # the blob that was written, or None for a deletion
     at: int
+    is_late: bool  # it was saved into a displaced file, so it never followed the one before
 
 
 _decode = msgspec.msgpack.Decoder(Replacement).decode
@@ -26,11 +27,11 @@ class Trail:
     def __init__(self, index: Index, clock: Callable[[], int]) -> None:
         self._index, self._clock = index, clock
 
-    def add(self, replaced: Sequence[tuple[Note, Note | None]]) -> None:
+    def add(self, replaced: Sequence[tuple[Note, Note | None]], *, is_late: bool = False) -> None:
         """Record each version with the one that was written over it, if both can be compared."""
         now = self._clock()
         rows = [
-            (old.path, now, encode(Replacement(old, new.blob if new else None, now)))
+            (old.path, now, encode(Replacement(old, new.blob if new else None, now, is_late)))
             for old, new in replaced
             if old.size <= IN_MEMORY and (not new or new.size <= IN_MEMORY)
         ]

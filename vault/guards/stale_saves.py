@@ -26,6 +26,7 @@ class Replaced(NamedTuple):
 
     before: bytes
     after: bytes
+    is_out_of_order: bool = False  # a late write is among the next, so they may fit if this fails
 
 
 class Staleness(NamedTuple):
@@ -43,32 +44,48 @@ class _Sign(Enum):
     DELETED_TOO = auto()
 
 
-def staleness(save: bytes, current: bytes, replaced: Iterable[Replaced]) -> Staleness | None:
-    """None for a save that was made from `current`. `replaced` is newest first, and read lazily."""
+_LACKING = {_Sign.MISSED, _Sign.UNCLEAR}
+
+
+def staleness(
+    save: bytes, current: bytes, replaced: Iterable[Replaced], node: str
+) -> Staleness | None:
+    """What a save on `node` lacks. None if it was made from `current`, or is to stand unlisted.
+
+    `replaced` is newest first, and is read only as far as needed.
+    """
     try:
-        return _staleness(save, current, replaced)
+        return _staleness(save, current, replaced, node.casefold())
     finally:
         _likeness.cache_clear()
 
 
-def _staleness(save: bytes, current: bytes, replaced: Iterable[Replaced]) -> Staleness | None:
+def _staleness(
+    save: bytes, current: bytes, replaced: Iterable[Replaced], node: str
+) -> Staleness | None:
     lines = cache(_lines)
     best: tuple[int, list[str]] | None = None
     is_unclear = False
-    for number, (before, after) in enumerate(replaced):
+    for number, (before, after, is_out_of_order) in enumerate(replaced):
+        if number > (best[0] if best else 0) + _TRIES:
+            break
         is_appended = len(before) < len(current) and current.startswith(before)
-        if (is_appended and save.startswith(current)) or number > (best[0] if best else 0) + _TRIES:
+        if is_appended and save.startswith(current):  # the usual case, found without parsing
             break
         saved, version = lines(save), _lines(before)
-        signs = _signs(version, lines(current), saved)
-        if signs[_Sign.SEEN]:
+        signs = _signs(version, lines(current), saved, node)
+        if signs[_Sign.SEEN] and not is_out_of_order:
             break
-        if set(signs) != {_Sign.MISSED}:
-            may_lack = signs[_Sign.UNCLEAR] or signs[_Sign.MISSED] > signs[_Sign.DELETED_TOO]
-            is_unclear = is_unclear or bool(may_lack and _keeps_most(version, saved))
-        # An older version is better only if the best so far has an edit that the save lacks.
-        elif not best or not _signs(version, _lines(after), best[1])[_Sign.MISSED]:
-            best = number, version
+        # Once a save is known to lack some edits, a mere likeness is no sign that it saw others.
+        fitting = _LACKING if best else {_Sign.MISSED}
+        if signs[_Sign.MISSED] and fitting.issuperset(signs):
+            # An older version is better only if the best so far has an edit that the save lacks.
+            if not best or _has_edit(best[1], version, _lines(after), node):
+                best = number, version
+        elif not signs[_Sign.SEEN] and _keeps_most(version, saved):
+            is_unclear |= (
+                bool(signs[_Sign.UNCLEAR]) or signs[_Sign.MISSED] > signs[_Sign.DELETED_TOO]
+            )
     if not best:
         return Staleness(None) if is_unclear else None
     (number, version), saved = best, lines(save)
@@ -88,7 +105,7 @@ def _lines(data: bytes) -> list[str]:
     return list(filter(None, lines))
 
 
-def _signs(old: list[str], new: list[str], saved: list[str]) -> Counter[_Sign]:
+def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Counter[_Sign]:
     """What a save shows of the changes from one version to another."""
     in_old, in_new, in_save = set(old), set(new), set(saved)
     added, removed = in_new - in_old, sorted(in_old - in_new)
@@ -98,16 +115,22 @@ def _signs(old: list[str], new: list[str], saved: list[str]) -> Counter[_Sign]:
     if (len(own) + len(removed)) * (len(added) + len(removed)) > _MOST_PAIRS:
         own = []  # too much has changed to compare line with line
     signs, unedited = _of_moves(old, new, saved, in_old & in_new & in_save), set(removed)
+    neighbours = new[-_NEIGHBOURS:]
     for line in sorted(added - in_save):
         if earlier := _most_like(line, removed if own else [], _EDITED):
             unedited.discard(earlier)
             signs.append(_Sign.MISSED if earlier in in_save else _of_edit(earlier, line, own))
         else:
-            signs.append(_of_addition(line, own, old[-_NEIGHBOURS:]))
+            signs.append(_of_addition(line, own, neighbours, node))
     for line in unedited:
         is_there = line in in_save or _most_like(line, own, _REWORDED)
         signs.append(_Sign.MISSED if is_there else _Sign.DELETED_TOO)
     return Counter(signs)
+
+
+def _has_edit(text: list[str], before: list[str], after: list[str], node: str) -> bool:
+    signs = _signs(before, after, text, node)
+    return not signs or not _LACKING.issuperset(signs)
 
 
 def _of_edit(earlier: str, line: str, own: list[str]) -> _Sign:
@@ -120,13 +143,21 @@ def _of_edit(earlier: str, line: str, own: list[str]) -> _Sign:
     return _Sign.UNCLEAR if _likeness(ours, line) >= _REWORDED else _Sign.DELETED_TOO
 
 
-def _of_addition(line: str, own: list[str], neighbours: list[str]) -> _Sign:
+def _of_addition(line: str, own: list[str], neighbours: list[str], node: str) -> _Sign:
+    """Whether the save has a peer's new line in another form."""
     if any(_extends(ours, line) for ours in own):
         return _Sign.SEEN
     if not (ours := _most_like(line, own, _REWORDED)):
         return _Sign.MISSED
-    # In a log, every line is much like the others, so that shows nothing.
-    return _Sign.MISSED if _most_like(ours, neighbours, _likeness(ours, line)) else _Sign.UNCLEAR
+    # In a log, every line is much like the others, and each writer signs its own.
+    others, likeness = [other for other in neighbours if other != line], _likeness(ours, line)
+    is_series = _most_like(ours, others, likeness) or _most_like(line, others, likeness)
+    is_signed = _names(ours, node) and not _names(line, node)
+    return _Sign.MISSED if is_series or is_signed else _Sign.UNCLEAR
+
+
+def _names(line: str, node: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(node)}(?!\w)", line.casefold()))
 
 
 def _of_moves(old: list[str], new: list[str], saved: list[str], common: set[str]) -> list[_Sign]:

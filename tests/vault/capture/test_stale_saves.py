@@ -43,6 +43,12 @@ TABLE = {
         LOG + "- step 12 was finished on the node desk\n",
         "stale",
     ),
+    "a log's first line": (
+        LIST,
+        LIST + "- step 0 ran on pi\n",
+        LIST + "- step 0 ran on desk\n",
+        "stale",
+    ),
     "has the line": (LIST, LIST + PEER, LIST + PEER + MINE, "stands"),
     "has it, higher up": (LIST, LIST + PEER, PEER + LIST + MINE, "stands"),
     "removes it": (LIST, LIST + PEER, LIST, "stands"),
@@ -61,7 +67,7 @@ TABLE = {
 @pytest.mark.parametrize("case", TABLE)
 def test_what_a_save_was_made_from(case):
     read, arrived, saved, expected = (text.encode() for text in TABLE[case])
-    found = staleness(saved, arrived, [Replaced(read, arrived)])
+    found = staleness(saved, arrived, [Replaced(read, arrived)], "desk")
     verdict = "stands" if not found else "listed" if found.base is None else "stale"
     assert verdict == expected.decode()
 
@@ -125,6 +131,16 @@ def test_a_stale_save_into_a_displaced_file(a, b):
     assert sorted(a.files["n.md"].splitlines()) == sorted(f"{LIST}{PEER}- tea\n{MINE}".splitlines())
 
 
+@pytest.mark.parametrize("buffer", [LIST + MINE, LIST + PEER])
+def test_the_save_after_a_late_write_builds_on_what_its_writer_read(a, b, buffer):
+    meet(a.save("n.md", LIST), b)
+    with open(b.folder / "n.md", "a") as late:
+        b.pull(a.append("n.md", PEER))
+        late.write(MINE)
+    meet(b.wait(1).save("n.md", f"{buffer}- tea\n"), a)
+    assert sorted(a.files["n.md"].splitlines()) == sorted(f"{LIST}{PEER}- tea\n{MINE}".splitlines())
+
+
 def test_a_stale_save_follows_a_peers_rename(a, b):
     meet(a.save("n.md", LIST), b)
     meet(a.rename("n.md", "m.md"), b)
@@ -137,7 +153,7 @@ def test_a_stale_save_follows_a_peers_rename(a, b):
 )
 def test_three_thinking_writers_lose_and_double_nothing(replica, seed, form):
     chance, nodes = random.Random(seed), [replica(name) for name in ("desk", "laptop", "pi")]
-    written = ["# Log\n", *(form.format(name=node.name, number=0) for node in nodes)]
+    written = ["# Log\n"]
     meet(nodes[0].save("n.md", "".join(written)), *nodes[1:])
     buffers, left = {}, {node: list(range(30, 0, -1)) for node in nodes}
     while busy := [node for node in nodes if left[node]]:
@@ -146,7 +162,9 @@ def test_three_thinking_writers_lose_and_double_nothing(replica, seed, form):
             buffers[node] = node.files["n.md"]
             continue
         written.append(form.format(name=node.name, number=left[node].pop()))
-        node.save("n.md", buffers.pop(node) + written[-1])
+        node.save("n.md", saved := buffers.pop(node) + written[-1])
+        if chance.random() < 0.7:  # it reads again before the merge is written
+            buffers[node] = saved
         for other in chance.sample(nodes, 2):
             other.pull(node)
     meet(*nodes)
