@@ -152,7 +152,7 @@ class Destructive:
                 self._states.clear(spelling)
                 deleted.append(phase.file)
             else:
-                self._states.enter(spelling, replace(phase.unread, cleared=phase.blob))
+                self._states.enter(spelling, replace(phase.unread, cleared=phase.harm))
         self._mass.deleted([file.spelling for file in deleted])
         return deleted
 

@@ -79,7 +79,7 @@ class Examiner:
             has_twin=path in taken,
             in_the_way=None if file else self._in_the_way(path),
             has_changed_again=not self._is_as_read(spelling, content),
-            harm=None if read.unread.cleared == content.blob else facts.harm,
+            harm=None if read.unread.cleared == facts.harm else facts.harm,
             is_in_a_burst=bool(self.states.in_phase(Risky)),
             is_unstored=self.is_unstored(content) and not read.is_stored,
         )

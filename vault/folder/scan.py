@@ -171,7 +171,7 @@ class Scanner:
         if file and file.certain and (file.spelling, file.stamp) == (spelling, stamp):
             if hold and hold.kind != "unwritable":
                 self._lift(spelling)
-        elif hold and hold.stamp == stamp:
+        elif (hold and hold.stamp == stamp) or (isinstance(phase, Risky) and phase.stamp == stamp):
             return
         elif isinstance(phase, Unread):
             states.enter(spelling, replace(phase, inode=stamp.inode))  # its writer may be done

@@ -26,7 +26,7 @@ class Unread(msgspec.Struct, frozen=True, gc=False):
     inode: int | None = None  # the one that it has now
     open_since: float | None = None  # when a writer was first found to have it open
     risky_since: float | None = None  # when it first had to wait for other changes
-    cleared: str | None = None  # a blob that has waited, and was no part of a mass change
+    cleared: Harm | None = None  # what it did when it waited, and was no part of a mass change
 
 
 class Queued(msgspec.Struct, frozen=True):

@@ -44,9 +44,6 @@ class _Sign(Enum):
     DELETED_TOO = auto()
 
 
-_LACKING = {_Sign.MISSED, _Sign.UNCLEAR}
-
-
 def staleness(
     save: bytes, current: bytes, replaced: Iterable[Replaced], node: str
 ) -> Staleness | None:
@@ -57,7 +54,7 @@ def staleness(
     try:
         return _staleness(save, current, replaced, node.casefold())
     finally:
-        _likeness.cache_clear()
+        _parts.cache_clear()
 
 
 def _staleness(
@@ -77,8 +74,8 @@ def _staleness(
         if signs[_Sign.SEEN] and not is_out_of_order:
             break
         # Once a save is known to lack some edits, a mere likeness is no sign that it saw others.
-        fitting = _LACKING if best else {_Sign.MISSED}
-        if signs[_Sign.MISSED] and fitting.issuperset(signs):
+        doubts = 2 * signs[_Sign.DELETED_TOO] + (0 if best else signs[_Sign.UNCLEAR])
+        if signs[_Sign.MISSED] > doubts and not signs[_Sign.SEEN]:
             # An older version is better only if the best so far has an edit that the save lacks.
             if not best or _has_edit(best[1], version, _lines(after), node):
                 best = number, version
@@ -115,7 +112,7 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
     if (len(own) + len(removed)) * (len(added) + len(removed)) > _MOST_PAIRS:
         own = []  # too much has changed to compare line with line
     signs, unedited = _of_moves(old, new, saved, in_old & in_new & in_save), set(removed)
-    neighbours = new[-_NEIGHBOURS:]
+    neighbours = list(reversed(new[-_NEIGHBOURS:]))
     for line in sorted(added - in_save):
         if earlier := _most_like(line, removed if own else [], _EDITED):
             unedited.discard(earlier)
@@ -130,7 +127,7 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
 
 def _has_edit(text: list[str], before: list[str], after: list[str], node: str) -> bool:
     signs = _signs(before, after, text, node)
-    return not signs or not _LACKING.issuperset(signs)
+    return not signs or bool(signs[_Sign.SEEN] or signs[_Sign.DELETED_TOO])
 
 
 def _of_edit(earlier: str, line: str, own: list[str]) -> _Sign:
@@ -150,10 +147,11 @@ def _of_addition(line: str, own: list[str], neighbours: list[str], node: str) ->
     if not (ours := _most_like(line, own, _REWORDED)):
         return _Sign.MISSED
     # In a log, every line is much like the others, and each writer signs its own.
+    if _names(ours, node) and not _names(line, node):
+        return _Sign.MISSED
     others, likeness = [other for other in neighbours if other != line], _likeness(ours, line)
-    is_series = _most_like(ours, others, likeness) or _most_like(line, others, likeness)
-    is_signed = _names(ours, node) and not _names(line, node)
-    return _Sign.MISSED if is_series or is_signed else _Sign.UNCLEAR
+    is_series = any(_likeness(one, other) >= likeness for other in others for one in (ours, line))
+    return _Sign.MISSED if is_series else _Sign.UNCLEAR
 
 
 def _names(line: str, node: str) -> bool:
@@ -179,6 +177,8 @@ def _keeps_most(version: list[str], saved: list[str]) -> bool:
 
 def _extends(ours: str, line: str) -> bool:
     """Whether ours is the line, ticked or with words added."""
+    if len(ours) < len(line):
+        return False
     rest = iter(_WORD.findall(_TICK.sub("", ours)))
     words = _WORD.findall(_TICK.sub("", line))
     return not _COMMONPLACE.fullmatch(line) and all(word in rest for word in words)
@@ -194,9 +194,15 @@ def _most_like(line: str, others: list[str], least: float) -> str | None:
     return best if best and _likeness(line, best) >= least else None
 
 
-@cache
 def _likeness(one: str, other: str) -> float:
     """Dice's coefficient. Any two paragraphs share most letter pairs, so those go by words."""
-    parts = _WORD.findall if max(len(one), len(other)) > _LONG_LINE else pairwise
-    first, second = Counter(parts(one)), Counter(parts(other))
-    return 2 * (first & second).total() / (first.total() + second.total() or 1)
+    by_words = max(len(one), len(other)) > _LONG_LINE
+    first, second = _parts(one, by_words), _parts(other, by_words)
+    return 2 * len(first & second) / (len(first) + len(second) or 1)
+
+
+@cache
+def _parts(line: str, by_words: bool) -> set[tuple[object, int]]:
+    """A line's words or letter pairs. Each repeat is numbered, so that it counts."""
+    counts = Counter(_WORD.findall(line) if by_words else pairwise(line))
+    return {(part, number) for part, count in counts.items() for number in range(count)}

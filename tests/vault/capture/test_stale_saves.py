@@ -49,6 +49,12 @@ TABLE = {
         LIST + "- step 0 ran on desk\n",
         "stale",
     ),
+    "one likeness": (
+        LIST,
+        f"{LIST}- tea\n- jam\n{PEER}",
+        LIST + PEER.replace("sink", "bath"),
+        "stale",
+    ),
     "has the line": (LIST, LIST + PEER, LIST + PEER + MINE, "stands"),
     "has it, higher up": (LIST, LIST + PEER, PEER + LIST + MINE, "stands"),
     "removes it": (LIST, LIST + PEER, LIST, "stands"),
