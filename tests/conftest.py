@@ -37,10 +37,12 @@ def _failed_if_skipped_in_ci(report):
 
 @pytest.fixture(autouse=True)
 def own_user_folder(tmp_path_factory, monkeypatch):
-    """No test may find, or change, the real user's node or agent settings."""
+    """No test may find, or change, the real user's node, agent settings or desktop."""
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
     for name in list(os.environ):
-        if name.startswith(("LOREMESH_", "OPENCLAW_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_")):
+        if name.startswith(
+            ("LOREMESH_", "OPENCLAW_", "CLAUDE_", "CODEX_", "GEMINI_", "XDG_", "DBUS_", "DISPLAY")
+        ):
             monkeypatch.delenv(name)
 
 

@@ -403,6 +403,9 @@ class Vault:
         asked = Keep(pick, whole, choices, seen)
         return resolve.resolve(self._history, self._parts.author, path, asked)
 
+    def paths_in_conflict(self) -> list[str]:
+        return [note.path for note in self._history.notes.in_conflict()]
+
     def holds(self) -> dict[str, Hold]:
         return dict(self._parts.states.holds)
 

@@ -7,8 +7,10 @@ from node.memory.workspace.tool_table import PROFILES
 
 
 def add_caller_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", choices=FITS, help="fit the replies to this agent")
-    parser.add_argument("--profile", choices=PROFILES, default="full", help="which tools to offer")
+    parser.add_argument("--agent", choices=list(FITS), help="fit the replies to this agent")
+    parser.add_argument(
+        "--profile", choices=list(PROFILES), default="full", help="which tools to offer"
+    )
 
 
 def caller_of(args: argparse.Namespace) -> Caller:

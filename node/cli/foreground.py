@@ -3,9 +3,12 @@
 import asyncio
 import gc
 import logging
+import os
+import resource
 import signal
 from collections.abc import Iterator
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 from aiohttp.http import HttpProcessingError
 
@@ -18,6 +21,7 @@ from protocol import limits
 from protocol.errors import LoremeshError
 
 log = logging.getLogger("node")
+_OPEN_FILES = 4096  # macOS refuses over 10,240
 
 
 class _OneLine(logging.Formatter):
@@ -27,9 +31,10 @@ class _OneLine(logging.Formatter):
 
 def run(home: Home, config: Config, code: str | None, at: str | None) -> None:
     handlers: list[logging.Handler] = [
-        logging.StreamHandler(),
-        RotatingFileHandler(home.log, "a", 2 * limits.MIB, 2, "utf-8"),
+        RotatingFileHandler(home.log, "a", 2 * limits.MIB, 2, "utf-8")
     ]
+    if not _is_standard_error(home.service_log):  # nothing rotates that file
+        handlers.append(logging.StreamHandler())
     for handler in handlers:
         handler.setFormatter(
             _OneLine("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S")
@@ -39,6 +44,7 @@ def run(home: Home, config: Config, code: str | None, at: str | None) -> None:
     # These report every stranger's malformed packet, with a traceback.
     logging.getLogger("zeroconf").setLevel(logging.ERROR)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    _allow_more_open_files()
     gc.freeze()  # the collector would walk all that was imported, again and again, in a big sync
     gc.set_threshold(20_000)
     try:
@@ -48,6 +54,21 @@ def run(home: Home, config: Config, code: str | None, at: str | None) -> None:
         if all(isinstance(error, LoremeshError | OSError) for error in errors):
             raise errors[0] from None
         raise
+
+
+def _is_standard_error(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(2))
+    except OSError:
+        return False
+
+
+def _allow_more_open_files() -> None:
+    """macOS allows 256 at first, which strangers' connections alone could use up."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 async def _until_signalled(home: Home, config: Config, code: str | None, at: str | None) -> None:

@@ -78,7 +78,7 @@ def service_for(home: Home, platform: str) -> Service:
     if folder != Path("~/.loremesh").expanduser().resolve():
         name += f"-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
     if platform == "darwin":
-        return _launch_agent(name, command, path)
+        return _launch_agent(name, command, path, home.service_log)
     return _user_unit(name, command, path)
 
 
@@ -105,7 +105,7 @@ def _quoted(word: str) -> str:
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
 
-def _launch_agent(name: str, command: list[str], path: str) -> Service:
+def _launch_agent(name: str, command: list[str], path: str, errors: Path) -> Service:
     label, domain = f"local.{name}", f"gui/{os.getuid()}"
     file = Path(f"~/Library/LaunchAgents/{label}.plist").expanduser()
     agent = {
@@ -114,6 +114,8 @@ def _launch_agent(name: str, command: list[str], path: str) -> Service:
         "EnvironmentVariables": {"PATH": path},
         "RunAtLoad": True,
         "KeepAlive": {"SuccessfulExit": False},
+        "StandardErrorPath": str(errors),
+        "MaterializeDatalessFiles": True,  # or it could not read a note that iCloud has evicted
     }
     stop = Step(["launchctl", "bootout", f"{domain}/{label}"], may_fail=True)
     # bootout can return before the old process has gone.

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from node.config import Config, load_config, save_config
 from node.daemon.feed import Feed
 from node.daemon.mirror import Mirror
+from node.daemon.notices import give_notices
 from node.daemon.parts import Parts
 from node.daemon.steward import Steward
 from node.home import Home
@@ -84,6 +85,8 @@ class Node:
                     become_member()
                 tasks.create_task(self.steward.run(self._observed))
                 tasks.create_task(self.mirror.run())
+                if self.config.notifications:
+                    tasks.create_task(give_notices(self.home, self.parts))
                 await self._keep_parts_running()
 
     async def join(self, code: str, at: str | None) -> None:

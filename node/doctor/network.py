@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import os
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ import ifaddr
 
 from node.config import Config
 from node.daemon.status import Peer
+from node.doctor.local_network import check_local_network
 from node.doctor.result import Result
 from node.mesh.transport.discovery import Discovery, advertised_hosts, local_hosts
 
@@ -30,8 +32,13 @@ def check_network(config: Config, peers: list[Peer]) -> Iterator[Result]:
     ]
     # A sighting outlasts a laptop that went to sleep, so ask afresh.
     stranded = [peer for peer in peers if peer.state == "offline" and peer.seen_by_mdns]
-    to_ask = {peer.id for peer in unseen + stranded} if config.mdns else set()
+    on_a_mac = sys.platform == "darwin"
+    offline = [peer for peer in peers if peer.state == "offline"] if on_a_mac else []
+    to_ask = {peer.id for peer in unseen + stranded + offline} if config.mdns else set()
     answering = asyncio.run(_who_answers(config, to_ask)) if to_ask else set()
+    if on_a_mac and (barred := check_local_network(peers, answering)):
+        yield barred
+        return
     hears_nobody = not answering and not any(peer.seen_by_mdns for peer in peers)
     yield _check_multicast(config, unseen if hears_nobody else [])
     for peer in peers:

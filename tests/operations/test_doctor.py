@@ -3,11 +3,13 @@ import signal
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from node import client
 from node.cli.main import main
+from node.config import Config
 from node.doctor import network
 from tests.support.needs import need
 from tests.support.nodes import LOREMESH, NodeProcess, all_connected, save, start_mesh, wait_for
@@ -152,3 +154,17 @@ def test_blocked_multicast_and_a_member_seen_but_not_reachable(
 def test_there_is_no_node(tmp_path, cli):
     assert "There is no node" in cli(NodeProcess(tmp_path, "none"), "doctor", code=3)
     assert not os.listdir(tmp_path)
+
+
+def test_on_macos_a_member_that_only_terminal_reaches(monkeypatch):
+    def problems(port):
+        pi = SimpleNamespace(id="1", label="pi", state="offline", seen_by_mdns=False)
+        pi.address, pi.relayed_by = None, None
+        pi.dial_failure = f"127.0.0.1:{port}: no route to host"
+        results = network.check_network(Config(mdns=False), [pi])
+        return [result.fix for result in results if result.state == "problem"]
+
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with socket.create_server(("127.0.0.1", 0)) as member:
+        [fix] = problems(port := member.getsockname()[1])
+    assert ("Local Network" in fix, problems(port)) == (True, [])

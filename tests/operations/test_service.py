@@ -2,6 +2,7 @@
 
 import os
 import plistlib
+import resource
 import shlex
 import subprocess
 import sys
@@ -12,8 +13,9 @@ import pytest
 from node.cli.commands import service as command
 from node.cli.service import service_for
 from node.home import Home
+from protocol import limits
 from tests.support.needs import need
-from tests.support.nodes import NodeProcess, save
+from tests.support.nodes import NodeProcess, read, save, wait_for
 
 AWKWARD = 'my "lore" 100%h $HOME \\n <é> ;'
 
@@ -93,3 +95,23 @@ def test_failures_name_their_cause(desk, cli, stand_in, tmp_path, monkeypatch):
     stand_in("systemctl", "echo Failed to connect to bus >&2; exit 1")
     assert "Failed to connect to bus" in cli(desk, "service", "install", code=3)
     assert not Path(cli(desk, "service", "uninstall")["file"]).exists()
+
+
+def test_launchd_keeps_a_failed_start_and_not_the_whole_log(
+    desk, cli, stand_in, monkeypatch, stack
+):
+    agent = plistlib.loads(service_for(desk.home, "darwin").text.encode())
+    assert agent["MaterializeDatalessFiles"] is True
+    errors, words = agent["StandardErrorPath"], shlex.join(agent["ProgramArguments"])
+    stand_in("launchctl", f'[ "$1" = bootout ] || PATH=/nowhere {words} 2>> {errors} || true')
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        patch.setattr(command, "START_SECONDS", 0)
+        assert "It said: Loremesh needs git" in cli(desk, "service", "install", code=3)
+
+    line = f"ulimit -S -n 256; exec {words} 2>> {errors}"
+    node = stack.enter_context(subprocess.Popen(["sh", "-c", line]))
+    stack.callback(node.terminate)
+    wait_for(lambda: b"is up on port" in (read(desk.home.log) or b""))
+    assert "is up on port" not in Path(errors).read_text()
+    assert resource.prlimit(node.pid, resource.RLIMIT_NOFILE)[0] > 2 * limits.STRANGER_CONNECTIONS

@@ -18,6 +18,8 @@ _KINDS: list[type[events.FileSystemEvent]] = [
     events.DirDeletedEvent,
     events.EventsLostEvent,
 ]
+_LOST = 0x7  # FSEvents' flags MustScanSubDirs, UserDropped and KernelDropped
+_Callback = Callable[[list[bytes], list[int], list[int], list[int]], None]
 
 
 class Observed(events.FileSystemEventHandler):
@@ -28,6 +30,9 @@ class Observed(events.FileSystemEventHandler):
         self._root, self._hint, self._skipped = root, hint, frozenset(skipped)
         self._observer = Observer()
         self._observer.schedule(self, root, recursive=True, event_filter=_KINDS)
+        for emitter in self._observer.emitters:
+            if hasattr(emitter, "events_callback"):  # macOS's
+                emitter.events_callback = self._minding_losses(emitter.events_callback)
         self._observer.start()
 
     def is_alive(self) -> bool:
@@ -40,6 +45,16 @@ class Observed(events.FileSystemEventHandler):
     def dispatch(self, event: events.FileSystemEvent) -> None:
         is_lost = isinstance(event, events.EventsLostEvent)
         paths = [self._root] if is_lost else filter(None, (event.src_path, event.dest_path))
-        prefix = f"{self._root}/"  # the root itself is shorter than this, and so becomes ""
-        names = [os.fsdecode(path)[len(prefix) :] for path in paths]
+        depth = self._root.count("/") + 1  # not its length: macOS may spell it in another form
+        names = ["/".join(os.fsdecode(path).split("/")[depth:]) for path in paths]
         self._hint([name for name in names if self._skipped.isdisjoint(name.split("/")[:-1])])
+
+    def _minding_losses(self, callback: _Callback) -> _Callback:
+        """Ask for a rescan when FSEvents has dropped events, which watchdog passes over."""
+
+        def take(paths: list[bytes], inodes: list[int], flags: list[int], ids: list[int]) -> None:
+            if any(flag & _LOST for flag in flags):
+                self._hint([""])
+            callback(paths, inodes, flags, ids)
+
+        return take

@@ -20,8 +20,10 @@ from node.memory.workspace.tool_table import PROFILES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", choices=AGENTS)
-    parser.add_argument("--profile", choices=PROFILES, default="full", help="which tools to offer")
+    parser.add_argument("agent", choices=list(AGENTS))
+    parser.add_argument(
+        "--profile", choices=list(PROFILES), default="full", help="which tools to offer"
+    )
     parser.add_argument("--dry-run", action="store_true", help="show the changes and make none")
     parser.add_argument("--undo", action="store_true", help="remove what was added")
 

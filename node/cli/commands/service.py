@@ -46,6 +46,8 @@ def run(home: Home, args: Namespace) -> int:
 def _install(home: Home, service: Service) -> str:
     load_config(home)
     before = _running_pid(home)
+    if not before:
+        home.service_log.unlink(missing_ok=True)
     service.file.parent.mkdir(parents=True, exist_ok=True)
     write_file(service.file, service.text.encode(), 0o644)
     try:
@@ -61,10 +63,17 @@ def _install(home: Home, service: Service) -> str:
     while not _running_pid(home):
         if time.monotonic() > deadline:
             raise LoremeshError(
-                f"{service.file} is installed, but the node has not started. See: loremesh doctor"
+                f"{service.file} is installed, but the node has not started. "
+                f"{_last_words(home)}See: loremesh doctor"
             )
         time.sleep(0.05)
     return f"Installed {service.file}. The node is running."
+
+
+def _last_words(home: Home) -> str:
+    """The last line of a start that failed under launchd."""
+    said = home.service_log.read_text(errors="replace") if home.service_log.exists() else ""
+    return "".join(f"It said: {line}\n" for line in said.splitlines()[-1:])
 
 
 def _uninstall(service: Service) -> str:

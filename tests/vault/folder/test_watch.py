@@ -1,7 +1,10 @@
 import os
 import sys
 import threading
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock, patch
 
 import pytest
 
@@ -67,3 +70,22 @@ def test_an_overflow_asks_for_a_rescan(tmp_path, stack):
         os.close(os.open(tmp_path / str(number % 2), os.O_WRONLY | os.O_CREAT))
     go_on.set()
     wait_for(lambda: "" in hints)
+
+
+@pytest.mark.parametrize(("flags", "wanted"), [(0x1 | 0x4, [""]), (0x1000, [])])
+def test_events_that_macos_dropped_ask_for_a_rescan(tmp_path, monkeypatch, flags, wanted):
+    """The emitter is watchdog's own. Only its C module, which needs a Mac, is a stand-in."""
+    stopped, hints = threading.Event(), []
+
+    def run(callback, started):
+        callback([os.fsencode(tmp_path)], [], [flags], [])
+        started()
+        stopped.wait()
+
+    native = MagicMock()
+    native.Stream.return_value = SimpleNamespace(run=run, stop=stopped.set)
+    with patch.dict(sys.modules, _watchdog_fsevents=native):
+        observer = import_module("watchdog.observers.fsevents").FSEventsObserver
+    monkeypatch.setattr("vault.system.fsevents.Observer", observer)
+    Observed(str(tmp_path), hints.extend, ()).stop()
+    assert hints == wanted
