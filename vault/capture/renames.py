@@ -24,7 +24,7 @@ from vault.system.birth import birth
 
 _COMPARED_FILES = 16  # with more than this gone, only bytes and inodes are matched
 _UNHOUSED_SECONDS, _WAIT_SECONDS = 60, 1
-_LATELY = 600 * SECOND
+_LATELY = 60 * SECOND
 
 
 class Moves(NamedTuple):
@@ -81,25 +81,31 @@ class Renames:
 
     def archived_as(self, file: File, content: Content) -> File | None:
         """The copy that was just made of a file which now holds another note, if there is one."""
-        for copy in self._files.with_blob(file.note.blob):
-            is_recent = 0 <= content.stamp.changed - copy.stamp.changed < _LATELY
-            if (
-                is_recent
-                and copy.stamp.changed > file.stamp.changed
-                and not is_backup_name(copy.spelling, file.spelling)
-                and self._is_a_new_note(copy)
-                and (old := self._text(file))
-                and content.data is not None
-                and is_another_note(old, content.data)
-            ):
-                return copy
-        return None
+        copies = [f for f in self._files.with_blob(file.note.blob) if f.spelling != file.spelling]
+        if len(copies) != 1 or content.data is None:
+            return None
+        [copy], old = copies, self._text(file)
+        if not old or not is_another_note(old, content.data):
+            return None
+        copied_after = copy.stamp.changed - file.stamp.changed
+        replaced_after = content.stamp.changed - copy.stamp.changed
+        # Two notes that were made together, and never edited, are twins and not note and copy.
+        is_twin = copied_after < replaced_after and self._is_unedited(file)
+        is_archive = (
+            copied_after > 0
+            and 0 <= replaced_after < _LATELY
+            and not is_twin
+            and self._is_unedited(copy)
+            and self._history.notes.get(copy.note.path) == copy.note
+            and not is_backup_name(copy.spelling, file.spelling)
+            and not may_share_a_template(file.spelling, copy.spelling, old)
+        )
+        return copy if is_archive else None
 
-    def _is_a_new_note(self, file: File) -> bool:
-        is_current = self._history.notes.get(file.note.path) == file.note
+    def _is_unedited(self, file: File) -> bool:
         heads = self._history.versions.get(file.note.heads)
         earlier = self._history.versions.get(parent for head in heads for parent in head.parents)
-        return is_current and not any(edit.blob for edit in earlier)
+        return not any(edit.blob for edit in earlier)
 
     def _up_to_date(self, file: File) -> File:
         """A file's record as it is now: a peer's commit of the same bytes may have changed it."""

@@ -83,6 +83,18 @@ def test_the_next_note_from_one_template_is_no_rename(a, b, old, new, text):
     assert a.conflicts == [(old, "edit-delete")]
 
 
+@pytest.mark.parametrize("count", [2, 5])
+def test_twins_that_are_rewritten_stay_where_they_are(a, count):
+    names = [f"plan {number}.md" for number in range(count)]
+    for name in names:
+        a.write(name, "Ship soon\n")
+    a.settle()
+    for name in names:
+        a.save(name, "Deliver on Friday\n")
+    actions = {change.action for commit in a.vault.log("", 50) for change in commit.changes}
+    assert actions == {"created", "edited"}
+
+
 def test_a_blank_daily_note_can_still_be_renamed(a, b):
     meet(a.save("2026-03-01.md", TEMPLATE), b)
     meet(a.rename("2026-03-01.md", "2026-03-02.md"), b.append("2026-03-01.md", "Written\n"))
