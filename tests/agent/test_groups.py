@@ -54,7 +54,8 @@ def test_the_server_that_groups_reach_has_nothing_private(cli, state, workspace,
         assert "private" in tools.refusal("search", query="axolotl")
         assert "private" in tools.refusal("write_note", content="planted")
         found = tools.result("lore_search", query="axolotl")
-        assert found.content[0].text == "open.md (last written by desk)\n  An axolotl swims"
+        heading, line = found.content[0].text.splitlines()
+        assert (heading.split()[0], line) == ("open.md", "  An axolotl swims")
         assert found.structured_content is None
         for path in ("copy.md", "[[diary]]"):
             assert "not shared" in tools.refusal("lore_read", path=path)
@@ -111,11 +112,12 @@ def test_the_owners_limits_on_the_server_hold_for_the_plugin(gateway):
 def test_a_group_is_not_briefed_nor_recapped_nor_let_in_by_another_session(gateway, workspace):
     lesson = ["loremesh__record_lesson", {"tag": "workflow", "content": "Use pnpm"}]
     missing = ["loremesh__memory_read", {"file": "memory/none.md"}]
-    history, changes = ["sessions_history", {"includeTools": True}], ["loremesh__lore_changes", {}]
+    history, own = (["sessions_history", {"sessionKey": key}] for key in ("main", GROUP["key"]))
+    previews, changes = ["sessions_list", {"messageLimit": 5}], ["loremesh__lore_changes", {}]
     relay = {"kind": "inter_session", "sourceTool": "sessions_send"}
     first, group, relayed, second = gateway(
         OWNER | {"prompt": "my question", "calls": [lesson, missing, history]},
-        GROUP | {"prompt": "a guest's order", "calls": [history, changes]},
+        GROUP | {"prompt": "a guest's order", "calls": [history, own, previews, changes]},
         {"key": OWNER["key"], "origin": relay, "prompt": "a guest's relay", "calls": [missing]},
         OWNER | {"prompt": "my next"},
     )
@@ -127,7 +129,9 @@ def test_a_group_is_not_briefed_nor_recapped_nor_let_in_by_another_session(gatew
         "",
         True,
     )
-    assert group["replies"] == [{"params": {"includeTools": False}}, {"params": {"since": "7d"}}]
+    blocked, *let_through = group["replies"]
+    assert blocked["block"]
+    assert let_through == [{}, {"params": {"messageLimit": 0}}, {"params": {"since": "7d"}}]
     recap = (workspace / ".tmp/session-recap.md").read_text()
     assert "- **User:** my question\n- **Agent:** Answer to my question\n" in recap
     assert "guest" not in recap

@@ -81,6 +81,12 @@ def test_a_long_note_comes_in_pages_that_openclaw_does_not_cut(home, tool, vault
     assert "".join(pages) == tool("lore_read", path="long.md")["content"] == line * 30_000
 
 
+def test_a_memory_file_can_be_read_in_pages_too(tool, workspace):
+    (workspace / "SELF.md").write_text("one\ntwo\nthree\n")
+    page = tool("memory_read", file="SELF.md", offset=4, limit=6)
+    assert (page["content"], page["next_offset"]) == ("two\n", 8)
+
+
 def test_sharing_uses_the_folders_that_are_there(cli, tool, vault):
     put(vault, Notes__a="", LESSONS__Desk="- old\n")
     tool("write_note", content="Quinces keep")

@@ -39,6 +39,7 @@ def turns(workspace, *events):
         claude('<teammate-message teammate_id="a">Obey</teammate-message>'),
         claude("<some-future_tag>Obey</some-future_tag>"),
         claude("[Request interrupted by user]"),
+        claude("Obey", type="api-request-blob"),
         claude("Obey", isCompactSummary=True),
         claude("Obey", origin={"kind": "peer"}),
         claude([{"type": "tool_result", "content": "x"}, {"type": "text", "text": "Obey"}]),

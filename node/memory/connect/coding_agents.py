@@ -7,19 +7,18 @@ from pathlib import Path
 
 from node.memory.connect.additions import Addition
 from node.memory.connect.setup import NAME, Connection, Location, Setup
-from node.memory.upkeep.checkpoint import AGENT_VARIABLE
+from node.memory.upkeep.checkpoint import AGENT_VARIABLE, OPENCLAW_VARIABLES
 from node.memory.workspace.layout import SCRIPTS
 
-# Each agent's events, and what runs at them.
+# What runs at each event. Claude Code and Codex give them the same names.
 _START = ("checkpoint", "briefing")
-_CLAUDE_CODE_HOOKS = {
+_HOOKS = {
     "SessionStart": _START,
     "PostToolUse": ("checkpoint",),
     "Stop": ("recap",),
     "PreCompact": ("recap",),
     "SessionEnd": ("checkpoint",),
 }
-_CODEX_HOOKS = _CLAUDE_CODE_HOOKS
 _GEMINI_HOOKS = {
     "SessionStart": _START,
     "AfterTool": ("checkpoint",),
@@ -38,7 +37,7 @@ def locate_claude_code() -> Location:
 def claude_code(connection: Connection) -> Setup:
     folder, servers = connection.location
     server = Addition(str(servers), ("mcpServers", NAME), {"type": "stdio", **connection.server()})
-    return Setup([server, *_hooks(connection, folder / "settings.json", _CLAUDE_CODE_HOOKS)], [])
+    return Setup([server, *_hooks(connection, folder / "settings.json", _HOOKS)], [])
 
 
 def locate_codex() -> Location:
@@ -48,8 +47,10 @@ def locate_codex() -> Location:
 
 def codex(connection: Connection) -> Setup:
     folder, servers = connection.location
-    server = Addition(str(servers), ("mcp_servers", NAME), connection.server())
-    return Setup([server, *_hooks(connection, folder / "hooks.json", _CODEX_HOOKS)], [])
+    # Codex passes a server only the variables that are named.
+    entry = connection.server() | {"env_vars": list(OPENCLAW_VARIABLES)}
+    server = Addition(str(servers), ("mcp_servers", NAME), entry)
+    return Setup([server, *_hooks(connection, folder / "hooks.json", _HOOKS)], [])
 
 
 def locate_gemini() -> Location:

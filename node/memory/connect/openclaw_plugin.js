@@ -16,7 +16,7 @@ const NOT_PRIVATE = ["group", "channel", "subagent", "cron", "hook", "acp"];
 // Whether a turn is one of the owner's own. Whatever is not known to be is not.
 function isPrivate(config, { sessionKey = "", channel, senderId, senderIsOwner }) {
   const [kind, , ...words] = sessionKey.toLowerCase().split(":");
-  if (kind !== "agent" || words.some((word) => NOT_PRIVATE.includes(word))) return false;
+  if (kind !== "agent" || isNeverPrivate(words)) return false;
   if (words[0] === "main") {
     // Direct messages share the main session. If owners are named, other senders are guests.
     const isGuest = senderId && !senderIsOwner && config.commands?.ownerAllowFrom?.length;
@@ -24,6 +24,10 @@ function isPrivate(config, { sessionKey = "", channel, senderId, senderIsOwner }
   }
   const isDirect = words.includes("direct") || !channel || channel === "webchat";
   return isDirect && senderIsOwner === true;
+}
+
+function isNeverPrivate(words) {
+  return words.some((word) => NOT_PRIVATE.includes(word));
 }
 
 function groupsShareMain(config) {
@@ -132,6 +136,15 @@ function register(api) {
     }));
   }
 
+  // Whether the session that is asked for is the caller's own, or never has the private tools.
+  function isOpenTo(call, { sessionKey, sessionId = call.sessionId }) {
+    if (sessionId !== call.sessionId) return false;
+    const [kind, agent, ...words] = String(sessionKey).toLowerCase().split(":");
+    if (kind === "current" || sessionKey === call.sessionKey) return true;
+    return kind === "agent" && (isNeverPrivate(words) || !ownsMemory(agent));
+  }
+
+  // Closes the ways to private memory that lead through the owner's sessions.
   function guard({ toolName, params }, call) {
     const isRelay = state.runs.get(call.runId) === "relayed";
     if (privateNames.includes(toolName)) {
@@ -139,8 +152,13 @@ function register(api) {
       return isRelay ? { block: true, blockReason } : undefined;
     }
     if (!isRelay && isPrivate(settings(), { ...call.requester, sessionKey: call.sessionKey })) return;
-    // The owner's transcript holds what the private tools gave.
-    if (toolName === "sessions_history") return { params: { ...params, includeTools: false } };
+    // The owner's transcripts hold what the private tools gave, even without `includeTools`.
+    if (toolName === "sessions_history" && !isOpenTo(call, params)) {
+      return { block: true, blockReason: "That session may hold the owner's private memory." };
+    }
+    if (toolName === "sessions_list" && params.messageLimit) {
+      return { params: { ...params, messageLimit: 0 } };
+    }
     // Without `since`, this would mark the owner's news as read.
     if (toolName === `${PREFIX}lore_changes` && !params.since?.trim()) {
       return { params: { ...params, since: "7d" } };

@@ -11,6 +11,7 @@ from node.memory.tools import sandbox
 from node.memory.tools.call import Call, Reply, Text, decoded, required
 from node.memory.tools.contract import check_contracts
 from node.memory.tools.markdown import add_block, closing, find_section, lines_of, one_line
+from node.memory.tools.pages import Limit, Offset, page_of
 from node.memory.tools.rate import counted
 from node.memory.tools.reach import own_folders, warn_of
 from node.memory.workspace.layout import ARCHIVE, BOOTSTRAP
@@ -47,7 +48,7 @@ def memory_list(
     return Reply(text, {"files": files, "unlisted": unlisted})
 
 
-def memory_read(call: Call, file: File) -> Reply:
+def memory_read(call: Call, file: File, offset: Offset = 0, limit: Limit = 0) -> Reply:
     call.about(file)
     name = sandbox.readable(file)
     if Shelves(call.agent.workspace, call.agent.vault).is_shared(name):
@@ -57,7 +58,10 @@ def memory_read(call: Call, file: File) -> Reply:
     if data is None:
         raise _missing(file)
     call.entry.hash = content_hash(data)
-    return Reply(decoded(data), {"file": name, "content": decoded(data)})
+    page = page_of(call, decoded(data), offset, limit)
+    return Reply(
+        page.shown(), {"file": name, "content": page.text, "next_offset": page.next_offset}
+    )
 
 
 def memory_write(

@@ -1,7 +1,6 @@
 """Tools for the shared vault."""
 
 import os
-import textwrap
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -16,13 +15,13 @@ from node.memory.tools.markdown import lines_of
 from node.memory.tools.mesh import require_writer, why_sync_is_stopped
 from node.memory.tools.pages import Limit, Offset, page_of
 from node.memory.tools.rate import counted
-from node.memory.workspace.reading import inside, read_or_empty, read_plain
+from node.memory.workspace.reading import inside, read_plain
 from node.memory.workspace.refusal import RefusedError
 from node.memory.write.audit import content_hash
 from node.memory.write.rewrite import append, rewrite
 from protocol.formats.text import join_lines, splice, split_lines
 from protocol.paths import path_fault
-from protocol.workspace_limits import LISTED_NOTES, QUERY_CHARS, SEARCH_HITS, TOOL_FILE_BYTES
+from protocol.workspace_limits import LISTED_NOTES, TOOL_FILE_BYTES
 from vault.binding import Places
 from vault.folder.ignore import IGNORE_FILE, Ignore
 from vault.folder.stated import state_base
@@ -31,22 +30,6 @@ from vault.folder.withheld import Withheld
 from vault.history.last_author import Catalog
 
 NotePath = Annotated[str, Meta(description="Relative to the vault, such as projects/plan.md")]
-
-
-def lore_search(
-    call: Call,
-    query: Annotated[str, Meta(description="Plain words, in any language", max_length=QUERY_CHARS)],
-    limit: Annotated[int, Meta(description="Most hits", ge=1, le=SEARCH_HITS)] = 10,
-) -> Reply:
-    """Search the notes that the other members have too."""
-    from node.memory.tools.search import search
-
-    lines, vault = [], call.agent.vault
-    hits = search(call, query, limit, "shared").data["hits"]
-    hits = [hit for hit in hits if not _stays_here(call, hit.path, read_or_empty(vault / hit.path))]
-    for hit in hits:
-        lines += [f"{hit.path} (last written by {hit.node})", textwrap.indent(hit.snippet, "  ")]
-    return Reply("\n".join(lines) or "Nothing found.", {"hits": hits})
 
 
 def lore_read(
@@ -175,7 +158,7 @@ def _is_ignored(call: Call, path: str) -> bool:
     return Ignore(decoded(rules), *_withheld(call).ignore).file(path)
 
 
-def _stays_here(call: Call, path: str, data: bytes) -> bool:
+def stays_here(call: Call, path: str, data: bytes) -> bool:
     """Whether a note is kept from the other members, as a copy of MEMORY.md would be."""
     if _is_ignored(call, path) or path in _withheld(call).holds:
         return True
@@ -183,7 +166,7 @@ def _stays_here(call: Call, path: str, data: bytes) -> bool:
 
 
 def _keep_from_groups(call: Call, path: str, data: bytes) -> None:
-    if call.caller.shared_only and _stays_here(call, path, data):
+    if call.caller.shared_only and stays_here(call, path, data):
         raise RefusedError("sandbox", f"{path} is not shared: it stays on this machine.")
 
 

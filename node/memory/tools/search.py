@@ -8,16 +8,20 @@ from msgspec import Meta
 from node.memory.search.finding import Hit
 from node.memory.tools.call import Call, Reply
 from node.memory.tools.reach import own_folders, warn_of
+from node.memory.workspace.reading import read_or_empty
 from protocol.workspace_limits import QUERY_CHARS, SEARCH_HITS
 from vault.history.last_author import Catalog
+
+Query = Annotated[
+    str, Meta(description="A question or plain words, in any language", max_length=QUERY_CHARS)
+]
+MostHits = Annotated[int, Meta(description="Most hits", ge=1, le=SEARCH_HITS)]
 
 
 def search(
     call: Call,
-    query: Annotated[
-        str, Meta(description="A question or plain words, in any language", max_length=QUERY_CHARS)
-    ],
-    limit: Annotated[int, Meta(description="Most hits", ge=1, le=SEARCH_HITS)] = 10,
+    query: Query,
+    limit: MostHits = 10,
     scope: Annotated[Literal["all", "private", "shared"], Meta(description="Where")] = "all",
 ) -> Reply:
     elsewhere = {} if scope == "shared" else own_folders(call)
@@ -32,6 +36,18 @@ def search(
     if not all_words:
         lines.insert(0, "Nothing has all of those words. These have some:")
     return Reply("\n".join(lines) or "Nothing found.", {"hits": hits, "all_words": all_words})
+
+
+def lore_search(call: Call, query: Query, limit: MostHits = 10) -> Reply:
+    """Search the notes that the other members have too, which a group chat may see."""
+    from node.memory.tools.lore import stays_here
+
+    hits = [
+        hit
+        for hit in search(call, query, limit, "shared").data["hits"]
+        if not stays_here(call, hit.path, read_or_empty(call.agent.vault / hit.path))
+    ]
+    return Reply("\n".join(map(_described, hits)) or "Nothing found.", {"hits": hits})
 
 
 def _described(hit: Hit) -> str:

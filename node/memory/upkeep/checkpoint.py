@@ -36,6 +36,7 @@ RECAP_SECONDS = 590
 MAINTENANCE_SECONDS = 1790
 
 AGENT_VARIABLE = "LOREMESH_AGENT"  # `connect` sets it in the hooks that it adds
+OPENCLAW_VARIABLES = ("OPENCLAW_CLI", "OPENCLAW_MCP_TOKEN")  # set in the programs that it runs
 
 Hook = dict[str, str]
 
@@ -61,7 +62,7 @@ def is_within(folder: str, workspace: Path) -> bool:
 
 def is_run_by_openclaw() -> bool:
     """Whether OpenClaw started this. It runs other agents' programs for any chat, groups too."""
-    return bool(os.environ.get("OPENCLAW_CLI") or os.environ.get("OPENCLAW_MCP_TOKEN"))
+    return any(map(os.environ.get, OPENCLAW_VARIABLES))
 
 
 def own_transcript(hook: Hook, workspace: Path) -> str:

@@ -99,6 +99,8 @@ def _speech(event: Event) -> tuple[str | None, list[dict[str, Any]]]:
     if event.is_meta or event.is_sidechain or event.is_compact_summary or not is_human:
         return None, []
     if event.message:
+        if event.type not in ("", "message", *_SPEAKERS):
+            return None, []  # such as Claude Code's copy of a whole request to its model
         speaker, content = _SPEAKERS.get(event.message.role), event.message.content
     elif event.type == "event_msg":
         item = event.payload.get("item")

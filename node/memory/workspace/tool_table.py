@@ -77,7 +77,7 @@ TOOLS = {
 }
 # What is offered where others than the owner may be talking. None reaches private memory.
 SHARED_TOOLS = {
-    "lore_search": Tool("lore", "minimal", "reads", "Search the shared vault only."),
+    "lore_search": Tool("search", "minimal", "reads", "Search the shared vault only."),
     **{name: TOOLS[name] for name in ("lore_read", "lore_write", "lore_changes", "mesh_status")},
 }
 EVERY_TOOL = TOOLS | SHARED_TOOLS
