@@ -52,6 +52,7 @@ class Steward:
 
     def _tick(self) -> Evidence | None:
         try:
+            self.private.follow()
             if not self.upkeep.tick():
                 return None
             self.private.refresh()

@@ -58,6 +58,10 @@ class PolledWatch:
         self._queue: EventQueue | None = None
         self._watched: tuple[int, int] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._queue is not None
+
     def take(self) -> set[str] | None:
         """The paths that changed since the last call, or None if any may have."""
         if sys.platform != "linux":

@@ -57,10 +57,17 @@ class PrivateFiles:
                 self._look_at({*filter(is_private, changed), *self._linked})
             return self._fingerprints
 
+    def follow(self) -> None:
+        """Take in changes, where that costs nothing, so that a short-lived version is known too."""
+        if self._watch and self._watch.is_running:
+            self.texts()
+
     def refresh(self) -> None:
         """Look at every file, forget old versions, and save what is known."""
         with self._lock, suppress(OSError):  # on a full disk, remember for longer
             self._fingerprints.catch_up()
+            if self._watch:
+                self._watch.take()  # which starts it
             self._look_at_all()
             if abs(time.time() - self._expired_at) > EXPIRY_INTERVAL:
                 self._expired_at = time.time()

@@ -152,3 +152,12 @@ def test_a_format_1_memory_of_blobs_is_read_and_gains_the_lines(home):
     (home.memory / "private-files.json").write_text(json.dumps({"MEMORY.md": [stamp, blob]}))
     texts = PrivateFiles(home, CONFIG).texts()
     assert (old in texts, texts.source_of(distinctive(text))) == (True, blob)
+
+
+def test_a_version_that_no_save_was_compared_with_is_known(home):
+    files = watching(home)
+    files.refresh()
+    brief = save(home, "memory/idea.md", b"brief")
+    files.follow()
+    save(home, "memory/idea.md", b"cut out")
+    assert brief in files.texts()
