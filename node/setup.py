@@ -1,6 +1,7 @@
 """Makes a home ready to run: settings, identity, workspace and vault. Safe to repeat."""
 
 import fcntl
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -75,7 +76,9 @@ def refill_workspace(home: Home, config: Config) -> list[str] | None:
     if not _is_within(workspace, home.path):
         return None
     workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
-    restored, _ = add_missing(home, workspace, config.name)
+    restored, _, failed = add_missing(home, workspace, config.name)
+    for name, cause in failed.items():
+        logging.getLogger("memory").warning("%s was not restored: %s", name, cause)
     return restored
 
 

@@ -6,6 +6,7 @@ import msgspec
 
 from protocol import limits
 from protocol.commits import ObjectId
+from protocol.conditions import Condition
 from protocol.errors import PeerError
 from protocol.membership import Name, NodeId
 from protocol.repairs import Repair
@@ -25,7 +26,7 @@ class Message(msgspec.Struct, frozen=True, tag=str.lower):
 
 
 class Hello(Message, frozen=True):
-    """Opens a link, and is sent again when the spec version changes."""
+    """Opens a link, and is sent again when the spec version or a condition changes."""
 
     wire: int
     spec_version: SpecVersion
@@ -36,6 +37,7 @@ class Hello(Message, frozen=True):
     reports: Annotated[dict[NodeId, Serial], _MANY]  # the latest that the sender has
     merge: int = 1
     release: Annotated[str, msgspec.Meta(pattern=r"^[\w.+-]{1,40}\Z")] = "0.1.0"
+    conditions: Annotated[dict[NodeId, Condition], _MANY] = {}  # its own and its links', if unusual
 
 
 class Members(Message, frozen=True):
@@ -103,6 +105,7 @@ class PackRefused(Message, frozen=True, tag="doubt"):
 class Checked(Message, frozen=True):
     statement: Signed
     repaired: list[Repair]
+    failed: dict[Repair, Short] = {}  # with causes that name no file
 
 
 class SpecText(Message, frozen=True):

@@ -14,7 +14,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from protocol.conditions import Pause
 from protocol.errors import LoremeshError
+from vault.folder.tree import FolderGoneError
 from vault.folder.watch import Watch
 from vault.review.summary import Summary
 from vault.store.failures import GitUnableError, StoreError
@@ -46,6 +48,7 @@ class Worker:
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
         self.paused: str | None = None
+        self._pause_cause: Pause = "other"
         self.damage: Future[str] = Future()  # done once the store is known to be damaged
         self.damage.set_running_or_notify_cancel()  # so that no waiter can cancel it
         self.watch = Watch(vault.root, self._hint)
@@ -55,6 +58,13 @@ class Worker:
         self._stopping = False
         self._summary = Summary(str(vault.root))
         self._supervise_at = self._retry_at = self._rescan_at = self._check_damage_at = 0.0
+
+    @property
+    def pause_cause(self) -> Pause | None:
+        """Why sync is paused, as peers may know it: `paused` can name a path."""
+        if not self.paused:
+            return None
+        return "store" if self.damage.done() else self._pause_cause
 
     async def run(self, announce: Announce) -> None:
         """Run the thread until cancelled, and leave the vault closed.
@@ -211,7 +221,7 @@ class Worker:
         self.vault.retry_held()
 
     def _pause(self, error: Exception) -> None:
-        reason = _explain(error)
+        reason, self._pause_cause = _explain(error), _cause_of(error)
         if reason != self.paused:
             log.warning("%s", reason)
         self.paused, self._retry_at = reason, time.monotonic() + _RETRY_SECONDS
@@ -266,11 +276,16 @@ def _finish(outcome: Future[Any], error: Exception | None) -> None:
             outcome.set_result(None)
 
 
-def _explain(error: Exception) -> str:
+def _cause_of(error: Exception) -> Pause:
+    if isinstance(error, FolderGoneError):
+        return "folder"
+    signs = ("disk is full", "No space left", "Out of diskspace")
     is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-    if is_full or any(
-        sign in str(error) for sign in ("disk is full", "No space left", "Out of diskspace")
-    ):
+    return "disk" if is_full or any(sign in str(error) for sign in signs) else "other"
+
+
+def _explain(error: Exception) -> str:
+    if _cause_of(error) == "disk":
         return "The disk is full, so sync is paused. It resumes when there is room."
     is_plain = isinstance(error, LoremeshError) and not isinstance(error, StoreError)
     return str(error) if is_plain else f"Sync is paused and will be tried again: {error}"

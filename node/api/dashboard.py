@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from node.api.fixes import offers
 from node.api.operations import Count, Json, Operation
 from node.daemon.node import Node
 from protocol.rules import RULES
@@ -36,19 +37,20 @@ async def health(node: Node) -> Json:
     """Give each member's latest findings and its scores, oldest first. Asks no peer."""
     parts = await node.parts()
     members = {}
-    for member in parts.membership.roster.members:
+    for member in list(parts.membership.roster.members):
         latest = parts.health.latest.get(member)
         rows = reversed(parts.health.archive.history(member, _TREND_POINTS))
         members[member] = {
             "findings": list(map(_explained, latest.verdict.findings if latest else ())),
             "trend": [{"time": row.time, "score": row.score} for row in rows],
+            "offers": await offers(node, member),
         }
     return {"members": members, "flag_below": FLAG_BELOW, "quarantine_below": QUARANTINE_BELOW}
 
 
 def _explained(finding: Finding) -> dict[str, Any]:
     rule = RULES[finding.rule]
-    advice = {"reason": rule.reason, "fix": rule.fix, "repair": rule.repair}
+    advice = {name: getattr(rule, name) for name in ("reason", "fix", "repair", "is_loss")}
     return msgspec.structs.asdict(finding) | advice
 
 

@@ -68,7 +68,9 @@ def _of_members(status: Status) -> list[GaugeMetricFamily]:
     states = gauge("peer_state", "1 for the state that a peer is in.", "state")
     contact = gauge("peer_last_contact_timestamp_seconds", "When a peer was last linked.")
     skew = gauge("peer_clock_skew_seconds", "How far a linked peer's clock is ahead.")
+    paused = gauge("peer_paused", "1 while a peer says that its sync is paused.")
     for peer in status.peers:
+        add(paused, peer, bool(peer.paused))
         add(contact, peer, peer.last_contact)
         add(skew, peer, peer.clock_skew)
         for state in _PEER_STATES:

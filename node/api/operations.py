@@ -34,6 +34,15 @@ async def invite(node: Node, read_only: bool = False) -> Json:
     return {"code": code, "seconds": seconds, "addresses": addresses, "read_only": read_only}
 
 
+async def invitations(node: Node) -> Json:
+    return {"invitations": (await node.parts()).invitations.listed(), "addresses": node.addresses()}
+
+
+async def cancel_invitation(node: Node, code: str) -> Json:
+    (await node.parts()).invitations.cancel(code)
+    return {"cancelled": code}
+
+
 async def join(node: Node, code: str, at: str | None = None) -> Json:
     await node.join(code, at)
     parts = await node.parts()
@@ -69,8 +78,9 @@ async def rename(node: Node, name: str) -> Json:
 async def check(node: Node, member: str, fix: bool = False) -> Json:
     parts = await node.parts()
     subject = find_member(parts.membership.roster, member)
-    opened, repaired = await parts.health.check(subject, parts.links.route_to(subject), fix=fix)
-    return {**summary_of(opened), "repaired": repaired, "report": opened.signed}
+    opened, repairs = await parts.health.check(subject, parts.links.route_to(subject), fix=fix)
+    outcome = {"repaired": repairs.done, "failed": repairs.failed}
+    return {**summary_of(opened), **outcome, "report": opened.signed}
 
 
 async def findings(node: Node) -> Json:
@@ -183,9 +193,10 @@ async def feed(node: Node) -> Json:
 
 
 Operation = Callable[..., Awaitable[object]]
-READING: list[Operation] = [status, findings, reports, held, feed]
+READING: list[Operation] = [status, findings, reports, held, feed, invitations]
 ACTING: list[Operation] = [
     invite,
+    cancel_invitation,
     join,
     leave,
     remove,

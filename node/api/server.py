@@ -18,7 +18,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from node.api import dashboard, for_agents, history, operations
+from node.api import dashboard, fixes, for_agents, history, operations
 from node.client import Endpoint
 from node.daemon.node import Node
 from node.daemon.status import status
@@ -33,6 +33,7 @@ ENDPOINT = web.AppKey("endpoint", Endpoint)
 PAGE_TOKEN = web.AppKey("page_token", str)
 STRANGERS = web.AppKey("strangers", dict[web.RequestHandler, None])  # yet to show a token
 READING = [*operations.READING, *history.READING, *dashboard.READING, *for_agents.READING]
+ACTING = [*operations.ACTING, *history.ACTING, *fixes.ACTING]
 _SOCKET_PROTOCOL = "loremesh"
 # Any port is fine, so that an SSH tunnel works; a page on another port has another origin.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
@@ -180,7 +181,7 @@ def _arguments(operation: operations.Operation) -> type[msgspec.Struct]:
 async def _operate(request: web.Request) -> web.StreamResponse:
     """Call the operation that the URL names, with arguments from the body or the query."""
     name, node = request.match_info["operation"], request.app[NODE]
-    allowed = {"GET": READING, "POST": READING + operations.ACTING + history.ACTING}
+    allowed = {"GET": READING, "POST": READING + ACTING}
     operation = next((o for o in allowed.get(request.method, ()) if o.__name__ == name), None)
     if not operation:
         return reply({"error": f"There is no operation {request.method} {name!r}."}, 404)

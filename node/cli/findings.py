@@ -31,7 +31,7 @@ def say_score(subject: str, verdict: Verdict, meaning: str = "") -> None:
     elif not verdict.is_quarantined:
         band = "degraded, and needs attention"
     else:
-        band, colour = "broken; a node does not sync its vault below 50", "red"
+        band, colour = "broken; a node does not sync its vault until it scores 50 again", "red"
     say(f"{subject} scores {verdict.score}: {meaning or band}.", colour)
 
 
@@ -40,7 +40,7 @@ def say_verdict(subject: str, verdict: Verdict) -> None:
     for found in sorted(verdict.findings, key=lambda found: list(Severity).index(found.severity)):
         say(f"\n{found.severity} {found.rule} ({found.phase})", COLOURS[found.severity])
         if rule := RULES.get(found.rule):
-            say(f"  {rule.reason}\n  fix: {rule.fix}")
+            say(f"  {rule.reason}\n  fix, on {subject}: {rule.fix}")
     if unchecked := sum(result.outcome is Outcome.NOT_CHECKED for result in verdict.results):
         say(f"\nRules not checked, as the evidence lacks their facts: {unchecked}", "dim")
 

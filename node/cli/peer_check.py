@@ -41,6 +41,8 @@ def run(home: Home, args: Namespace) -> int:
         for result, verdict in zip(results, verdicts, strict=True):
             for kind in result["repaired"]:
                 say(f"Repaired on {result['subject']}: {kind}")
+            for kind, cause in result["failed"].items():
+                say(f"Could not repair on {result['subject']}: {kind}: {cause}", "red")
             say_verdict(result["subject"], verdict)
             say(
                 f"Evidence signed by {result['subject']}, report signed by {result['checker']}.",

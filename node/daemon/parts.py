@@ -18,12 +18,13 @@ from node.mesh.sync.replication import Replication
 from node.mesh.transport.addresses import AddressBook
 from node.mesh.transport.dialer import Dialer
 from node.mesh.transport.discovery import Discovery
+from node.mesh.transport.invitations import Invitations
 from node.mesh.transport.link import Link
 from node.mesh.transport.listener import Listener
-from node.mesh.transport.pairing import Invitations
 from node.mesh.trust import tls
 from node.mesh.trust.members import Membership
 from node.setup import places_of
+from protocol.conditions import Condition
 from protocol.errors import LoremeshError
 from protocol.evidence import Evidence
 from protocol.reports import Opened
@@ -75,6 +76,7 @@ class Parts:
             book=book,
             tasks=tasks,
             on_event=feed.add,
+            condition=lambda: Condition(self.worker.pause_cause, steward.declines),
         )
 
     def start(self, port: socket.socket) -> list[asyncio.Task[None]]:

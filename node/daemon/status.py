@@ -12,12 +12,14 @@ from node.daemon.healing import remedy
 from node.daemon.mirror import MirrorState
 from node.daemon.node import Node
 from node.daemon.parts import Parts
+from protocol.conditions import PAUSES, Pause
 from protocol.errors import LoremeshError
-from protocol.scoring import FLAG_BELOW
+from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW
 from protocol.versions import RELEASE, SPEC_VERSION, spell
 from vault.vault import Summary
 
 SKEW_SECONDS = 60
+_UNTIL = f"does not sync until it scores {QUARANTINE_BELOW} again"
 
 
 class Row(msgspec.Struct, kw_only=True):
@@ -28,6 +30,7 @@ class Row(msgspec.Struct, kw_only=True):
     role: Literal["writer", "read-only"]
     release: str | None = None  # of Loremesh; for a peer, at the last contact
     spec_version: str | None = None
+    paused: Pause | None = None  # why its sync is, if it is
     score: int | None = None
     phases: dict[str, int] = {}
     report_age: float | None = None
@@ -95,6 +98,8 @@ def _row(parts: Parts, member: str) -> dict[str, Any]:
         "label": roster.label(member),
         "role": "writer" if roster.may_write(member) else "read-only",
     }
+    is_own = member == parts.me
+    row["paused"] = parts.worker.pause_cause if is_own else parts.links.condition(member).paused
     if latest := parts.health.latest.get(member):
         row["spec_version"] = spell(latest.opened.evidence.spec_version)
         row["score"], row["phases"] = latest.verdict.score, latest.verdict.phases
@@ -141,13 +146,14 @@ def _about_this_node(node: Node, parts: Parts, own: Own) -> Iterator[str]:
         )
     if parts.health.own.opened.evidence.files.no_workspace:
         yield (
-            f"The workspace {own.workspace} is missing or empty, so this node is quarantined: no "
-            "sync. See: loremesh check"
+            f"The workspace {own.workspace} is missing or empty, so this node is quarantined and "
+            "does not sync until it is back. See: loremesh check"
         )
     elif parts.health.own.verdict.is_quarantined:
-        yield f"This node scores {own.score}, so it is quarantined: no sync. See: loremesh check"
+        effect = f"is quarantined and {_UNTIL}"
+        yield f"This node scores {own.score}, so it {effect}. See: loremesh check"
     elif parts.health.own.verdict.has_lost_memory:
-        yield "This node has lost a memory file. To bring it back, see: loremesh check"
+        yield "This node has lost a memory file, and can bring it back. See: loremesh check"
     elif (own.score or 0) < FLAG_BELOW:
         yield f"This node's memory is degraded: it scores {own.score}. See: loremesh check"
     if parts.health.spec_version[0] != SPEC_VERSION[0]:
@@ -176,17 +182,25 @@ def _about_peers(parts: Parts, peers: list[Peer]) -> Iterator[str]:
         if peer.state == "incompatible":
             yield parts.links.incompatibility(parts.links[peer.id]) or ""
         elif latest and latest.opened.evidence.files.no_workspace:
-            yield f"{peer.label}'s workspace is missing, so it is quarantined and does not sync."
+            yield (
+                f"{peer.label}'s workspace is missing, so it is quarantined and does not sync "
+                "until that is back. On that machine, see: loremesh check"
+            )
         elif latest and latest.verdict.has_lost_memory and not latest.verdict.is_quarantined:
             yield f"{peer.label} has lost a memory file. On that machine, see: loremesh check"
         elif peer.score is not None and peer.score < FLAG_BELOW:
             effect = (
-                "is quarantined and does not sync"
+                f"is quarantined and {_UNTIL}"
                 if parts.health.latest[peer.id].verdict.is_quarantined
                 else "is degraded"
             )
             step = f"See: loremesh check {peer.id[:8]}"
             yield f"{peer.label} scores {peer.score}, so it {effect}. {step}"
+        if peer.paused:
+            yield (
+                f"Sync is paused on {peer.label}, as {PAUSES[peer.paused]}. "
+                "On that machine, see: loremesh status"
+            )
         if abs(skew := peer.clock_skew or 0) > SKEW_SECONDS:
             yield (
                 f"{peer.label}'s clock is {abs(skew):.0f} s {'ahead' if skew > 0 else 'behind'}, "

@@ -9,10 +9,11 @@ from typing import TypeVar
 from node.config import Config
 from node.home import Home
 from node.memory.upkeep.schedule import Upkeep
+from node.memory.workspace.adoption import unmoved
 from node.memory.write.private_files import PrivateFiles
 from protocol.errors import LoremeshError
 from protocol.evidence import Evidence
-from protocol.repairs import Repair
+from protocol.repairs import Repair, Repaired
 
 log = logging.getLogger("memory")
 T = TypeVar("T")
@@ -24,8 +25,17 @@ class Steward:
         self.upkeep, self.private = Upkeep(home, config), PrivateFiles(home, config, watched=True)
         self.allows_remote_repair = config.remote_repair
         self.last_maintenance: float | None = None
+        self._home, self._workspace = home, config.workspace_in(home)
+        self._awaits_consent = False  # to archive the daily files from before adoption
         # Its own thread: the work runs in order, and never waits behind a transfer's.
         self._thread = ThreadPoolExecutor(1, "workspace")
+
+    @property
+    def declines(self) -> frozenset[Repair]:
+        """The repairs that a peer would ask for in vain."""
+        if not self.allows_remote_repair:
+            return frozenset(Repair)
+        return frozenset([Repair.ARCHIVE_DAILIES] if self._awaits_consent else [])
 
     async def call(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._thread.submit(work))
@@ -33,7 +43,7 @@ class Steward:
     async def observe(self) -> Evidence:
         return await self.call(self.upkeep.observe)
 
-    async def repair(self, kinds: Sequence[Repair], by: str) -> list[Repair]:
+    async def repair(self, kinds: Sequence[Repair], by: str) -> Repaired:
         return await self.call(lambda: self.upkeep.repair(kinds, by))
 
     async def spec_text(self) -> bytes | None:
@@ -56,6 +66,7 @@ class Steward:
             if not self.upkeep.tick():
                 return None
             self.private.refresh()
+            self._awaits_consent = bool(unmoved(self._home, self._workspace))
             self.last_maintenance = self.upkeep.last_maintenance()
         except (LoremeshError, OSError) as error:
             log.warning("Maintenance failed: %s", error)

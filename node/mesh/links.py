@@ -6,6 +6,7 @@ from node.mesh.health.exchange import Health
 from node.mesh.sync.replication import Replication
 from node.mesh.transport.link import Link
 from node.mesh.trust.members import Membership
+from protocol.conditions import USUAL, Condition
 from protocol.errors import LoremeshError
 from protocol.versions import mismatch, which_to_upgrade
 
@@ -50,6 +51,11 @@ class Links(dict[str, Link]):
         if reason := which_to_upgrade(name, link.hello.wire, link.hello.merge):
             return reason
         return mismatch(name, link.hello.spec_version, self._health.spec_version)
+
+    def condition(self, node: str) -> Condition:
+        """What a member says of itself: over its own link, or else through its relay."""
+        link = self.get(node) or self.get(self.relay_for(node) or "")
+        return link.hello.conditions.get(node, USUAL) if link else USUAL
 
     def relay_for(self, node: str) -> str | None:
         """Find a peer that syncs with a member to which we have no link; a writer, if any does."""

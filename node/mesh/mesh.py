@@ -16,11 +16,13 @@ from node.mesh.transport.listener import Listener
 from node.mesh.trust.members import Membership
 from node.waiting import wait_until_set
 from protocol import wire
+from protocol.conditions import USUAL, Condition
 from protocol.reports import Opened
 from protocol.signing import Signed
 from protocol.versions import LINK_VERSION, MERGE_VERSION, RELEASE
 
 log = logging.getLogger("mesh")
+_CONDITION_SECONDS = 2
 
 
 class Mesh:
@@ -36,16 +38,18 @@ class Mesh:
         book: AddressBook,
         tasks: asyncio.TaskGroup,
         on_event: Callable[[str, str], None],
+        condition: Callable[[], Condition],
     ) -> None:
         self._membership, self._health, self._replication = membership, health, replication
         self._links, self._dialer, self._discovery, self._book = links, dialer, discovery, book
-        self._tasks, self._on_event = tasks, on_event
+        self._tasks, self._on_event, self._condition = tasks, on_event, condition
         self._me = membership.identity.id
         if discovery.keeps_to_loopback:
             book.keep_to_loopback()
         self.met_a_twin = False
         self._running: asyncio.Task[None] | None = None
         self._pulses: dict[Link, wire.Pulse] = {}  # also from links that may not sync yet
+        self._told: dict[Link, dict[str, Condition]] = {}  # in the last hello to each
         self._states: dict[str, PeerState] = {}  # as the user was last told
         self._announced = health.spec_version
         self._has_met = asyncio.Event()
@@ -59,6 +63,7 @@ class Mesh:
                 tasks.create_task(listener.run(self))
                 tasks.create_task(self._dialer.run(self))
                 tasks.create_task(self._replication.run())
+                tasks.create_task(self._keep_conditions_told())
                 try:
                     await self._book.keep_saved()
                 finally:
@@ -91,14 +96,16 @@ class Mesh:
 
     async def _carry(self, link: Link, hello: wire.Hello) -> None:
         try:
+            self._told[link] = hello.conditions
             link.send(wire.Members(self._membership.roster.records))
             if hello.spec_version != self._health.spec_version:
-                link.send(self._hello())
+                self._greet_again(link)
             self._greeted(link)
             reason = await link.run(self)
             log.debug("The link to %s closed: %s", link.node, reason)
         finally:
             self._pulses.pop(link, None)
+            del self._told[link]
             if self._links.get(link.node) is link:
                 del self._links[link.node]
                 self._book.stored.last_contact[link.node] = time.time()
@@ -171,7 +178,26 @@ class Mesh:
             port=self._discovery.port,
             time=time.time(),
             reports=self._health.serials(),
+            conditions=self._conditions(),
         )
+
+    def _greet_again(self, link: Link) -> None:
+        link.send(hello := self._hello())
+        self._told[link] = hello.conditions
+
+    def _conditions(self) -> dict[str, Condition]:
+        """Ours and those of our links, which a member that syncs through us cannot ask."""
+        every = {node: self._links.condition(node) for node in self._links}
+        every[self._me] = self._condition()
+        return {node: condition for node, condition in every.items() if condition != USUAL}
+
+    async def _keep_conditions_told(self) -> None:
+        while True:
+            await asyncio.sleep(_CONDITION_SECONDS)
+            conditions = self._conditions()
+            for link, told in list(self._told.items()):
+                if told != conditions:
+                    self._greet_again(link)
 
     def _note_address(self, link: Link) -> None:
         if not link.dialled:
@@ -230,7 +256,7 @@ class Mesh:
         if self._health.spec_version != self._announced:
             self._announced = self._health.spec_version
             for link in self._links.values():
-                link.send(self._hello())
+                self._greet_again(link)
                 self._greeted(link)
         targets = set(self._links)
         if source:

@@ -75,8 +75,7 @@ RULES = (
         "§2.3",
         "dailies.oldest_days",
         "A daily file more than 30 days old must be in memory/archive/.",
-        "Run on that machine: loremesh check --fix. Files that were there at adoption move only "
-        "once you have.",
+        "Files that were there at adoption move only at your word. Run: loremesh check --fix",
         limit=30,
         repair=Repair.ARCHIVE_DAILIES,
     ),

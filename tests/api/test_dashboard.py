@@ -2,14 +2,13 @@
 
 import re
 import shlex
-import shutil
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
 from node.cli.main import main
-from tests.api.pages import everywhere, faultless, press, sign_in, visit
+from tests.api.pages import faultless, press, sign_in, visit
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, wait_for
 
 HTML_NAME = '<img src=x onerror="window.hit=1">'
@@ -93,36 +92,6 @@ def test_own_findings_show_the_line_and_the_fix(page, mesh):
     expect(page.get_by_text("Fix: End the line with (YYYY-MM-DD).")).to_be_visible()
 
 
-def test_a_held_file_is_shared_only_after_a_yes(page, mesh):
-    desk, pi, _ = mesh
-    save(desk.vault / "SOUL.md", "a template\n")
-    desk.sync()
-    visit(page, "held")
-    expect(page.get_by_text("It has the name of a private memory file")).to_be_visible()
-    press(page, "Share anyway")
-    page.keyboard.press("Enter")  # Cancel has the focus
-    expect(page.locator("dialog, [aria-busy]")).to_have_count(0)
-    desk.sync()
-    assert not (pi.vault / "SOUL.md").exists()
-    press(page, "Share anyway")
-    press(page, "Share it")
-    everywhere(mesh, "SOUL.md", b"a template\n")
-
-
-def test_a_mass_deletion_is_brought_back(page, mesh):
-    desk = mesh[0]
-    for n in range(30):
-        save(desk.vault / f"many/{n}.md", f"{n}\n")
-    desk.sync()
-    shutil.rmtree(desk.vault / "many")
-    visit(page, "held")
-    press(page, "Show more (25 left)")
-    expect(page.get_by_text("It is one of many files deleted in a short time.")).to_have_count(30)
-    press(page, "Bring them back")
-    expect(page.get_by_role("heading", name="Nothing is held")).to_be_visible()
-    assert len(list((desk.vault / "many").iterdir())) == 30
-
-
 def test_html_stays_text_and_every_view_fits_a_phone(page, mesh, stack):
     mesh[0].call("announce", kind="note", text=HTML_TEXT)
     save(mesh[2].vault / HTML_PATH, f"# Plan\n\n{HTML_TEXT}\n\nAgain\n")
@@ -202,7 +171,7 @@ def test_a_new_node_from_empty_views_to_a_second_member_and_a_restart(browser, t
     assert signed["token"] not in str(page.context.storage_state())
     first.stop()
     expect(page.get_by_text("The node is not answering")).to_be_visible()
-    assert first.start().call("dashboard") == signed
+    assert first.start().call("dashboard") == signed  # the port too, so a bookmark lasts
     expect(page.get_by_text("Sign in from a terminal")).to_be_visible()
     page.goto(signed["url"])
     expect(page.get_by_text("Live", exact=True)).to_be_visible()

@@ -20,7 +20,7 @@ from protocol import limits
 from tests.support.nodes import NodeProcess, save
 
 DOCS = Path(__file__).parents[2] / "docs"
-OPERATIONS = [operation.__name__ for operation in server.READING + operations.ACTING]
+OPERATIONS = [operation.__name__ for operation in server.READING + server.ACTING]
 
 
 @pytest.fixture(scope="module")

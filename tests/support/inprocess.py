@@ -102,6 +102,21 @@ async def connected(*nodes):
     )
 
 
+async def part(first, second, monkeypatch):
+    """Keep two members from linking, so that all between them goes through the third."""
+    for node, other in ((first, second.id), (second, first.id)):
+        links = node.parts.links
+
+        def admit(link, other=other, admit=links.admit):
+            return link.node != other and admit(link)
+
+        monkeypatch.setattr(links, "admit", admit)
+    first.parts.links[second.id].close("the test parts them")
+    await until(
+        lambda: second.id not in first.parts.links and first.parts.links.relay_for(second.id)
+    )
+
+
 class Puppet:
     """Holds a stopped member's key, and sends raw frames with it."""
 

@@ -134,7 +134,7 @@ class Examiner:
         holds = [self.states.held_as(file.spelling) for file in around if file.spelling in gone]
         if not holds:
             return None
-        return "held" if "mass" in holds else "waiting"
+        return "held" if "mass" in holds or "removed" in holds else "waiting"
 
     def _is_as_read(self, spelling: str, content: Content) -> bool:
         """Whether the file is still there, and unchanged if it is a hard link.

@@ -10,10 +10,10 @@ from vault.folder.tree import Stamp
 from vault.store.index import Index, encode
 
 HoldKind = Literal[
-    "private", "late", "mass", "old-copy", "echo", "read-only",
+    "private", "late", "mass", "old-copy", "removed", "echo", "read-only",
     "database", "unsyncable", "unreadable", "unwritable"
 ]  # fmt: skip
-ACCIDENTS: tuple[HoldKind, ...] = ("mass", "old-copy")
+ACCIDENTS: tuple[HoldKind, ...] = ("mass", "old-copy", "removed")
 UNDONE_BY_RESTORE: tuple[HoldKind, ...] = (*ACCIDENTS, "read-only")
 _EVICTED = "It is only in iCloud. In Finder, choose Keep Downloaded for the vault"
 
@@ -23,6 +23,9 @@ class Hold(msgspec.Struct, frozen=True):
     reason: str
     stamp: Stamp | None = None  # with `blob`, the content that is held
     blob: str | None = None
+
+
+REMOVED = Hold("removed", "It was moved or deleted while a change to it was held.")
 
 
 def read_only(stamp: Stamp | None = None, blob: str | None = None) -> Hold:

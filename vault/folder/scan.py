@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from protocol import limits
 from protocol.paths import is_dot_path, normal, path_fault
 from vault.folder.databases import IN_USE, database_of, is_in_use
-from vault.folder.holds import unreadable, unsyncable
+from vault.folder.holds import ACCIDENTS, REMOVED, UNDONE_BY_RESTORE, unreadable, unsyncable
 from vault.folder.ignore import Ignore
 from vault.folder.ignore_file import IgnoreFile
 from vault.folder.records import File, Files
@@ -182,9 +182,10 @@ class Scanner:
 
     def _saw_nothing(self, spelling: str, file: File | None) -> None:
         states, hold = self._states, self._states.holds.get(spelling)
-        is_held_deletion = bool(
-            file and hold and hold.kind in ("mass", "read-only") and not hold.stamp
-        )
+        if file and hold and hold.stamp and hold.kind in ("private", *ACCIDENTS):
+            # Whoever takes a held file away means the held change, not the note on every member.
+            states.hold(spelling, hold := REMOVED)
+        is_held_deletion = bool(file and hold and hold.kind in UNDONE_BY_RESTORE and not hold.stamp)
         if hold and not is_held_deletion and hold.kind != "unwritable":
             self._lift(spelling)
         if not file:

@@ -33,6 +33,8 @@ class _Run:
     path: str | None  # None for the whole of a large commit
     first: Indexed
     last: Indexed
+    began: int
+    ended: int
     saves: int = 1
 
 
@@ -43,6 +45,7 @@ class Activity:
         self._history, self._read_up_to = history, 0
         self._runs: list[_Run] = []
         self._open: dict[tuple[str | None, str | None], _Run] = {}  # by node and path
+        self._last_commit_at: dict[str | None, int] = {}  # by node
 
     def latest(self, limit: int) -> list[Entry]:
         """The newest first, by when they were saved and not by when they came."""
@@ -72,22 +75,27 @@ class Activity:
             self._open = {key: run for key, run in self._open.items() if id(run) in kept}
 
     def _add(self, commit: Indexed) -> None:
+        before = self._last_commit_at.get(commit.node, commit.time)
+        self._last_commit_at[commit.node] = commit.time
         if commit.edit_count > _LISTED_APART:
-            self._runs.append(_Run(None, commit, commit))
+            self._runs.append(_Run(None, commit, commit, commit.time, commit.time))
             return
         for edit in self._history.versions.get(commit.edits):
             is_save = edit.blob is not None and edit.cause == "save"
+            # A save made while its node was off is older than its commit. An earlier date than
+            # that node's last commit came with a copied or renamed file.
+            time = edit.saved if before < edit.saved < commit.time else commit.time
             run = self._open.pop((commit.node, edit.path), None)
-            if run and is_save and abs(commit.time - run.last.time) <= _PAUSE:
-                run.last, run.saves = commit, run.saves + 1
+            if run and is_save and abs(time - run.ended) <= _PAUSE:
+                run.last, run.ended, run.saves = commit, time, run.saves + 1
             else:
-                self._runs.append(run := _Run(edit.path, commit, commit))
+                self._runs.append(run := _Run(edit.path, commit, commit, time, time))
             if is_save:
                 self._open[commit.node, edit.path] = run
 
 
 def _age(run: _Run) -> tuple[int, int]:
-    return -run.last.time, -run.last.seq
+    return -run.ended, -run.last.seq
 
 
 def _entry(run: _Run, first: Logged) -> Entry | None:
@@ -99,8 +107,8 @@ def _entry(run: _Run, first: Logged) -> Entry | None:
         action=change.action,
         path=change.path,
         commit=run.last.id,
-        time=run.last.time / SECOND,
-        began=first.time,
+        time=run.ended / SECOND,
+        began=run.began / SECOND,
         saves=run.saves,
         more=0 if run.path else first.changed - 1,
         renamed_from=change.renamed_from,

@@ -2,7 +2,7 @@
 
 import { read } from "./api.js";
 import { h } from "./dom.js";
-import { address, empty, heading, icon, more, noteLink, shownOf, when } from "./parts.js";
+import { address, empty, heading, icon, more, shownOf, when } from "./parts.js";
 import { clock, day, moment, number, plural } from "./words.js";
 
 const SYMBOLS = { edit: "edit", note: "note", report: "findings" };
@@ -13,7 +13,12 @@ export async function activity(status) {
   const hint = ["Save a note in ", h("code", status.vault.path), " and it shows here at once."];
   const at = (time) => h("time", { title: moment(time) }, clock(time));
   const card = ([title, ofDay]) =>
-    h("section.card", { "data-key": title }, h("header", h("h2", title)), eventRows(ofDay, at));
+    h(
+      "section.card",
+      { "data-key": title },
+      h("header", h("h2", title)),
+      eventRows(joined(ofDay), at),
+    );
   const older = more("activity", events.length > limit ? Infinity : 0);
   return [
     heading("Activity", "Edits across the mesh, this node's agent notes and members' news."),
@@ -33,6 +38,19 @@ export async function readEvents(count) {
   return all.sort((a, b) => b.time - a.time);
 }
 
+/** Makes one event of what a member did to several notes within one minute of the clock. */
+function joined(events) {
+  const kindOf = ({ kind, node, action, time, saves, more, renamed_from: from }) =>
+    kind === "edit" && saves === 1 && !more && !from && `${node} ${action} ${clock(time)}`;
+  const rows = [];
+  for (const event of events) {
+    const last = rows.at(-1);
+    if (last && kindOf(event) && kindOf(event) === kindOf(last)) last.also.push(event);
+    else rows.push({ ...event, also: [] });
+  }
+  return rows;
+}
+
 export function eventRows(events, at = when) {
   const row = (event) =>
     h(
@@ -45,17 +63,21 @@ export function eventRows(events, at = when) {
   return h("ul.rows", events.map(row));
 }
 
+const link = ({ path, commit }) =>
+  h("a.path", { href: address("history", { path, at: commit }) }, h("bdi", path));
+
 function describe(event) {
   const who = h("b", h("bdi", event.node));
   if (event.kind === "note") return [who, " noted ", h("q", { dir: "auto" }, event.text)];
   if (event.kind !== "edit") return event.text;
-  const { action, path, renamed_from: from, more: others, commit, saves, began } = event;
+  const { action, renamed_from: from, more: others, commit, saves, began } = event;
   const rest = h("a", { href: address("history", { commit }) }, `${number(others ?? 0)} more`);
   return [
     who,
     ` ${action} `,
     from && [h("bdi", from), " to "],
-    noteLink(path),
+    link(event),
+    event.also?.map((other) => [", ", link(other)]),
     others && [" and ", rest],
     saves > 1 && [" ", h("span.muted", `· ${plural(saves, "save")} since ${clock(began)}`)],
   ];

@@ -152,6 +152,7 @@ function listen() {
 
 document.getElementById("skip").onclick = () => main.focus();
 document.onvisibilitychange = refresh;
+addEventListener("hashchange", dismissFailure);
 addEventListener("hashchange", draw);
 addEventListener("redraw", draw);
 setInterval(poll, POLL_MS);

@@ -2,8 +2,9 @@
 
 import { read } from "./api.js";
 import { h } from "./dom.js";
-import { checkButtons, membersOf } from "./member.js";
-import { address, empty, heading, paged, pill, prose } from "./parts.js";
+import { backupButton, checkButtons } from "./fixes.js";
+import { membersOf } from "./member.js";
+import { address, empty, heading, icon, paged, pill, prose } from "./parts.js";
 import { capital } from "./words.js";
 
 const SHOWN_AT_FIRST = 5;
@@ -37,10 +38,21 @@ export async function findings(status, parameters) {
         ". They never leave it.",
       ];
   return [
-    heading("Findings", lead, checkButtons(member, reported(member.id))),
+    heading("Findings", lead, checkButtons(member, health, { withEveryFix: true })),
     members.length > 1 && h("nav.tabs", { "aria-label": "Members" }, members.map(tab)),
-    groups.length ? groups.map((group) => card(group, rules.get(group[0].rule))) : none(member),
+    member.score !== null && member.score < health.quarantine_below && quarantine(member, health),
+    groups.map((group) => card(group, rules.get(group[0].rule), member)),
+    !groups.length && none(member),
   ];
+}
+
+function quarantine({ label, score }, health) {
+  const text = [
+    h("bdi", label),
+    ` scores ${score}, so it is quarantined and does not sync. Mend its violations: it syncs again`,
+    ` by itself once it scores ${health.quarantine_below}, with the edits made meanwhile.`,
+  ];
+  return h("div.notices", h("div.notice.bad", icon("warn"), h("span", text)));
 }
 
 function none(member) {
@@ -53,10 +65,16 @@ function none(member) {
   return empty("good", "No findings", text);
 }
 
-function card(group, explained) {
+function card(group, explained, member) {
   const { rule, phase, severity, fix, file } = group[0];
+  const where = !member.isOwn && [", on ", h("bdi", member.label)];
   const spot = ({ file, line, cause }) =>
-    h("li.spot", h("code", h("bdi", file), line && `:${line}`), h("span.muted", cause));
+    h(
+      "li.spot",
+      h("code", h("bdi", file), line && `:${line}`),
+      h("span.muted.grow", prose(cause)),
+      rule === "file-shrank" && backupButton(member, file),
+    );
   return h(
     "section.card.finding",
     { "data-key": rule },
@@ -66,10 +84,6 @@ function card(group, explained) {
       pill(capital(severity), TONES[severity]),
     ),
     file !== undefined && paged(rule, group, spot, SHOWN_AT_FIRST),
-    h(
-      "footer",
-      h("span.grow", h("b", "Fix: "), prose(fix)),
-      explained?.repair && h("span.muted", "Repair acts on this"),
-    ),
+    h("footer", h("span.grow", h("b", "Fix", where, ": "), prose(fix))),
   );
 }

@@ -1,71 +1,85 @@
-// Inviting a machine.
+// Inviting a machine. The node says what became of each code; the page guesses nothing.
 
 import { action } from "./actions.js";
 import { call } from "./api.js";
 import { h } from "./dom.js";
-import { address, command, empty, heading } from "./parts.js";
-import { now, plural } from "./words.js";
+import { address, command, empty, heading, icon } from "./parts.js";
+import { plural } from "./words.js";
 
-let invitation = null;
+const ENDINGS = {
+  expired: ["The invitation has expired", "No machine joined with it."],
+  cancelled: ["The invitation is cancelled", "Its code no longer works."],
+  lost: ["The invitation no longer works", "A code ends when its node restarts."],
+};
 
-export function invite(status) {
+let followed = null; // the code that this page made, or last showed
+
+export async function invite(status) {
   if (status.node.role === "read-only") {
     const text = "Invite from a member that can write.";
     return [heading("Invite a machine"), empty("invite", "This node is read-only", text)];
   }
-  async function issue(readOnly) {
-    const known = status.peers.map((peer) => peer.id);
-    const { code, seconds, addresses } = await call("invite", { read_only: readOnly });
-    invitation = { code, addresses, known, readOnly, ends: now() + seconds };
-  }
-  const button = (label, style) => [
-    action("Invite read-only", "for one machine", () => issue(true)),
-    action(label, "for one machine", () => issue(false), { style }),
-  ];
+  const asked = followed;
+  const { invitations, addresses } = await call("invitations");
+  const open = invitations.filter(({ state }) => state === "open");
+  const code = asked ?? open[0]?.code;
+  const current = invitations.find((issued) => issued.code === code) ?? (code && { state: "lost" });
+  const others = open.filter((issued) => issued !== current);
+  followed ??= code;
   return [
     heading(
       "Invite a machine",
       "It will share the vault. Its agent's private memory stays its own.",
     ),
-    step(status, button),
+    current?.refusal && refusal(current),
+    current?.state === "open" ? waiting(current, addresses, status.node.mdns) : outcome(current),
+    others.length > 0 && stillOpen(others),
   ];
 }
 
-function step(status, button) {
-  if (!invitation) {
-    const text =
-      "Install Loremesh on the other machine first. An invitation works once, for ten minutes.";
-    const buttons = h("div.buttons", button("Create an invitation", "primary"));
-    return empty("invite", "Add a member", text, buttons);
-  }
-  const { code, addresses, known, readOnly, ends } = invitation;
-  const joined = status.peers.find((peer) => !known.includes(peer.id));
-  if (joined) {
-    const buttons = h(
-      "div.buttons",
-      button("Invite another"),
-      h("a.button.primary", { href: address("mesh") }, "See the mesh"),
-    );
+function issueButtons(label, style) {
+  const issue = (readOnly) => async () => {
+    followed = (await call("invite", { read_only: readOnly })).code;
+  };
+  return [
+    action("Invite read-only", "for one machine", issue(true)),
+    action(label, "for one machine", issue(false), { style }),
+  ];
+}
+
+const cancelButton = ({ code }) =>
+  action("Cancel", code, async () => void (await call("cancel_invitation", { code })));
+
+const expiry = ({ seconds }) => `Expires in ${plural(Math.ceil(seconds / 60), "minute")}`;
+
+function refusal({ refusal: reason, state }) {
+  const text = ["A join was refused. ", reason, state === "open" && " The code still works."];
+  return h("div.notices", h("div.notice.warn", icon("warn"), h("span", text)));
+}
+
+function outcome(issued) {
+  if (issued?.state === "used") {
+    const see = h("a.button.primary", { href: address("mesh") }, "See the mesh");
     return empty(
       "good",
-      [h("bdi", joined.label), " has joined"],
-      "It gets the vault and its history by itself.",
-      buttons,
+      [h("bdi", issued.joined), " has joined"],
+      "It gets the vault and its history by itself. The code is used up.",
+      h("div.buttons", issueButtons("Invite another"), see),
     );
   }
-  if (now() >= ends) {
-    return empty(
-      "history",
-      "The invitation has expired",
-      "No machine has joined.",
-      h("div.buttons", button("Create an invitation", "primary")),
-    );
-  }
-  const start = `loremesh up --join ${code}`;
+  const [title, text] = ENDINGS[issued?.state] ?? [
+    "Add a member",
+    "Install Loremesh on the other machine first. An invitation works once, for ten minutes.",
+  ];
+  const buttons = h("div.buttons", issueButtons("Create an invitation", "primary"));
+  return empty(issued ? "history" : "invite", title, text, buttons);
+}
+
+function waiting(issued, addresses, hasMdns) {
+  const start = `loremesh up --join ${issued.code}`;
   const direct = addresses.map((at) => command(`${start} --at ${at}`));
   // Without mDNS the other machine cannot find this one, so the address is not optional.
-  const [first, ...others] =
-    status.node.mdns || !direct.length ? [command(start), ...direct] : direct;
+  const [first, ...others] = hasMdns || !direct.length ? [command(start), ...direct] : direct;
   const running = [
     "If its node is running already, type ",
     h("code", "join"),
@@ -75,14 +89,14 @@ function step(status, button) {
   ];
   return h(
     "section.card",
-    { "data-key": code },
+    { "data-key": issued.code },
     h(
       "header",
       h(
         "div",
         h("h2", "Run this on the other machine"),
         h("p.muted", "Whoever has the code can join, so pass it on privately."),
-        readOnly && h("p.muted", "It will be a read-only member: it can change no note."),
+        issued.read_only && h("p.muted", "It will be a read-only member: it can change no note."),
       ),
     ),
     h(
@@ -93,8 +107,29 @@ function step(status, button) {
     ),
     h(
       "footer",
-      h("span.waiting", "Waiting for it to join"),
-      h("span.muted", `Expires in ${plural(Math.ceil((ends - now()) / 60), "minute")}`),
+      h("span.waiting.grow", "Waiting for it to join"),
+      h("span.muted", expiry(issued)),
+      cancelButton(issued),
     ),
+  );
+}
+
+function stillOpen(invitations) {
+  const row = (issued) =>
+    h(
+      "li",
+      { "data-key": issued.code },
+      h(
+        "div.grow.spot",
+        h("code", issued.code),
+        h("span.muted", issued.read_only && "Read-only · ", expiry(issued)),
+      ),
+      cancelButton(issued),
+    );
+  return h(
+    "section.card",
+    { "data-key": "open" },
+    h("header", h("h2", "Other codes that still work")),
+    h("ul.rows", invitations.map(row)),
   );
 }

@@ -1,19 +1,16 @@
-// One member: its card, and the buttons that check and repair it.
+// One member's card.
 
-import { action } from "./actions.js";
-import { call } from "./api.js";
 import { h } from "./dom.js";
+import { checkButtons } from "./fixes.js";
 import { address, pill, when } from "./parts.js";
 import { ago, capital, moment, number, plural } from "./words.js";
 
-const STATE_TONES = { ok: "good", connected: "good", offline: "quiet" };
-const REPAIRS = {
-  "create-daily": "made today's daily file",
-  "create-archive": "made the archive folder",
-  "archive-dailies": "archived old daily files",
-  "expire-predictions": "expired overdue predictions",
-  "flag-memory": "flagged MEMORY.md for review",
-  "mark-stale-tasks": "marked stale tasks",
+const STATE_TONES = { Running: "good", Connected: "good", Offline: "quiet", Paused: "warn" };
+const PAUSES = {
+  folder: "its vault folder is missing",
+  disk: "its disk is full",
+  store: "its store is damaged",
+  other: "it cannot use its vault",
 };
 
 export const membersOf = (status) => [{ ...status.node, isOwn: true }, ...status.peers];
@@ -23,25 +20,14 @@ function toneOf(score, health) {
   return score < health.quarantine_below ? "bad" : score < health.flag_below ? "warn" : "good";
 }
 
-export function checkButtons(member, findings) {
-  async function check(fix) {
-    const { score, findings, repaired } = await call("check", { member: member.id, fix });
-    const done = repaired.map((kind) => REPAIRS[kind] ?? kind).join(", ");
-    const repairs = fix
-      ? ` ${done ? `Repaired: ${done}` : "Nothing can be repaired from here"}.`
-      : "";
-    return `${member.label} scores ${score}, with ${plural(findings.length, "finding")}.${repairs}`;
-  }
-  const isAway = member.state === "offline" && !member.relayed_by;
-  const disabled = isAway || (member.state === "incompatible" && !member.isOwn);
-  const style = !disabled && findings.some((finding) => finding.repair) ? "primary" : "plain";
-  return [
-    action("Check", member.label, () => check(false), { disabled }),
-    action("Repair", member.label, () => check(true), { disabled, style }),
-  ];
+function stateOf({ state, paused }) {
+  if (paused && state !== "quarantined" && state !== "incompatible") return "Paused";
+  return state === "ok" ? "Running" : capital(state);
 }
 
-function contact(member) {
+function contact(member, health) {
+  if (member.state === "quarantined") return `No sync until it scores ${health.quarantine_below}`;
+  if (member.paused) return `No sync, as ${PAUSES[member.paused]}`;
   if (member.isOwn) return "This node";
   if (member.receiving) {
     const [done, total] = member.receiving.map((bytes) => number(Math.round(bytes / 2 ** 20)));
@@ -85,7 +71,7 @@ function phase([name, score], health) {
 export function memberCard(member, health) {
   const { findings = [], trend: points = [] } = health.members[member.id] ?? {};
   const isOld = member.state === "offline" && points.length > 0;
-  const state = member.state === "ok" ? "Running" : capital(member.state);
+  const state = stateOf(member);
   const found = findings.length
     ? h("a", { href: address("findings", { node: member.id }) }, plural(findings.length, "finding"))
     : h("span.muted", member.score === null ? "No report yet" : "No findings");
@@ -96,9 +82,9 @@ export function memberCard(member, health) {
       "header",
       h("h3", { title: `${member.label}\n${member.id}` }, h("bdi", member.label)),
       member.role === "read-only" && pill("Read-only", "quiet"),
-      pill(state, STATE_TONES[member.state] ?? "bad"),
+      pill(state, STATE_TONES[state] ?? "bad"),
     ),
-    h("p.muted", { title: member.dial_failure }, contact(member)),
+    h("p.muted", { title: member.dial_failure }, contact(member, health)),
     h(
       `div.score.${toneOf(member.score, health)}`,
       h(
@@ -112,6 +98,6 @@ export function memberCard(member, health) {
       "ul.phases",
       Object.entries(member.phases).map((entry) => phase(entry, health)),
     ),
-    h("footer", found, h("div.buttons", checkButtons(member, findings))),
+    h("footer", found, h("div.buttons", checkButtons(member, health))),
   );
 }

@@ -45,11 +45,11 @@ export function command(text) {
   return h("div.command", h("code", words), action("Copy", text, copy));
 }
 
-/** Sets the command that ends one of the node's own sentences as code. */
-export function prose(text) {
-  const [, words, code] = text.match(/^(.*?: )((?:loremesh|chmod|bin\/)[^(]*)$/) ?? [, text];
-  return [words, code && h("code", code)];
-}
+/** Sets as code each command that follows a colon in one of the node's own sentences. */
+export const prose = (text) =>
+  text
+    .split(/(?<=: )((?:loremesh|chmod|bin\/).*?)(?=[.,]? \(|[.,] |\.?$)/)
+    .map((part, index) => (index % 2 ? h("code", part) : part));
 
 const shown = new Map();
 export const shownOf = (name, first = PAGE) => shown.get(name) ?? first;

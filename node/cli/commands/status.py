@@ -40,7 +40,9 @@ def _row(row: dict[str, Any], contact: str) -> list[object]:
     score = "-" if row["score"] is None else str(row["score"])
     if row["state"] == "offline" and row["report_age"] is not None:
         score += f" ({ago(row['report_age'])})"
-    state = f"{row['state']}, read-only" if row["role"] == "read-only" else row["state"]
+    state = "paused" if row["paused"] and row["state"] in ("ok", "connected") else row["state"]
+    if row["role"] == "read-only":
+        state += ", read-only"
     versions = (row[name] or "-" for name in ("spec_version", "release"))
     return [row["name"], row["id"][:8], state, score, *versions, contact]
 

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from node.config import Config
 from node.home import Home
@@ -69,7 +70,9 @@ def adopt(
     adoption.set_unmoved(home, workspace, set(adoption.dated_files(workspace)))
     losses.begin(known=known)
     losses.note()  # before new files take the place of lost ones
-    added = _add(home, workspace, files)
+    added, failed = _add(home, workspace, files)
+    for name, cause in failed.items():
+        log.warning("%s was not added: %s", name, cause)
     adoption.record_adoption(home, workspace)
     if new:  # in an adopted workspace it would edit files, and adoption changes nothing
         maintain(home, workspace)
@@ -79,8 +82,14 @@ def adopt(
     return added
 
 
-def add_missing(home: Home, workspace: Path, name: str) -> tuple[list[str], list[str]]:
-    """Restore what is lost, and start each required file that has no backup. Returns both lists."""
+class Filled(NamedTuple):
+    restored: list[str]
+    added: list[str]
+    failed: dict[str, str]  # by file, the cause
+
+
+def add_missing(home: Home, workspace: Path, name: str) -> Filled:
+    """Restore what is lost, and start each required file that has no backup."""
     if not workspace.is_dir():
         raise LoremeshError(
             f"The workspace {workspace} is missing. If it is on another disk, mount that. If it is "
@@ -94,15 +103,16 @@ def add_missing(home: Home, workspace: Path, name: str) -> tuple[list[str], list
         files |= _fittings()
         wanted = _newest_backups(writer)
     wanted |= {file: loss.backup for file, loss in losses.note().items() if not loss.has_new_text}
-    restored = []
+    restored, failed = [], {}
     for file, backup in sorted(wanted.items()):
         try:
             writer.restore(backup)
             restored.append(file)
         except (OSError, RefusedError) as error:
-            log.warning("%s was not restored: %s", file, error)
+            failed[file] = str(error)
             files.pop(file, None)
-    return restored, _add(home, workspace, files)
+    added, not_added = _add(home, workspace, files)
+    return Filled(restored, added, failed | not_added)
 
 
 def _newest_backups(writer: Writer) -> dict[str, Backup]:
@@ -157,8 +167,9 @@ def _absent(workspace: Path, files: dict[str, bytes]) -> dict[str, bytes]:
     }
 
 
-def _add(home: Home, workspace: Path, files: dict[str, bytes]) -> list[str]:
-    writer, added = Writer(home, workspace), []
+def _add(home: Home, workspace: Path, files: dict[str, bytes]) -> tuple[list[str], dict[str, str]]:
+    """Return the files that were added, and why each other could not be."""
+    writer, added, failed = Writer(home, workspace), [], {}
     for name, data in sorted(_absent(workspace, files).items()):
         mode = 0o777 if name in layout.SCRIPTS.values() else 0o666
         try:
@@ -167,8 +178,8 @@ def _add(home: Home, workspace: Path, files: dict[str, bytes]) -> list[str]:
             else:
                 made = writer.create(name, data, actor=ACTOR, mode=mode)
         except (RefusedError, NotADirectoryError, FileExistsError) as error:
-            log.warning("%s was not added: %s", name, error)
+            failed[name] = str(error)
         else:
             if made:
                 added.append(name)
-    return added
+    return added, failed

@@ -19,7 +19,8 @@ def mesh_status(call: Call) -> Reply:
 
 def _row(node: dict[str, object], remark: str = "") -> str:
     role = ", read-only" if node["role"] == "read-only" else ""
-    return f"{node['name']}{remark}: {node['state']}{role}, score {node['score']}"
+    paused = ", sync paused" if node["paused"] else ""
+    return f"{node['name']}{remark}: {node['state']}{role}{paused}, score {node['score']}"
 
 
 def require_writer(call: Call) -> None:

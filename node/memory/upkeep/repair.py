@@ -1,5 +1,6 @@
 """The repairs of §5.4. Each works out what to do from the workspace alone."""
 
+import errno
 import logging
 import os
 import re
@@ -52,6 +53,7 @@ class Repairer:
         self.clock = datetime.fromtimestamp(self.now).astimezone()
         self.today = self.clock.date()
         self.failures: list[str] = []
+        self.causes: dict[Repair, str] = {}  # of those, in words that name no file
 
     def run(self, kinds: Iterable[Repair]) -> list[Repair]:
         """Make the repairs, even after one fails, and return those that changed something."""
@@ -71,6 +73,7 @@ class Repairer:
             return step(*arguments)
         except (OSError, RefusedError) as error:
             self.failures.append(f"{kind}: {error}")
+            self.causes[kind] = _cause_of(error)
             log.warning("The repair %s failed: %s", kind, error)
             return False
 
@@ -184,3 +187,11 @@ class Repairer:
             age = int(self.now - read_time(updated_at, self.clock))
             return RULES["task-stale"].is_broken_by(age)
         return False
+
+
+def _cause_of(error: OSError | RefusedError) -> str:
+    if isinstance(error, RefusedError):
+        return f"a guard refused it ({error.code})"
+    if isinstance(error, FileExistsError | NotADirectoryError):
+        return "a file is where a folder should be"
+    return os.strerror(error.errno or errno.EIO).lower()

@@ -25,7 +25,7 @@ from node.memory.workspace.refusal import RefusedError
 from node.memory.write.losses import Losses
 from node.memory.write.writer import Writer
 from protocol.evidence import Evidence
-from protocol.repairs import Repair, repairs_for
+from protocol.repairs import Repair, Repaired, repairs_for
 from protocol.rules.rule import Severity
 from protocol.scoring import FLAG_BELOW, Verdict, judge
 
@@ -74,12 +74,12 @@ class Upkeep:
     def findings(self) -> list[LocalFinding]:
         return local_findings(inspect(self._home, self._workspace))
 
-    def repair(self, kinds: Sequence[Repair], by: str) -> list[Repair]:
-        """Make the repairs, and return those that changed something. The caller says who may."""
-        done = Repairer(self._writer, by).run(kinds)
-        if done:
+    def repair(self, kinds: Sequence[Repair], by: str) -> Repaired:
+        """Make the repairs. The caller says who may."""
+        repairer = Repairer(self._writer, by)
+        if done := repairer.run(kinds):
             log.info("Repaired for %s: %s", by, ", ".join(done))
-        return done
+        return Repaired(done, repairer.causes)
 
     def last_maintenance(self) -> float | None:
         return last_maintenance(self._workspace)

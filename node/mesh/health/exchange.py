@@ -13,7 +13,7 @@ from node.mesh.trust.members import Membership
 from protocol import limits, wire
 from protocol.errors import LoremeshError, PeerError
 from protocol.evidence import Evidence
-from protocol.repairs import Repair, repairs_for
+from protocol.repairs import Repair, Repaired, failures_after, repairs_for
 from protocol.reports import Opened, open_report, state, write_report
 from protocol.scoring import Verdict, judge
 from protocol.signing import Signed
@@ -27,7 +27,7 @@ class Workspace(Protocol):
     allows_remote_repair: bool
 
     async def observe(self) -> Evidence: ...
-    async def repair(self, kinds: Sequence[Repair], by: str) -> list[Repair]: ...
+    async def repair(self, kinds: Sequence[Repair], by: str) -> Repaired: ...
     async def spec_text(self) -> bytes | None: ...
     async def take_spec(self, text: bytes, by: str) -> bool: ...
 
@@ -98,9 +98,7 @@ class Health:
         if self.own.opened.report.serial < serial < 2**61:
             self.observed(self.own.opened.evidence, always=True, after=serial)
 
-    async def check(
-        self, subject: str, link: Link | None, *, fix: bool
-    ) -> tuple[Opened, list[Repair]]:
+    async def check(self, subject: str, link: Link | None, *, fix: bool) -> tuple[Opened, Repaired]:
         """Check a member and, with `fix`, have it repaired. Return the report and the repairs.
 
         `link` leads to the subject, or to a member that has a link to it; None for ourselves.
@@ -109,7 +107,8 @@ class Health:
             self._membership.require_writer("repair another member")
         opened, repaired = await self._check_once(subject, link, [])
         if fix and (kinds := repairs_for(opened.report.verdict)):
-            opened, repaired = await self._check_once(subject, link, kinds)
+            opened, (done, failed) = await self._check_once(subject, link, kinds)
+            repaired = Repaired(done, failures_after(opened.report.verdict, failed))
         if link:
             self.archive.add(opened)
         return opened, repaired
@@ -119,7 +118,7 @@ class Health:
 
         `sender` is proved by its link. The request's checker is only the sender's word.
         """
-        repaired, label = [], self._membership.roster.label
+        repaired, label = Repaired([], {}), self._membership.roster.label
         if request.repairs:
             if sender != self._me and not self._workspace.allows_remote_repair:
                 raise RequestRefusedError("its owner has turned remote repair off")
@@ -132,7 +131,7 @@ class Health:
         evidence = await self._workspace.observe()
         self.observed(evidence)
         statement = state(self._membership.identity, evidence, request.checker, request.nonce)
-        return wire.Checked(statement, repaired)
+        return wire.Checked(statement, repaired.done, repaired.failed)
 
     def require_writers(self, *nodes: str) -> None:
         """Refuse a repair unless all of these, who asked for it or passed it on, can write."""
@@ -179,7 +178,7 @@ class Health:
 
     async def _check_once(
         self, subject: str, link: Link | None, repairs: list[Repair]
-    ) -> tuple[Opened, list[Repair]]:
+    ) -> tuple[Opened, Repaired]:
         request = wire.CheckRequest(subject, self._me, os.urandom(16).hex(), repairs)
         name = self._membership.roster.label(subject)
         try:
@@ -188,11 +187,13 @@ class Health:
                 checked = await asking
             if checked.statement.signer != subject:
                 raise PeerError("the evidence is signed by another node")
-            return self._judge(checked.statement, request.nonce, 0), checked.repaired
+            opened = self._judge(checked.statement, request.nonce, 0)
+            return opened, Repaired(checked.repaired, checked.failed)
         except TimeoutError:
             raise LoremeshError(f"{name} did not answer in {CHECK_SECONDS} seconds.") from None
         except LoremeshError as error:
-            raise LoremeshError(f"{name} could not be checked: {error}.") from None
+            act = "repaired" if repairs else "checked"
+            raise LoremeshError(f"{name} could not be {act}: {error}.") from None
 
     def _judge(self, statement: Signed, nonce: str, after: int) -> Opened:
         names = self._membership.roster.known[statement.signer].name, self._membership.name

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from aiohttp import web
 
 from node.config import DEFAULT_PORT
+from node.mesh.transport.invitations import Invitations
 from node.mesh.transport.link import Link, LinkServer
-from node.mesh.transport.pairing import Invitations
 from node.mesh.trust.members import Membership
 from protocol import limits, wire
 from protocol.errors import LoremeshError, PeerError

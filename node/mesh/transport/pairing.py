@@ -1,11 +1,9 @@
-"""Both sides of an invitation."""
+"""The joiner's side of pairing."""
 
 import asyncio
 import hmac
-import os
 import ssl
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,25 +14,15 @@ from node.config import split_address
 from node.mesh.transport.addresses import join_address
 from node.mesh.transport.discovery import Discovery
 from node.mesh.trust import tls
-from node.mesh.trust.members import Membership, check_certificates
+from node.mesh.trust.members import check_certificates
 from protocol import invitation, limits, wire
 from protocol.errors import LoremeshError, PeerError
-from protocol.membership import Admission, Roster, check_name
+from protocol.membership import Roster
 from protocol.signing import Identity
 from protocol.versions import LINK_VERSION, SpecVersion, mismatch
 
-_REMEMBERED_CODES = 100  # old ones are kept, to tell "used" and "expired" from "wrong"
 _SEARCH_SECONDS, _CONNECT_SECONDS = 12, 3
 _MOST_PROBES = 64
-_ANOTHER = "Get a new one with `loremesh invite`."
-
-
-@dataclass
-class _Invitation:
-    code: str
-    expires: float
-    read_only: bool
-    used_by: str | None = None
 
 
 class _Probed(NamedTuple):
@@ -50,70 +38,6 @@ class IncompatibleError(LoremeshError):
 
     def reason_with(self, ours: SpecVersion) -> str | None:
         return mismatch(self._inviter.name, self._inviter.spec_version, ours)
-
-
-class Invitations:
-    def __init__(
-        self,
-        membership: Membership,
-        spec_version: Callable[[], SpecVersion],
-        clock: Callable[[], float] = time.time,
-    ) -> None:
-        self._membership, self._spec_version, self._clock = membership, spec_version, clock
-        self._issued: list[_Invitation] = []
-        self._turned_away: dict[str, tuple[wire.JoinRequest, float]] = {}
-
-    def issue(self, *, read_only: bool = False) -> str:
-        self._membership.require_writer("invite")
-        code = invitation.make_code(
-            self._membership.identity.id, os.urandom(invitation.SECRET_BYTES)
-        )
-        new = _Invitation(code, self._clock() + limits.INVITATION_SECONDS, read_only)
-        self._issued = [*self._issued[-_REMEMBERED_CODES:], new]
-        return code
-
-    def incompatible_joiners(self) -> list[str]:
-        reasons = (
-            mismatch(request.name, request.spec_version, self._spec_version())
-            for request, until in self._turned_away.values()
-            if self._clock() < until
-        )
-        return [reason for reason in reasons if reason]
-
-    def answer(self, request: wire.JoinRequest) -> wire.JoinAnswer:
-        """Admit a node that proves that it knows a live code, or say why not."""
-        membership = self._membership
-        ours = membership.roster.known[membership.identity.id].certificate
-        for issued in self._issued:
-            expected = invitation.prove(issued.code, "joiner", ours, request.certificate)
-            if hmac.compare_digest(expected, request.proof):
-                break
-        else:
-            return wire.Refused(f"That code is wrong, or its node has restarted since. {_ANOTHER}")
-        node = tls.node_of(request.certificate)
-        if issued.used_by not in (None, node):  # the same node may retry after a lost answer
-            return wire.Refused(f"That code was already used. {_ANOTHER}")
-        if self._clock() > issued.expires:
-            return wire.Refused(f"That code has expired. {_ANOTHER}")
-        if request.wire != LINK_VERSION:
-            older = "the joining one" if request.wire < LINK_VERSION else "the one that invited"
-            return wire.Refused(
-                f"The two nodes' releases do not sync. Upgrade Loremesh on {older}."
-            )
-        if mismatch(request.name, request.spec_version, self._spec_version()):
-            self._turned_away[issued.code] = request, issued.expires
-            return wire.Incompatible(membership.name, self._spec_version())
-        roster = membership.roster
-        if node == membership.identity.id or node in roster.known.keys() - roster.members.keys():
-            return wire.Refused("That key cannot join. Get a new key with `loremesh leave`.")
-        if node not in roster.members:
-            name = check_name(request.name)
-            admission = Admission(roster.mesh, node, name, request.certificate, issued.read_only)
-            membership.sign(admission)
-        issued.used_by = node
-        self._turned_away.pop(issued.code, None)
-        proof = invitation.prove(issued.code, "inviter", ours, request.certificate)
-        return wire.Welcome(proof, roster.mesh, membership.roster.records)
 
 
 @dataclass

@@ -68,7 +68,7 @@ def test_a_broken_workspace_is_repaired_only_on_request(space, upkeep):
     run(space, upkeep, MINUTE)
     assert judge(upkeep.observe()).score < 50
     assert not (space.path / "memory").exists()
-    assert upkeep.repair(list(Repair), "pi") == [Repair.CREATE_DAILY, Repair.CREATE_ARCHIVE]
+    assert upkeep.repair(list(Repair), "pi").done == [Repair.CREATE_DAILY, Repair.CREATE_ARCHIVE]
     assert not (space.path / TASKS).exists()
 
 

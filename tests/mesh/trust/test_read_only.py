@@ -13,7 +13,7 @@ from protocol.errors import LoremeshError
 from protocol.membership import Admission
 from protocol.repairs import Repair
 from protocol.signing import Identity
-from tests.support.inprocess import connected, until
+from tests.support.inprocess import connected, part, until
 from tests.support.nodes import save, tree
 
 
@@ -26,21 +26,6 @@ async def mesh(cluster):
     await connected(desk, pi, web)
     await web.receives("a.md", "from desk\n")
     return desk, pi, web
-
-
-async def part(first, second, monkeypatch):
-    """Keep two members from linking, so that all between them goes through the third."""
-    for node, other in ((first, second.id), (second, first.id)):
-        links = node.parts.links
-
-        def admit(link, other=other, admit=links.admit):
-            return link.node != other and admit(link)
-
-        monkeypatch.setattr(links, "admit", admit)
-    first.parts.links[second.id].close("the test parts them")
-    await until(
-        lambda: second.id not in first.parts.links and first.parts.links.relay_for(second.id)
-    )
 
 
 async def declare(node, version):

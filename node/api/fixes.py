@@ -1,0 +1,46 @@
+"""What the dashboard can do about a member's findings, and doing it on this node."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import msgspec
+
+from node.api.operations import Json, Operation
+from node.daemon.node import Node
+from node.memory.adopt.fixes import Fixed, Option, helpful_options, make_fixes, restore_shrunk
+from protocol.repairs import cures_for
+
+
+async def offers(node: Node, member: str) -> list[Option]:
+    """The options of `check` that would help this member, and that can be used from here."""
+    parts, workspace = await node.parts(), node.config.workspace_in(node.home)
+    if not (latest := parts.health.latest.get(member)) or not latest.verdict.findings:
+        return []
+    verdict = latest.verdict
+    if member == parts.me:
+        return await node.steward.call(lambda: helpful_options(node.home, workspace, verdict))
+    cures = set(cures_for(verdict)) - parts.links.condition(member).declines
+    return ["fix"] if cures and not parts.membership.is_read_only else []
+
+
+async def fix(node: Node, option: Literal["fix", "add-missing", "unsafe-fixes"]) -> Json:
+    """Do what that option of `loremesh check` does on this machine, and check again."""
+    home, name, workspace = node.home, node.config.name, node.config.workspace_in(node.home)
+    return await _checked(node, lambda: make_fixes(home, workspace, name, [option], own=True))
+
+
+async def restore_backup(node: Node, file: str) -> Json:
+    """Undo the overwrite that the finding `file-shrank` names."""
+    workspace = node.config.workspace_in(node.home)
+    return await _checked(node, lambda: restore_shrunk(node.home, workspace, file))
+
+
+async def _checked(node: Node, change: Callable[[], Fixed]) -> Json:
+    fixed = await node.steward.call(change)
+    health = (await node.parts()).health
+    health.observed(await node.steward.observe())
+    verdict = health.own.verdict
+    return msgspec.structs.asdict(fixed) | {"score": verdict.score, "findings": verdict.findings}
+
+
+ACTING: list[Operation] = [fix, restore_backup]
