@@ -123,7 +123,7 @@ def test_each_clash_is_chosen_apart_with_a_preview_and_can_be_undone(page, mesh)
         ["We leave on Tuesday at nine.", "Book the late ferry."]
     )
     assert read(mesh[0].vault / "trip.md") == before
-    press(result, "Save this result")
+    press(page, "Save this result")
     wanted = trip(12, "Tuesday", "", "Lee", "noon") + "Book the late ferry.\n"
     everywhere(mesh, "trip.md", wanted.encode())
     page.get_by_role("link", name="See or undo the last").click()
@@ -136,7 +136,7 @@ def test_each_clash_is_chosen_apart_with_a_preview_and_can_be_undone(page, mesh)
 def test_choosing_a_name_leaves_one_file(page, mesh):
     visit(page, "conflicts", path="name by desk.md")
     press(region(page, "Its name"), "Keep this: pi")
-    expect(page.get_by_role("article", name="Result")).to_contain_text("Deletes name by desk.md")
+    expect(page.get_by_text("Deletes name by desk.md")).to_be_in_viewport()
     press(page, "Save this result")
     everywhere(mesh, "name by desk.md", None)
     everywhere(mesh, "name by pi.md", b"To be renamed twice.\n")

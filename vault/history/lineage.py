@@ -50,7 +50,7 @@ def lineage_of(history: History, known: Iterable[Edit]) -> Lineage:
 
 def _continues(child: Edit, parent: Edit) -> bool:
     """A file saved where one was deleted is another note. A restored one is the same."""
-    return bool(parent.blob) or child.cause == "restore"
+    return bool(parent.blob) or child.cause != "save"
 
 
 def _earlier(history: History, edit: Edit, known: dict[int, Edit]) -> list[Edit]:

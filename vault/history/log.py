@@ -76,6 +76,7 @@ def describe(
     history: History, entry: Indexed, ids: Iterable[int] | None = None, paths: int = PATHS_LISTED
 ) -> Logged:
     edits = [e for e in history.versions.get(entry.edits if ids is None else ids) if not e.moved]
+    edits.sort(key=lambda edit: edit.path)
     changes = [change_of(history, edit) for edit in edits[:paths]]
     return Logged(entry.id, entry.node or "", entry.time / SECOND, len(edits), changes)
 

@@ -128,6 +128,7 @@ class Archive:
             edits = [edit for edit in edits if self._concerns(edit, path)] or named
         if not edits:
             raise LoremeshError(f"{at} did not change {path or 'any note'}. See: loremesh log")
+        edits.sort(key=lambda edit: edit.path)
         changes = changed(history, [[edit] for edit in edits[:limit]], context)
         return Diff(commit.id, commit.node or "", commit.time / SECOND, len(edits), changes)
 

@@ -236,7 +236,7 @@ def _whole(kind: ConflictKind, edits: Sequence[Edit]) -> Clash:
 def _is_a_choice(clash: Clash) -> bool:
     if clash.scope in ("lines", "key"):
         return len({side.lines for side in clash.sides}) > 1
-    return len(clash.sides) > 1
+    return len({side.edit.path if clash.scope == "name" else side for side in clash.sides}) > 1
 
 
 def _edited_alike(

@@ -1,6 +1,6 @@
 """Shows conflicts: the versions, each clash with its sides, and what some choices would make."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -12,13 +12,15 @@ from vault.history.edits import Edit, Note
 from vault.history.merges import UnmergedError
 from vault.history.recall import read
 from vault.review.changes import Difference, difference
-from vault.review.clashes import Clash, Finder
+from vault.review.clashes import Clash, Finder, Side
 from vault.review.diff import CONTEXT_LINES, Comparison, Row, marked, unchanged
 from vault.review.plan import Step, Wanted, steps
 from vault.review.resolve import Keep, can_keep_both, fingerprint, in_conflict, outcome
+from vault.review.texts import lines_of
 from vault.review.trace import versions_in
 
 _COMPARED_BYTES = 256 * limits.KIB
+_DIFFERING_LINES = 200  # shown of a file that is taken whole
 
 
 class Contender(msgspec.Struct):
@@ -68,15 +70,16 @@ def conflicts(
     """The conflicts at a path, or all. The first `detailed` come with their texts and clashes."""
     found: list[Listed] = []
     for note in (note for note in history.notes.in_conflict() if path in (None, note.path)):
-        standing, clashes = note.blob if is_here(note) else "", None
+        stands, clashes = is_here(note), None
         if with_text := len(found) < detailed:
             with suppress(UnmergedError):
                 finder = Finder(history, note)
-                clashes = _shown(finder.all(), finder.lines or [], standing)
+                clashes = [_shown(history, note, c, finder.lines, stands) for c in finder.all()]
         for conflict in note.conflicts:
             versions = []
             for edit in versions_in(history, conflict):
-                versions.append(_contender(edit, (edit.path, edit.blob) == (note.path, standing)))
+                is_it = (edit.path, edit.blob) == (note.path, note.blob)
+                versions.append(_contender(edit, stands and is_it))
                 if with_text:
                     _add_texts(history, versions[-1], edit, note)
             own = clashes and [clash for clash in clashes if clash.kind == conflict.kind]
@@ -90,10 +93,11 @@ def review(
     """A note's clashes, and what keeping some sides would do. Outdated choices are left out."""
     finder = Finder(history, note := in_conflict(history, path))
     seen = fingerprint(note, clashes := finder.all())
-    plan = outcome(history, note, asked) if asked.seen in (None, seen) else {}
+    plan = outcome(history, note, asked, clashes) if asked.seen in (None, seen) else {}
     kept = [wanted for wanted in plan.values() if wanted.version.blob]
     result = (kept[0] if kept else plan.get(path, Wanted(note))).version
-    shown = _shown(clashes, finder.lines or [], note.blob if is_here(note) else "")
+    stands = is_here(note)
+    shown = [_shown(history, note, clash, finder.lines, stands) for clash in clashes]
     return Review(shown, seen, steps(history, plan), difference(history, note, result, context))
 
 
@@ -102,29 +106,45 @@ def _contender(edit: Edit, stands: bool) -> Contender:
     return Contender(edit.node, edit.commit, saved, edit.path, not edit.blob, edit.size, stands)
 
 
-def _shown(clashes: Sequence[Clash], lines: list[bytes], standing: str | None) -> list[Shown]:
-    """`standing` is the blob that the folder holds, or "" if it has not the note."""
-    shown = []
-    for clash in clashes:
-        sides, last = [], len(clash.sides) - 1
-        for number, (edit, own) in enumerate(clash.sides):
-            stands = bool(standing) and number == last and clash.scope != "name"
-            sides.append(side := _contender(edit, stands))
-            if clash.scope in ("lines", "key"):
-                other = clash.sides[0 if number == last else last].lines
-                became = Comparison(own, other).became
-                pairs = {i: other[j] for i, j in became.items()} or dict(enumerate(other))
-                side.parts = [marked(line, pairs.get(n)) for n, line in enumerate(own)]
-                side.lines = list(map("".join, side.parts))
-        end = clash.place[-1] + 1 if clash.place else clash.at
-        numbers = range(len(lines) if clash.scope == "lines" else 0)
-        near = numbers[: clash.at][-CONTEXT_LINES:], numbers[end:][:CONTEXT_LINES]
-        above, below = (unchanged(lines, some, CONTEXT_LINES, 0) for some in near)
-        both = can_keep_both(clash) and not clash.holds_both
-        shown.append(
-            Shown(clash.kind, clash.scope, clash.at + 1, clash.key, sides, both, above, below)
+def _shown(
+    history: History, note: Note, clash: Clash, lines: list[bytes] | None, is_here: bool
+) -> Shown:
+    every = _whole_files(history, note, clash, lines) if clash.scope == "file" else clash.sides
+    sides, last = [], len(every) - 1
+    has_lines = clash.scope in ("lines", "key") or any(side.lines for side in every)
+    for number, (edit, own) in enumerate(every):
+        sides.append(side := _contender(edit, is_here and number == last and clash.scope != "name"))
+        if has_lines and (edit.blob or clash.scope != "file"):
+            other = every[0 if number == last else last].lines
+            pairs = {i: other[j] for i, j in Comparison(own, other).became.items()}
+            pairs = pairs or dict(enumerate(other))
+            side.parts = [marked(line, pairs.get(n)) for n, line in enumerate(own)]
+            side.lines = list(map("".join, side.parts))
+    around = (lines or []) if clash.scope == "lines" else []
+    numbers, end = range(len(around)), clash.place[-1] + 1 if clash.place else clash.at
+    near = numbers[: clash.at][-CONTEXT_LINES:], numbers[end:][:CONTEXT_LINES]
+    above, below = (unchanged(around, some, CONTEXT_LINES, 0) for some in near)
+    both = can_keep_both(clash) and not clash.holds_both
+    return Shown(clash.kind, clash.scope, clash.at + 1, clash.key, sides, both, above, below)
+
+
+def _whole_files(history: History, note: Note, clash: Clash, now: list[bytes] | None) -> list[Side]:
+    """The side that stands is the file as it is now. Texts have the lines in which they differ."""
+    *losers, standing = (side.edit for side in clash.sides)
+    if standing.blob != note.blob:
+        heads = history.versions.get(note.heads)
+        standing = next((head for head in heads if head.blob == note.blob), standing)
+    sides, own = [], list[bytes]()
+    for edit in losers:
+        if now is None or (theirs := lines_of(history, edit)) is None:
+            return list(map(Side, (*losers, standing)))
+        changes = Comparison(theirs, now).changes()
+        lost, own = (
+            [theirs[i] for old, _ in changes for i in old],
+            [now[j] for _, new in changes for j in new],
         )
-    return shown
+        sides.append(Side(edit, tuple(lost[:_DIFFERING_LINES])))
+    return [*sides, Side(standing, tuple(own[:_DIFFERING_LINES]))]
 
 
 def _add_texts(history: History, contender: Contender, edit: Edit, note: Note) -> None:

@@ -9,6 +9,7 @@ from protocol.errors import LoremeshError
 from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Edit, Note, sources
+from vault.history.lineage import lineage_of
 from vault.history.recall import keep, read, recall
 from vault.merge import frontmatter, json_values
 from vault.review import plan
@@ -58,8 +59,8 @@ def resolve(history: History, author: Author, path: str, asked: Keep) -> Outcome
     return Outcome([step.path for step in steps], steps, commit)
 
 
-def outcome(history: History, note: Note, asked: Keep) -> Plan:
-    """What the note, and any that has its other name, would become."""
+def outcome(history: History, note: Note, asked: Keep, found: list[Clash] | None = None) -> Plan:
+    """What the note, and any that has its other name, would become. `found` is its clashes."""
     if not asked.pick and asked.choices is None:
         return {}
     picked = asked.pick(_contenders(history, note)) if asked.pick else None
@@ -68,7 +69,7 @@ def outcome(history: History, note: Note, asked: Keep) -> Plan:
             raise LoremeshError("--whole takes one node's version, so give --keep NODE.")
         if not any(conflict.kind == "path" for conflict in note.conflicts):
             return {note.path: Wanted(picked.as_note)}
-    clashes = Finder(history, note).all()
+    clashes = Finder(history, note).all() if found is None else found
     choices = [_taking(clash, picked) for clash in clashes] if asked.pick else asked.choices or ()
     if asked.seen not in (None, fingerprint(note, clashes)):
         raise LoremeshError(f"The conflict in {note.path} has changed. Look at it again.")
@@ -136,7 +137,7 @@ def _both(clash: Clash, lines: list[bytes]) -> list[Splice]:
     if clash.holds_both:
         return []
     end = clash.place[-1] + 1 if clash.place else clash.at
-    entries, there = frontmatter.split(lines), set(clash.sides[-1].lines)
+    entries, there = frontmatter.split(lines), set(filter(bytes.strip, clash.sides[-1].lines))
     splices = []
     for side in clash.sides[:-1]:
         count = len(side.lines)
@@ -149,7 +150,7 @@ def _both(clash: Clash, lines: list[bytes]) -> list[Splice]:
             splices.append(Splice(0, (), added[:top]))
             added = added[top:]
         splices.append(Splice(end, (), [line for line in added if line not in there]))
-        there.update(line for line in added if line.strip())
+        there.update(filter(bytes.strip, added))
     return splices
 
 
@@ -177,12 +178,12 @@ def _with_values(data: bytes, keys: Sequence[tuple[tuple[str, ...], Side]]) -> b
     return json_values.render(whole, data)
 
 
-def named(history: History, edit: Edit) -> Note:
+def _named(history: History, edit: Edit) -> Note:
     """The note that a version in a `path` conflict has become. It has no blob if it is gone."""
-    places = map(history.notes.get, history.heads.places([edit.origin]))
+    places = map(history.notes.get, lineage_of(history, [edit]).places)
     for candidate in sorted(places, key=lambda place: place.path != edit.path):
         heads = history.versions.get(candidate.heads)
-        if any(head.origin == edit.origin and head.moves.startswith(edit.moves) for head in heads):
+        if candidate.path == edit.path or any(h.moves.startswith(edit.moves) for h in heads):
             return candidate
     return Note(edit.path)
 
@@ -190,17 +191,21 @@ def named(history: History, edit: Edit) -> Note:
 def _under_one_name(history: History, note: Note, version: Note, edit: Edit, whole: bool) -> Plan:
     """Keep the name that an edit gave. A note that was renamed twice keeps the edits to both."""
     clash = next(conflict for conflict in note.conflicts if conflict.kind == "path")
-    if not (kept := named(history, edit)).blob:
-        raise LoremeshError(f"{edit.path} has since been deleted, so there is nothing to choose.")
-    rivals = {other: named(history, other) for other in versions_in(history, clash)}
-    wanted = {rival.path: Wanted(Note(rival.path)) for rival in rivals.values() if rival.blob}
-    same = {
-        head for other, its in rivals.items() if other.origin == edit.origin for head in its.heads
-    }
-    result = version if kept.path == note.path else kept
-    if not whole and same != set(kept.heads):
+    kept = _named(history, edit)
+    if not kept.blob and history.notes.get(kept.path).blob:
+        raise LoremeshError(f"Another note is called {kept.path} now, so that name cannot be kept.")
+    wanted: Plan = {}
+    same: set[int] = set()  # the heads of the same note, under any name
+    for other in versions_in(history, clash):
+        is_same = other.birth == edit.birth
+        is_rival = is_same or other.path.casefold() == edit.path.casefold()
+        if is_rival and (rival := _named(history, other)).blob:
+            wanted[rival.path] = Wanted(Note(rival.path))
+            same.update(rival.heads if is_same else ())
+    result = (version if kept.path == note.path else kept) if kept.blob else edit.as_note
+    if not whole and same - set(kept.heads):
         heads = sources(history.versions.get(sorted(same)))
         finder = Finder(history, merged := recall(history, kept.path, heads))
         clashes = finder.combined(list(finder.of_merge(heads)))
         result = _chosen(history, merged, clashes, [_taking(each, edit) for each in clashes])
-    return wanted | {kept.path: Wanted(result)}
+    return plan.propose(history, wanted | {kept.path: Wanted(result)}).plan

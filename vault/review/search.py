@@ -9,10 +9,10 @@ import msgspec
 from protocol import limits
 from protocol.paths import folders_of
 from vault.history.commits import History
+from vault.history.edits import Edit, Note
 from vault.history.lineage import lineage_at
-from vault.history.recall import read
 
-_READ_AT_ONCE = 4 * limits.MIB
+_READ_AT_ONCE, _COST_OF_A_NOTE = 2 * limits.MIB, 4 * limits.KIB
 _SNIPPET_CHARS = 160
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")
 _STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
@@ -37,7 +37,7 @@ def folded(text: str) -> str:
     text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
     for letter, plain in _STROKES.items():
         text = text.replace(letter, plain)
-    return unicodedata.normalize("NFC", text)
+    return text
 
 
 def by_name(history: History, query: str, limit: int) -> Names:
@@ -55,22 +55,27 @@ def by_name(history: History, query: str, limit: int) -> Names:
 
 def by_text(history: History, query: str, paths: Sequence[str]) -> tuple[list[Found], int]:
     """Of the first few paths, the notes whose last text holds every word; and how many it read."""
-    words, found, room, count = folded(query).split(), [], _READ_AT_ONCE, 0
-    for path in paths:
-        if room < 0:
-            break
-        count += 1
-        note = history.notes.get(path)
-        gone = [] if note.blob else [e for e in history.versions.get(note.heads) if not e.moved]
-        last = history.versions.get(gone[-1].sources)[-1:] if gone else []
-        version = last[0] if last else note
-        if version.size > limits.MERGE_BYTES or not version.blob:
-            continue
-        room -= version.size + 16 * limits.KIB
-        text = "" if b"\0" in (data := read(history, version)) else data.decode(errors="replace")
+    last: list[tuple[Note, str]] = []
+    room, count = _READ_AT_ONCE, 0
+    while room > 0 and count < len(paths):
+        version = _last_version(history, note := history.notes.get(paths[count]))
+        room, count = room - _COST_OF_A_NOTE, count + 1
+        if version.blob and version.size <= limits.MERGE_BYTES:
+            last.append((note, version.blob))
+            room -= version.size
+    data, words, found = history.objects.read_many([b for _, b in last]), folded(query).split(), []
+    for note, blob in last:
+        text = "" if b"\0" in data[blob] else data[blob].decode(errors="replace")
         if _holds(folded(text), words):
-            found.append(Found(path, not note.blob, snippet=_snippet(text, words[0])))
+            found.append(Found(note.path, not note.blob, snippet=_snippet(text, words[0])))
     return found, count
+
+
+def _last_version(history: History, note: Note) -> Note | Edit:
+    """For a deleted note, the one that was deleted. A renamed one is found by its new name."""
+    gone = [] if note.blob else [e for e in history.versions.get(note.heads) if not e.moved]
+    before = history.versions.get(gone[-1].sources) if gone else []
+    return before[-1] if before else note
 
 
 def _holds(text: str, words: Sequence[str]) -> bool:

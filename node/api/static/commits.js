@@ -21,7 +21,10 @@ export const folderLink = (folder, text) =>
 /** The way back up, through each folder above a path. */
 export function trail(path = "") {
   const names = path.split("/").slice(0, -1);
-  const step = (name, depth) => [h("span", "/"), folderLink(names.slice(0, depth + 1).join("/"), name)];
+  const step = (name, depth) => [
+    h("span", "/"),
+    folderLink(names.slice(0, depth + 1).join("/"), name),
+  ];
   const top = h("a", { href: address("history") }, "← History");
   return h("nav.trail", { "aria-label": "Folders" }, top, names.map(step));
 }
@@ -105,7 +108,9 @@ const some = (paths) =>
 async function goBack(operation, asked, title, verb) {
   const { steps, left, seen } = await call(operation, { ...asked, dry_run: true });
   if (!steps.length && left.length) {
-    throw new Error(`Nothing can be undone, as ${left[0]} has changed since. Open it to restore it.`);
+    throw new Error(
+      `Nothing can be undone, as ${left[0]} has changed since. Open it to restore it.`,
+    );
   }
   if (!steps.length) return "There is nothing to change: it is so already.";
   const text = [...Map.groupBy(steps, (step) => step.action)].map(([kind, each]) => [
@@ -117,7 +122,10 @@ async function goBack(operation, asked, title, verb) {
   }
   text.push("It happens on every member, and can be undone in History.");
   if (!(await confirm(title, text, verb))) return;
+  const here = location.hash;
   const done = await call(operation, { ...asked, seen });
-  if (done.commit) location.hash = address("history", { commit: done.commit });
+  if (done.commit && location.hash === here) {
+    location.hash = address("history", { commit: done.commit });
+  }
   return `Done: ${plural(done.steps.length, "file")} changed.`;
 }

@@ -17,6 +17,7 @@ const KINDS = {
   join: "A joining node had another version. The mesh's stayed.",
   "stale-save": "It was saved without lines that had just arrived from another node.",
 };
+const LISTED_AT_FIRST = 50;
 const drafts = new Map(); // by path: the choices so far, and the clashes that they were made for
 let settling; // the path that this page is settling
 let settled; // the last one that it settled, with the commit that did
@@ -36,7 +37,8 @@ export async function conflicts(status, parameters) {
   const top = heading(
     "Conflicts",
     "Edits that clashed. Only the clashing lines change, and every version stays in history.",
-    settled && h("a.button", { href: address("history", { commit: settled }) }, "See or undo the last"),
+    settled &&
+      h("a.button", { href: address("history", { commit: settled }) }, "See or undo the last"),
   );
   if (!path) {
     const text = "When two nodes change the same lines at once, you choose between them here.";
@@ -45,10 +47,15 @@ export async function conflicts(status, parameters) {
   const isOpen = paths.includes(path);
   const row = (each) =>
     pickerRow(each, address("conflicts", { path: each }), each === path, h("bdi", each));
+  const first = Math.max(LISTED_AT_FIRST, paths.indexOf(path) + 1);
   const list =
     isOpen &&
     paths.length > 1 &&
-    h("nav.card.picker", { "aria-label": "Notes in conflict" }, paged("conflicts", paths, row));
+    h(
+      "nav.card.picker",
+      { "aria-label": "Notes in conflict" },
+      paged("conflicts", paths, row, first),
+    );
   const kinds = listed.filter((conflict) => conflict.path === path).map(({ kind }) => KINDS[kind]);
   const content = isOpen ? await review(path, kinds.join(" ")) : gone(path, paths);
   return [top, h(list ? "div.split" : "div", list, content)];
@@ -60,7 +67,8 @@ function gone(path, paths) {
     "good",
     "This conflict is no longer open",
     [noteLink(path), " was settled or renamed elsewhere. Its history shows by whom."],
-    next && h("a.button", { href: address("conflicts", { path: next }) }, "Go to the next conflict"),
+    next &&
+      h("a.button", { href: address("conflicts", { path: next }) }, "Go to the next conflict"),
   );
 }
 
@@ -117,7 +125,7 @@ function forAll(clashes, choose) {
   const nodes = new Set(clashes.flatMap(({ sides }) => sides.map((side) => side.node)));
   return (
     clashes.length > 1 && [
-      [...nodes].map((node) => button(["All from ", h("bdi", node)], sideOf(node))),
+      [...nodes].map((node) => button(h("span", "All from ", h("bdi", node)), sideOf(node))),
       clashes.every((clash) => clash.both) && button("Both for all", () => "both"),
     ]
   );
@@ -125,7 +133,8 @@ function forAll(clashes, choose) {
 
 /** The guess that a save was stale, or that it was not, is reversed in one step. */
 function afterStaleSave(path, clashes, save) {
-  if (!clashes.length || clashes.some((c) => c.kind !== "stale-save" || c.scope !== "lines")) return;
+  if (!clashes.length || clashes.some((c) => c.kind !== "stale-save" || c.scope !== "lines"))
+    return;
   return clashes.some((clash) => clash.both)
     ? action("Bring the lines back", path, save(clashes.map(() => "both")))
     : action("Remove the lines after all", path, save(clashes.map(() => 0)));
@@ -138,20 +147,24 @@ function result(key, path, { steps, result: note, trouble }, save) {
       : `${note.rows ? capital(counts(note)) : "Replaces the whole file"}. `,
   );
   const isDeleted = note?.size === null;
-  return h(
-    "article.card",
-    { "data-key": "result", "aria-label": "Result" },
+  const preview = trouble
+    ? absent(trouble)
+    : note.rows?.length && !isDeleted
+      ? lines(key, note.rows)
+      : absent(isDeleted ? "The note is deleted." : `A file of ${size(note.size)}.`);
+  const label = steps.length ? "Save this result" : "Keep as it stands";
+  return [
     h(
-      "header",
-      h("div", h("h3", "Result"), h("p.muted", steps.length ? effects : "No file changes.")),
-      action(steps.length ? "Save this result" : "Keep as it stands", path, save, {
-        style: "primary",
-      }),
+      "article.card",
+      { "data-key": "result", "aria-label": "Result" },
+      h("header", h("h3", "Result")),
+      preview,
     ),
-    trouble
-      ? absent(trouble)
-      : note.rows?.length && !isDeleted
-        ? lines(key, note.rows)
-        : absent(isDeleted ? "The note is deleted." : `A file of ${size(note.size)}.`),
-  );
+    // It stays in view, so that a choice is not taken for the last step.
+    h(
+      "div.card.settle",
+      h("span.grow", steps.length ? [h("b", "Not saved yet. "), effects] : "No file changes."),
+      action(label, path, save, { style: "primary" }),
+    ),
+  ];
 }

@@ -98,7 +98,11 @@ async function matches(query, commits) {
       h("ul.rows", rows),
       rest,
     );
-  const byName = card("By name", [...folders.map(folderRow), ...paths.map(row)], more("paths", total));
+  const byName = card(
+    "By name",
+    [...folders.map(folderRow), ...paths.map(row)],
+    more("paths", total),
+  );
   if (!texts) return [byName, h("p.muted", "Looking in the notes' text…")];
   if (texts.error) return [byName, h("p.muted", texts.error.message)];
   const byText = card("By text", texts.paths.map(row), more("texts", texts.more ? Infinity : 0));

@@ -7,7 +7,7 @@ import { number, plural } from "./words.js";
 
 const PICTURE = /\.(png|jpe?g|gif|webp|avif|bmp|ico)$/i;
 const LARGEST_PICTURE = 20 * 2 ** 20;
-const PICTURES_KEPT = 24;
+const PICTURE_KEPT_MS = 10_000;
 const PICTURE_PIXELS = 900;
 const TAGS = { "+": "ins", "-": "del" };
 const contexts = new Map();
@@ -42,40 +42,48 @@ export function size(bytes) {
 }
 
 export const counts = ({ added, removed }) =>
-  `adds ${plural(added, "line")}, removes ${number(removed)}`;
+  added + removed ? `adds ${plural(added, "line")}, removes ${number(removed)}` : "changes no line";
 
 /** A version that has no lines to show: its size and, if it is a picture, that. */
 export function figure(path, at, bytes, caption) {
-  const image = PICTURE.test(path) && bytes <= LARGEST_PICTURE && pictureOf(path, at);
-  const facts = [caption, image && `${image.width} × ${image.height}`, size(bytes)];
+  const picture = PICTURE.test(path) && bytes <= LARGEST_PICTURE && pictureOf(path, at);
+  const facts = [caption, picture?.dimensions, size(bytes)];
   return h(
     "figure",
-    image && canvas(image, `${path} ${at}`),
+    picture?.image && canvas(picture.image, `${path} ${at}`),
     h("figcaption", facts.filter(Boolean).join(" · ")),
   );
 }
 
-/** The decoded picture, once it has come. The page is drawn again then. */
+/** It gains its image once that has come, and the page is drawn again then. */
 function pictureOf(path, at) {
   const key = `${path} ${at}`;
   if (!pictures.has(key)) {
-    if (pictures.size >= PICTURES_KEPT) pictures.delete(pictures.keys().next().value);
-    pictures.set(key, null);
-    readBytes(path, at)
-      .then((bytes) => createImageBitmap(bytes))
-      .then((image) => (pictures.set(key, image), redraw()))
-      .catch(() => {}); // it is no picture after all, or not here: its size is still shown
+    for (const [old, { drawn }] of pictures) {
+      if (Date.now() - drawn > PICTURE_KEPT_MS) pictures.delete(old);
+    }
+    pictures.set(key, {});
+    // If it is no picture after all, or is not here, its size is still shown.
+    load(pictures.get(key), path, at).then(redraw, () => {});
   }
-  return pictures.get(key);
+  return Object.assign(pictures.get(key), { drawn: Date.now() });
+}
+
+async function load(picture, path, at) {
+  const full = await createImageBitmap(await readBytes(path, at));
+  const scale = Math.min(1, PICTURE_PIXELS / Math.max(full.width, full.height));
+  const [resizeWidth, resizeHeight] = [full.width, full.height].map((n) => Math.ceil(n * scale));
+  picture.image = await createImageBitmap(full, { resizeWidth, resizeHeight });
+  picture.dimensions = `${full.width} × ${full.height}`;
+  full.close();
 }
 
 // A canvas needs no address for the picture, which the page's content policy would refuse.
 function canvas(image, key) {
-  const scale = Math.min(1, PICTURE_PIXELS / Math.max(image.width, image.height));
-  const [width, height] = [image.width, image.height].map((side) => Math.ceil(side * scale));
+  const { width, height } = image;
   const element = h("canvas", { width, height, role: "img", "aria-label": "Preview" });
   element.dataset.key = key;
-  element.getContext("2d").drawImage(image, 0, 0, width, height);
+  element.getContext("2d").drawImage(image, 0, 0);
   return element;
 }
 

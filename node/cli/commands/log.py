@@ -5,6 +5,7 @@ loremesh log plans/launch.md --limit 200
 loremesh log --since yesterday
 """
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -40,7 +41,7 @@ def run(home: Home, args: Namespace) -> int:
     if result["renamed_to"]:
         say(f"This note is now {result['renamed_to']}.", "dim")
     if result["earlier"]:
-        command = f"loremesh show PATH --at {short(result['earlier'])}"
+        command = f"loremesh show {shlex.quote(args.path)} --at {short(result['earlier'])}"
         say(f"Another note had this name before. Its last version: {command}", "dim")
     return 0
 

@@ -5,8 +5,9 @@ import random
 
 import pytest
 
+from protocol.errors import LoremeshError
 from tests.support.vaults import meet
-from vault.history.moments import BEFORE
+from vault.history.moments import BEFORE, notes_at
 
 SEEDS = range(int(os.environ.get("LOREMESH_REVIEW_SEEDS", "3")))
 NOTES = 10  # for each seed
@@ -124,10 +125,15 @@ def test_any_resolve_or_restore_is_undone_exactly(a, b, seed):
         if path in dict(a.conflicts):
             before, whole = a.files, chance.random() < 0.3
 
-            assert is_undone(vault.resolve(path, chance.choice, whole).commit, before)
+            try:
+                commit = vault.resolve(path, chance.choice, whole).commit
+            except LoremeshError as error:
+                assert "Another note is called" in str(error)
+                commit = vault.resolve(path, None).commit
+            assert is_undone(commit, before)
     for _ in range(6):
         before, moment = a.files, chance.choice(commits)
-        then = [path for path, _ in vault.paths() if vault.version_at(path, moment)]
+        then = list(notes_at(a.history, "", moment))
         top = chance.choice(["", *then, *(path.partition("/")[0] for path in then)])
         if then:
             assert is_undone(

@@ -156,7 +156,9 @@ def test_json_is_resolved_by_key(a, b):
 
 def test_a_whole_file_that_won_keeps_its_later_edit(a, b):
     fork(a, b, "x: 0\n", "x: 1\n", "x: 2\n", "n.yaml")
-    assert resolved(b.append("n.yaml", "y: 3\n"), of(b), "n.yaml") == "x: 2\ny: 3\n"
+    [clash] = clashes(b.append("n.yaml", "y: 3\n"), "n.yaml")
+    assert [side.lines for side in clash.sides] == [["x: 1"], ["x: 2", "y: 3"]]
+    assert resolved(b, of(b), "n.yaml") == "x: 2\ny: 3\n"
 
 
 @pytest.mark.parametrize(
@@ -187,6 +189,13 @@ def test_choosing_a_name_leaves_one_file_with_both_nodes_edits(a, b, asked_at):
     assert a.vault.log("a.md", 10)[-1].changes[0].path == "n.md"
     a.vault.carry_out(a.vault.archive.undoing(commit, ""), None)
     assert a.settle().files == before
+
+
+def test_a_name_that_was_deleted_since_can_still_be_chosen(a, b):
+    meet(a.save("n.md", LIST), b)
+    meet(a.rename("n.md", "a.md"), b.rename("n.md", "b.md"))
+    resolved(a.delete("a.md").append("b.md", "later\n"), of(a), "a.md")
+    assert a.files == {"a.md": LIST + "later\n"}
 
 
 def test_choosing_between_names_that_differ_in_case(a, b):
