@@ -18,6 +18,7 @@ T = TypeVar("T")
 _MANY = msgspec.Meta(max_length=4096)
 Commits = Annotated[list[ObjectId], _MANY]
 Short = Annotated[str, msgspec.Meta(max_length=300)]
+Offset = Annotated[int, msgspec.Meta(ge=0, le=limits.FILE_BYTES)]
 Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 
 
@@ -57,18 +58,20 @@ class Health(Message, frozen=True):
 class Pulse(Message, frozen=True):
     """Where the sender's history stands, and whom it syncs with."""
 
-    notes: Commits
-    attachments: Commits
-    tree: ObjectId
+    tips: Commits
+    tree: ObjectId | None  # None while a merge waits
     peers: Annotated[frozenset[NodeId], _MANY]
     is_partial: bool = False  # it is still fetching the mesh's history for the first time
     is_damaged: bool = False  # so its store is no copy to repair another from
     unwritten: int = 0  # files that its disk refuses; counted only for a request that waits
+    awaited: int = 0  # blobs that its current files lack; counted likewise
+    stock: int = 0  # changes when it gains blobs that it lacked
 
 
 class Push(Message, frozen=True):
     commits: Annotated[list[bytes], _MANY]
-    blobs: Annotated[list[bytes], msgspec.Meta(max_length=65536)]
+    blobs: Annotated[list[bytes], msgspec.Meta(max_length=400_000)]
+    has_more: bool = False  # in answer to a `Want`
 
 
 class Beat(Message, frozen=True):
@@ -87,8 +90,21 @@ class SpecRequest(Message, frozen=True):
 
 
 class Want(Message, frozen=True):
-    landmarks: Commits
-    attachments: bool
+    """Asks for commits."""
+
+    landmarks: Commits | None  # None goes on from the last answer
+
+
+class Ask(msgspec.Struct, frozen=True, array_like=True):
+    blob: ObjectId
+    offset: Offset
+    like: Annotated[tuple[ObjectId, ...], msgspec.Meta(max_length=limits.LIKE_BLOBS)]
+
+
+class Fetch(Message, frozen=True):
+    """Asks for one round of blobs' bytes."""
+
+    asks: Annotated[list[Ask], msgspec.Meta(max_length=limits.ASKED_BLOBS)]
 
 
 class PulseRequest(Message, frozen=True, tag="settle"):
@@ -98,8 +114,8 @@ class PulseRequest(Message, frozen=True, tag="settle"):
     rescan: bool = False
 
 
-class PackRefused(Message, frozen=True, tag="doubt"):
-    """The last pack was refused, so its sender should check its own store."""
+class BytesRefused(Message, frozen=True, tag="doubt"):
+    """A blob came with the wrong bytes, so its sender should check its own store."""
 
 
 class Checked(Message, frozen=True):
@@ -112,10 +128,10 @@ class SpecText(Message, frozen=True):
     text: bytes
 
 
-class Packed(Message, frozen=True):
-    """The pack that came in chunks is complete."""
+class Fetched(Message, frozen=True):
+    """The round is over."""
 
-    tips: Commits
+    lacking: Annotated[list[ObjectId], msgspec.Meta(max_length=limits.ASKED_BLOBS)]
 
 
 class Refused(Message, frozen=True):
@@ -123,8 +139,8 @@ class Refused(Message, frozen=True):
 
 
 PAUSED = "its vault is paused"
-Question = CheckRequest | SpecRequest | Want | PulseRequest
-Answer = Checked | SpecText | Push | Packed | Pulse | Refused
+Question = CheckRequest | SpecRequest | Want | Fetch | PulseRequest
+Answer = Checked | SpecText | Push | Fetched | Pulse | Refused
 
 
 class Request(Message, frozen=True):
@@ -132,11 +148,17 @@ class Request(Message, frozen=True):
     question: Question
 
 
+class Part(msgspec.Struct, frozen=True, array_like=True):
+    """A blob's next bytes."""
+
+    blob: ObjectId
+    data: bytes = b""
+    copy: tuple[ObjectId, Offset, Offset] | None = None  # or a blob's bytes, by offset and length
+
+
 class Chunk(Message, frozen=True):
     id: int
-    data: bytes
-    blob_size: Annotated[int, msgspec.Meta(ge=0, le=limits.FILE_BYTES)]  # 0 for the pack
-    total: int  # an estimate, for progress
+    parts: list[Part]
 
 
 class Reply(Message, frozen=True):
@@ -144,7 +166,7 @@ class Reply(Message, frozen=True):
     answer: Answer
 
 
-Notice = Hello | Members | Addresses | Health | Pulse | Push | Beat | PackRefused
+Notice = Hello | Members | Addresses | Health | Pulse | Push | Beat | BytesRefused
 Frame = Notice | Request | Chunk | Reply
 
 

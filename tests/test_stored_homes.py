@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from node.home import FORMAT
+from protocol.commits import object_id
 from tests.support.nodes import NodeProcess, all_connected, save, start_mesh, tree, wait_for
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -45,6 +46,9 @@ def test_a_stored_home_opens_whole(tmp_path, number, keeps_index):
         assert "-notes.md" in desk.run("audit").stdout
         assert "-notes.md" in desk.run("backups").stdout
         assert "a private note" in desk.run("search", "private", "note").stdout
+        clip = object_id("blob", NOTES["media/clip.bin"])
+        wait_for(lambda: clip not in desk.git("cat-file", "--batch-all-objects", "--batch-check"))
+        assert desk.run("show", "media/clip.bin").stdout.encode() == NOTES["media/clip.bin"]
     assert desk.git("show", "main:last.md") == NOTES["last.md"].decode()
     desk.git("fsck", "--strict")
 

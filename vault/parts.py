@@ -51,7 +51,7 @@ class Parts:
         self._large_files = ThreadPoolExecutor(3, "large")  # so that no save waits for one
 
         self.store = store = Store(places.store)
-        self.index = index = _open_index(places.index)
+        self.index = index = _open_index(places.index, store)
         self.history = history = History(index, Objects(store, index))
         self.author = Author(history, identity, name, clock)
         self.export = Export(history)
@@ -75,9 +75,9 @@ class Parts:
             files=files,
             states=states,
             preexisting=self.preexisting,
-            privacy=Privacy(history.objects.stream, private),
             renames=renames,
-            bases=Bases(folder.root, trail, history.objects.read, self.author),
+            bases=Bases(folder.root, trail, history.objects, self.author),
+            privacy=Privacy(history.objects.stream_if_here, private),
             echoes=echoes,
             author=self.author,
         )
@@ -115,11 +115,12 @@ class Parts:
         self.index.close()
 
 
-def _open_index(path: Path) -> Index:
+def _open_index(path: Path, store: Store) -> Index:
     try:
         return Index(path)
     except sqlite3.DatabaseError as error:
         if not is_corruption(error):
-            raise LoremeshError(f"The vault's index cannot be opened: {error}") from error
+            cause = "the disk is full" if store.room() <= 0 else error
+            raise LoremeshError(f"The vault's index cannot be opened: {cause}") from error
         remove_index(path)
         return Index(path)

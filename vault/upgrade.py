@@ -40,6 +40,7 @@ def _is_fork(history: History, note: Note) -> bool:
 
 def _index_again(history: History, touched: Touched) -> None:
     """Edits keep their ids, by which the notes and the folder's records name them."""
+    history.graph.drop_followed_tips()
     history.heads.clear()
     history.ancestry.clear()
     for seq in range(1, history.graph.last_seq() + 1):

@@ -6,17 +6,23 @@ write it. A step commits what changed here before it writes what peers sent.
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
+from protocol import limits
 from protocol.commits import Commit
 from protocol.paths import normal
 from protocol.signing import Identity
+from protocol.wire import Ask, Part
 from vault.apply.case import adopt_files
 from vault.binding import Places
-from vault.exchange import receive, send
-from vault.exchange.send import Bundle, PackOrder
-from vault.exchange.transfer import Incoming, outgoing
+from vault.exchange import receive, send, wanted
+from vault.exchange.blobs import Incoming, Wanted, outgoing, weight
+from vault.exchange.receive import Bundles
+from vault.exchange.send import Bundle, Plan
+from vault.exchange.wanted import Round, Terms
 from vault.folder.holds import ACCIDENTS, Hold
 from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
@@ -30,7 +36,7 @@ from vault.history.graph import Indexed
 from vault.history.log import Logged
 from vault.history.moments import BEFORE, MERGED, Moment
 from vault.history.recall import Recalled, keep
-from vault.merge import MissingBlob, Unmergeable
+from vault.merge import Unmergeable
 from vault.parts import Parts
 from vault.review import plan, release, resolve, restore
 from vault.review.activity import Activity, Entry
@@ -43,6 +49,7 @@ from vault.review.stopped import IndexInUseError, stopped_archive
 from vault.review.summary import Summary
 from vault.review.unwritten import unwritten
 from vault.store.failures import GitUnableError, StoreError
+from vault.store.missing import MissingBytesError, Need
 from vault.upgrade import upgrade
 
 # All that the node needs to name, so that it imports none of the parts.
@@ -56,6 +63,7 @@ __all__ = [
     "Arrivals",
     "Backlog",
     "Bundle",
+    "Bundles",
     "Content",
     "Diff",
     "Edit",
@@ -67,23 +75,30 @@ __all__ = [
     "Keep",
     "Log",
     "Logged",
-    "MissingBlob",
+    "MissingBytesError",
     "Moment",
     "Names",
     "Note",
+    "Plan",
     "Proposal",
     "Recalled",
     "Review",
+    "Round",
     "Save",
     "StoreError",
     "Summary",
+    "Terms",
     "Unmergeable",
     "Vault",
     "Version",
+    "Wanted",
     "stopped_archive",
+    "weight",
 ]  # fmt: skip
-Announce = Callable[[list[Commit]], None]
+Announce = Callable[[list[Commit]], None]  # given no commits when missing blobs have come
 _RETRIED_AT_ONCE = 100
+_NEXT_BUNDLE_SECONDS = 2
+_SWAMPED_BYTES = 24 * limits.MIB
 
 
 class Vault:
@@ -105,6 +120,7 @@ class Vault:
         self.archive = Archive(parts.history, self.root, parts.files, lambda: parts.states.holds)
         self._hints: dict[str, None] = {}  # a set that keeps its order
         self._needs_recovery = True
+        self._announced_stock = 0
         self._activity = Activity(self._history)
 
     def open(self) -> None:
@@ -115,7 +131,7 @@ class Vault:
         with parts.index.transaction():
             main = parts.store.main()
             if main and is_new:
-                history.accept(history.stored_commits([main], own=True), lambda node: True, None)
+                history.accept(history.stored_commits([main]), lambda node: True, None, Need.NONE)
                 parts.preexisting.begin("rebuild")
             upgrade(parts, main if is_new else None)
             history.heads.retry()
@@ -137,6 +153,7 @@ class Vault:
                 history.objects.read_many([tip.id, tip.tree])
         for tip in history.graph.tips()[:1]:
             history.trees.warm(tip.tree, history.objects.read_many)
+        parts.export.open()
         parts.index.flush()
         rebound.unlink(missing_ok=True)
 
@@ -226,6 +243,8 @@ class Vault:
             self.hint([""])
         if parts.scanner.reload_ignore():
             self.hint([""])
+        while parts.store.large.damaged:
+            self.want_again([parts.store.large.damaged.popleft()])
         hints, self._hints = self._hints, {}
         with parts.index.transaction():
             if "" in hints:
@@ -240,6 +259,9 @@ class Vault:
     def announce(self, announce: Announce) -> None:
         """Hand over this node's new commits, and flush the index while they travel."""
         author = self._parts.author
+        if self._announced_stock != self.stock:
+            self._announced_stock = self.stock
+            announce([])
         if commits := author.unannounced:
             author.unannounced = []
             announce(commits)
@@ -250,10 +272,19 @@ class Vault:
         self._parts.author.unannounced.clear()
 
     def bundle(self, commits: Sequence[Commit]) -> Bundle | None:
-        return send.bundle(self._history, commits)
+        """New commits as one message, or None if they are too much for that."""
+        bundle = self.next_bundle(send.plan_of(self._history, (commit.id for commit in commits)))
+        return None if bundle.has_more else bundle
 
     def take_bundle(self, bundle: Bundle, is_known: Callable[[str], bool]) -> list[Indexed]:
-        return receive.take_bundle(self._history, bundle, is_known)
+        parts = self._parts
+        is_joining = self.awaits_peer and parts.preexisting.mode == "join"
+        later = Need.NONE if is_joining else Need.PAST
+        entries = receive.take_bundle(self._history, bundle, is_known, later)
+        # Notes are not written, nor blobs fetched, as they stood in the middle of history.
+        waits = _NEXT_BUNDLE_SECONDS if bundle.has_more else 0
+        parts.applier.waits_until = parts.states.now + waits
+        return entries
 
     def tips(self) -> list[Indexed]:
         return self._history.graph.tips()
@@ -261,29 +292,26 @@ class Vault:
     def tree(self) -> str:
         return self._parts.export.tree()
 
+    def settled_tree(self) -> str | None:
+        """The tree, unless some merge still waits and so a peer's may rightly differ."""
+        return None if self._history.notes.waiting() else self.tree()
+
     def lacks(self, commits: Iterable[str]) -> bool:
         return not all(map(self._history.graph.seq_of, commits))
 
     def landmarks(self) -> list[str]:
         return self._history.graph.landmarks()
 
-    def answer(self, landmarks: Sequence[str], attachments: bool) -> Bundle | PackOrder:
-        """What a peer with these landmarks lacks. For an order, `outgoing` gives the bytes."""
-        found = send.answer(self._history, landmarks, attachments)
-        if isinstance(found, PackOrder):
-            self.export_now()
-        return found
+    def plan(self, landmarks: Sequence[str]) -> Plan:
+        return send.plan(self._history, landmarks)
 
-    def outgoing(self, order: PackOrder) -> Iterator[tuple[bytes, int]]:
-        """The chunks of a bulk transfer. Any thread may read them."""
-        return outgoing(self._parts.store, order)
+    def next_bundle(self, plan: Plan) -> Bundle:
+        return send.next_bundle(self._history, plan)
 
-    def incoming(self) -> Incoming:
-        """A place for the chunks of a bulk transfer. Any thread may use it."""
-        return Incoming(self._parts.store)
-
-    def take_stored(self, tips: Sequence[str], is_known: Callable[[str], bool]) -> list[Indexed]:
-        return receive.take_stored(self._history, tips, is_known)
+    @property
+    def is_swamped(self) -> bool:
+        """Whether much is still to be moved into the store. Any thread may ask."""
+        return self._history.objects.staged_bytes > _SWAMPED_BYTES
 
     @property
     def awaits_peer(self) -> bool:
@@ -295,6 +323,45 @@ class Vault:
         if self.awaits_peer:
             self._parts.preexisting.begin(self._parts.preexisting.mode)
             self.hint([""])
+
+    # Exchanging blobs with peers
+
+    def absent(self, blobs: Iterable[str]) -> set[str]:
+        """Those of history's blobs that cannot be read here: not fetched yet, or dropped."""
+        return self._history.objects.absent(blobs)
+
+    def why_absent(self, blobs: Collection[str]) -> str:
+        """Tell the user about versions that could not be fetched."""
+        return wanted.why_absent(self._history, blobs)
+
+    def wants_blobs(self) -> bool:
+        return self._history.objects.missing.is_any_wanted()
+
+    def count_awaited(self) -> int:
+        """How many blobs the current files wait for."""
+        return self._history.objects.missing.count_awaited()
+
+    def choose_blobs(self, terms: Terms) -> Round:
+        if self._parts.states.now < self._parts.applier.waits_until:
+            return Round([], is_deferring=True)
+        return wanted.choose(self._history, terms)
+
+    def outgoing(self, asks: Sequence[Ask]) -> tuple[Iterator[list[Part]], list[str]]:
+        return outgoing(self._history, asks)
+
+    def incoming(self) -> Incoming:
+        """A place for the blobs that a peer sends. Any thread may call it."""
+        return Incoming(self._parts.store)
+
+    def take_blobs(self, small: Mapping[str, bytes], large: Iterable[str]) -> None:
+        """Record blobs that have come, the large ones being in the store already."""
+        with self._parts.index.transaction():
+            self._history.supply({**dict.fromkeys(large), **small})
+
+    @property
+    def stock(self) -> int:
+        """A number that changes when this node gains blobs that it lacked."""
+        return self._history.supplied
 
     # The store
 
@@ -316,6 +383,28 @@ class Vault:
             raise GitUnableError("the disk is full")
         return store.damage()
 
+    def stored_blobs(self) -> set[str]:
+        """The blobs that the store should have."""
+        blobs, objects = self._history.versions.blobs(), self._history.objects
+        return blobs - objects.staged.keys() - objects.absent(blobs)
+
+    def find_lost(self, blobs: set[str]) -> list[str]:
+        """Those of these that the store lacks, or has damaged. Call it on another thread."""
+        store = self._parts.store
+        for blob in store.damaged_files():
+            store.large.condemn(blob)
+        outside_git = blobs.difference(blob for blob, _ in store.blobs())
+        return [blob for blob in outside_git if not store.large.has(blob)]
+
+    def want_again(self, blobs: Collection[str]) -> None:
+        """Get lost blobs back: from a file here that holds one, or else from a peer."""
+        parts, history = self._parts, self._history
+        files = [file for blob in blobs for file in parts.files.with_blob(blob)]
+        with parts.index.transaction():
+            history.objects.missing.add(history.versions.sizes(blobs), Need.PAST)
+            parts.files.put([replace(file, certain=False) for file in files])
+        self.hint(file.spelling for file in files)
+
     def is_store_empty(self) -> bool:
         return self._parts.store.is_empty()
 
@@ -333,6 +422,7 @@ class Vault:
             commits=self._history.graph.last_seq(),
             awaits_peer=self.awaits_peer,
             unmerged={path: fault for path, fault in notes.waiting().items() if fault},
+            awaited=self.count_awaited(),
             ignore_trouble=parts.ignore_file.trouble,
         )
 
@@ -366,6 +456,7 @@ class Vault:
         """A version whose blob can be read, which a merge that nobody saved on may not be."""
         with self._parts.index.transaction():
             keep(self._history, version)
+        self._history.objects.require(filter(None, [version.blob]))
         return version
 
     def backlog(self, holds: Iterable[str]) -> Backlog:
@@ -373,11 +464,6 @@ class Vault:
 
     def versions_in(self, commits: Sequence[str]) -> list[list[Version]]:
         return versions_in(self._history, commits)
-
-    def absent(self, blobs: Iterable[str]) -> set[str]:
-        """Those whose bytes this node does not have."""
-        unstaged = set(blobs) - self._history.objects.staged.keys()
-        return unstaged - self._parts.store.blob_sizes(unstaged).keys()
 
     def read(self, blob: str) -> bytes:
         """The bytes of a version that fits in memory."""

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +29,7 @@ _SUPERVISE_SECONDS, _RETRY_SECONDS, _RESCAN_SECONDS = 5.0, 1.0, 600.0
 _RESCAN_COST_SHARE = 0.0002  # of a core, so a large vault is rescanned less often
 _SCAN_SECONDS_PER_FILE = 10e-6
 _DAMAGE_CHECK_SECONDS, _SUMMARY_SECONDS = 60, 0.08
+_STORING_SECONDS = 0.02
 
 
 class DamagedStoreError(Exception):
@@ -56,6 +57,7 @@ class Worker:
         self._hints: deque[list[str]] = deque()
         self._idle_waiters: dict[Future[None], bool] = {}  # and if it waits for open files
         self._stopping = False
+        self._checker = ThreadPoolExecutor(1, "check")
         self._summary = Summary(str(vault.root))
         self._supervise_at = self._retry_at = self._rescan_at = self._check_damage_at = 0.0
 
@@ -117,22 +119,39 @@ class Worker:
         await self.call(wait)
         await asyncio.wrap_future(waiter)
 
+    async def until_stored(self) -> None:
+        """Wait while more is staged than memory should hold, so that peers wait for the disk."""
+        while self.vault.is_swamped:
+            await asyncio.sleep(_STORING_SECONDS)
+
     def check_store(self) -> None:
-        """Have git check the store, unless it has lately. Call it on the vault's thread."""
+        """Start to check the store, unless that was done lately. Any thread may call it."""
+
+        def check() -> None:
+            try:
+                self._check()
+            except (LoremeshError, OSError) as error:
+                if not self._stopping:
+                    log.warning("The store could not be checked: %s", error)
+
         if (now := time.monotonic()) >= self._check_damage_at:
             self._check_damage_at = now + _DAMAGE_CHECK_SECONDS
-            try:
-                self.check_store_now()
-            except LoremeshError as error:
-                log.warning("The store could not be checked: %s", error)
+            with suppress(RuntimeError):  # the worker has stopped
+                self._checker.submit(check)
 
-    def check_store_now(self) -> None:
+    async def check_store_now(self) -> None:
         """Set `damage` if git finds any. LoremeshError if it could not find out."""
-        try:
-            if not self.damage.done() and (damage := self.vault.damage()):
-                self._found(damage)
-        except GitUnableError as error:
-            raise LoremeshError(str(error)) from None  # a StoreError would pause sync
+        await asyncio.wrap_future(self._checker.submit(self._check))
+
+    def _check(self) -> None:
+        """Run on a thread of its own. Blobs that are lost or damaged are fetched again."""
+        if self.damage.done():
+            return
+        if damage := self.vault.damage():
+            self._found(damage)
+        elif lost := self.vault.find_lost(self.post(Vault.stored_blobs).result()):
+            log.warning("%d stored versions are lost or damaged. Fetching them again", len(lost))
+            self.post(lambda vault: vault.want_again(lost)).result()
 
     def _found(self, damage: str) -> None:
         log.warning("The store is damaged: %s", damage)
@@ -161,6 +180,7 @@ class Worker:
             self.watch.stop()
             self.vault.close()
             self._refuse_the_rest()
+            self._checker.shutdown(wait=False, cancel_futures=True)
 
     def _open(self) -> bool:
         """Open the vault. False if its store is too damaged for that."""

@@ -20,7 +20,8 @@ Lines = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
 async def _on_vault(node: Node, job: Callable[[Vault, Reading], T]) -> T:
     parts, root = await node.parts(), node.config.vault_in(node.home)
     roster = parts.membership.roster
-    return await parts.worker.call(lambda vault: job(vault, Reading(vault.archive, root, roster)))
+    call = parts.replication.fetcher.call_with_bytes
+    return await call(lambda vault: job(vault, Reading(vault.archive, root, roster)))
 
 
 async def _changing(node: Node, job: Callable[[Vault, Reading], T]) -> T:

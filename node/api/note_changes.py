@@ -13,7 +13,7 @@ from protocol.workspace_limits import (
     COMPARED_BYTES,
     TOOL_FILE_BYTES,
 )
-from vault.vault import Arrival, Content, MissingBlob, Unmergeable, Vault
+from vault.vault import Arrival, Content, Unmergeable, Vault
 
 _NOTES = (".md", ".markdown", ".mdx", ".txt", ".org", ".rst")
 _LEAD_CHARS = 100  # kept before a mention that is far into a long line
@@ -42,7 +42,7 @@ class Comparer:
         change = NoteChange(path, writer, _action(saves), last.time, last.commit)
         if change.action != "deleted" and path.lower().endswith(_NOTES):
             # Without the bytes of its versions, it is listed without its lines.
-            with suppress(LoremeshError, MissingBlob, Unmergeable, _NotComparedError):
+            with suppress(LoremeshError, Unmergeable, _NotComparedError):
                 self._add_lines(vault, saves, change)
         return change
 

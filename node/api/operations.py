@@ -106,9 +106,7 @@ async def sync(node: Node, timeout: Annotated[float, msgspec.Meta(gt=0)] = 600) 
     label = parts.membership.roster.label
     try:
         async with asyncio.timeout(timeout):
-            tree, peers = await agree(
-                parts.membership, parts.health, parts.replication, parts.worker
-            )
+            tree, peers = await agree(parts.membership, parts.health, parts.replication)
     except TimeoutError:
         raise LoremeshError(
             f"Not in sync after {timeout:g} seconds. See: loremesh status"
@@ -169,7 +167,7 @@ async def check_store(node: Node) -> Json:
     parts = await node.parts()
     worker, can_heal = parts.worker, has_a_source(parts.replication)
     if not worker.damage.done():
-        await worker.call(lambda vault: worker.check_store_now())
+        await worker.check_store_now()
     return {"damaged": worker.damage.done(), "healing": worker.damage.done() and can_heal}
 
 

@@ -15,7 +15,7 @@ from protocol.limits import MIB
 def describe_progress(status: dict[str, Any]) -> str:
     transfers = [peer["receiving"] for peer in status["peers"] if peer["receiving"]]
     parts = [f"receiving {done // MIB} of about {total // MIB} MiB" for done, total in transfers]
-    if pending := status["vault"]["pending"]:
+    if pending := status["vault"]["pending"] + status["vault"]["awaited"]:
         parts.append(f"{pending} files to go")
     return ", ".join(parts)
 

@@ -84,6 +84,7 @@ async def status(node: Node) -> Status:
         *_about_settings(node),
         *_about_peers(parts, peers),
         *_about_vault(vault),
+        *_about_bytes(parts, vault),
         *_about_mirror(node.mirror.state),
     ]
     return Status(own, peers, vault, attention, node.mirror.state)
@@ -117,7 +118,7 @@ def _own_state(parts: Parts) -> str:
 
 
 def _peer(node: Node, parts: Parts, member: str) -> Peer:
-    link, syncing = parts.links.get(member), parts.replication.peers.get(member)
+    link = parts.links.get(member)
     relay = None if link else parts.links.relay_for(member)
     return Peer(
         **_row(parts, member),
@@ -129,7 +130,7 @@ def _peer(node: Node, parts: Parts, member: str) -> Peer:
         clock_skew=link.skew if link else None,
         seen_by_mdns=any(sighting.node == member for sighting in node.discovery.sightings.values()),
         dial_failure=None if link else parts.dialer.failures.get(member),
-        receiving=syncing.transfer if syncing else None,
+        receiving=parts.replication.fetcher.progress(member),
     )
 
 
@@ -206,8 +207,8 @@ def _about_peers(parts: Parts, peers: list[Peer]) -> Iterator[str]:
                 f"{peer.label}'s clock is {abs(skew):.0f} s {'ahead' if skew > 0 else 'behind'}, "
                 "which can change who wins a conflict. Turn on time sync on both."
             )
-        if (syncing := parts.replication.peers.get(peer.id)) and syncing.trouble:
-            yield f"Cannot sync from {peer.label}: {syncing.trouble}"
+        if trouble := parts.replication.trouble(peer.id):
+            yield f"Cannot sync from {peer.label}: {trouble}"
     label = parts.membership.roster.label
     for kept, removed in parts.membership.roster.disputes:
         yield (
@@ -235,3 +236,11 @@ def _about_vault(vault: Summary) -> Iterator[str]:
         yield f"Conflicts to review: {vault.conflicts}. See: loremesh conflicts"
     if vault.held:
         yield f"Files held back: {vault.held}. See: loremesh held"
+
+
+def _about_bytes(parts: Parts, vault: Summary) -> Iterator[str]:
+    if vault.awaited and not parts.replication.fetcher.may_get_more():
+        yield (
+            f"Files that wait for bytes which no connected member has: {vault.awaited}. "
+            "Start the node that saved them."
+        )

@@ -91,10 +91,15 @@ def _check_attention(status: Status) -> Iterator[Result]:
 def _check_store(home: Home, status: Status | None) -> Result:
     try:
         damage = Store(home.store).damage()
-        is_healing = bool(damage and status and call(home, "check_store")["healing"])
+        files = [] if damage else Store(home.store).damaged_files()
+        is_healing = bool((damage or files) and status and call(home, "check_store")["healing"])
     except LoremeshError as error:
         fix = "See that git works and has memory and disk space, then run doctor again."
         return Result("store", "problem", f"The store could not be checked: {error}", fix)
+    if files:
+        text = f"Large files whose copy in the store is damaged: {len(files)}."
+        mending = "They are being stored again." if status else "Start the node."
+        return Result("store", "problem", text, f"{mending} Then run doctor again.")
     if not damage:
         return Result("store", "ok", "The vault's history is whole.")
     text = f"The store is damaged, though not the notes in the vault. {damage.splitlines()[0]}"

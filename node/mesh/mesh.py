@@ -135,7 +135,7 @@ class Mesh:
                     self._replication.heard(peer, message)
             case wire.Push() if peer:
                 self._replication.pushed(peer, message)
-            case wire.PackRefused():
+            case wire.BytesRefused():
                 self._replication.check_store_soon()
 
     async def answer(self, link: Link, question: wire.Question, send: SendChunk) -> wire.Answer:
@@ -163,7 +163,7 @@ class Mesh:
             raise RequestRefusedError(
                 "it does not sync with this node, as one of the two is quarantined"
             )
-        if isinstance(question, wire.Want):
+        if isinstance(question, wire.Want | wire.Fetch):
             return await self._replication.answer(question, peer, send)
         return await self._replication.answer_pulse(question)
 

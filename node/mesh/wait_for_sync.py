@@ -8,60 +8,72 @@ from node.mesh.transport.link import LinkClosedError, RequestRefusedError
 from node.mesh.trust.members import Membership
 from protocol import wire
 from protocol.errors import LoremeshError
-from vault.vault import Vault
-from vault.worker import Worker
 
 _ROUND_SECONDS = 0.05
 
 
 async def agree(
-    membership: Membership, health: Health, replication: Replication, worker: Worker
-) -> tuple[str, list[str]]:
+    membership: Membership, health: Health, replication: Replication
+) -> tuple[str | None, list[str]]:
     """Wait until all hold the same tree. Return it, and the peers that hold it."""
-    rescan = True
+    rescan, last = True, None
     while True:
         if health.own.verdict.is_quarantined:
             raise LoremeshError(
                 "This node is quarantined, so it does not sync. See: loremesh check"
             )
         peers = list(replication.peers.values())
-        before = None if rescan else await replication.pulse()
+        before = None if rescan else await replication.counted_pulse()
         asking = asyncio.gather(
             *(_pulse_when_idle(membership, replication, peer, rescan) for peer in peers)
         )
-        _, pulses = await asyncio.gather(worker.idle(rescan=rescan), asking)
-        ours = await replication.pulse()
+        _, pulses = await asyncio.gather(replication.until_idle(rescan=rescan), asking)
+        ours = await replication.counted_pulse()
         for peer, pulse in zip(peers, pulses, strict=True):
             if pulse and (mismatch := tree_mismatch(pulse, ours)):
                 name = membership.roster.label(peer.link.node)
                 raise LoremeshError(f"Cannot sync with {name}: {mismatch}.")
         is_steady = before == ours and not (peers and ours.is_partial)
         if is_steady and all(pulse and _position(pulse) == _position(ours) for pulse in pulses):
-            counts = {
-                membership.roster.label(peer.link.node): pulse.unwritten
-                for peer, pulse in zip(peers, pulses, strict=True)
-                if pulse
-            }
-            _require_written({"This node": len(await worker.call(Vault.unwritten)), **counts})
-            return ours.tree, [peer.link.node for peer in peers]
+            label = membership.roster.label
+            everyone = {"This node": ours}
+            everyone |= {label(p.link.node): it for p, it in zip(peers, pulses, strict=True) if it}
+            # Blobs that one node has just gained may reach another in the next round.
+            if not any(pulse.awaited for pulse in everyone.values()) or everyone == last:
+                _require_written(everyone)
+                return ours.tree, [peer.link.node for peer in peers]
+            last = everyone
         if not rescan:
             replication.tell(list(replication.peers))
             await asyncio.sleep(_ROUND_SECONDS)
         rescan = False
 
 
-def _require_written(unwritten: dict[str, int]) -> None:
-    """Fail if any of these nodes has files that it could not write."""
+def _require_written(pulses: dict[str, wire.Pulse]) -> None:
+    """Fail if any of these nodes has files that it could not write, or could not get."""
     if failures := [
-        f"{name} could not write {count} {'file' if count == 1 else 'files'}."
-        for name, count in unwritten.items()
-        if count
+        f"{name} could not write {_files(pulse.unwritten)}."
+        for name, pulse in pulses.items()
+        if pulse.unwritten
     ]:
         raise LoremeshError(f"Not in sync. {' '.join(failures)} `loremesh held` there says why.")
+    if failures := [
+        f"{name} waits for {_files(pulse.awaited)}."
+        for name, pulse in pulses.items()
+        if pulse.awaited
+    ]:
+        raise LoremeshError(
+            f"Not in sync. {' '.join(failures)} No connected member can send the bytes. "
+            "See: loremesh status"
+        )
+
+
+def _files(count: int) -> str:
+    return f"{count} {'file' if count == 1 else 'files'}"
 
 
 def _position(pulse: wire.Pulse) -> object:
-    return pulse.notes, pulse.attachments, pulse.is_partial
+    return pulse.tips, pulse.is_partial
 
 
 async def _pulse_when_idle(

@@ -157,7 +157,7 @@ def examples(name):
     saved = msgspec.json.decode((VECTORS / "report.json").read_bytes())["body"]
     made = {
         "certificate": [tls.certificate_of(DESK)],
-        "frames": [file.read_bytes() for file in sorted(VECTORS.glob("*.msgpack"))],
+        "frames": [file.read_bytes() for file in sorted(VECTORS.parent.glob("*/*.msgpack"))],
         "commit": [raw, raw.partition(b"gpgsig")[0] + b"\nMerge\n", sshsig.sign(DESK, b"")],
         "roster": [encode([(signers.index(record.signer), record.body) for record in records])],
         "report": [encode(saved["statement"]["body"]["evidence"]), encode(saved)],

@@ -168,7 +168,7 @@ async def test_a_members_bad_message_closes_only_its_link(cluster):
     assert desk.home.roster.read_bytes() == roster and desk.parts.links[pi.id] is the_link
 
 
-async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
+async def test_replays_and_bad_commits_change_nothing(cluster):
     desk, pi, other = await cluster.mesh("desk", "pi", "other")
     old = other.parts.health.own.opened
     (other.workspace / "SOUL.md").unlink()
@@ -177,7 +177,9 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
     puppet = await (await cluster.puppet(other)).dial(desk)
     pulse = await puppet.ask(wire.PulseRequest(wait=True))
 
-    await puppet.send(wire.Health(old.signed), wire.Reply(99, pulse), wire.Chunk(99, b"x", 0, 1))
+    await puppet.send(
+        wire.Health(old.signed), wire.Reply(99, pulse), wire.Chunk(99, [wire.Part("a" * 40, b"x")])
+    )
     checking = asyncio.create_task(desk.call("check", member="other"))
     request = await puppet.next(wire.Request)
     await puppet.send(wire.Reply(request.id, wire.Checked(old.report.statement, [])))
@@ -185,33 +187,29 @@ async def test_replays_bad_commits_and_bad_packs_change_nothing(cluster):
         await checking
     assert desk.parts.health.latest[other.id].verdict.score == score < 100
 
-    real = await puppet.ask(wire.Want([], False))
+    real = await puppet.ask(wire.Want([]))
     changed = wire.Push([raw.replace(b"alive", b"other") for raw in real.commits], real.blobs)
     await puppet.send(real, changed, wire.Push([b"junk"], [b"junk"]))
     request = await puppet.next(wire.Request)
-    pack = wire.Chunk(request.id, b"PACK\0\0\0\2\xff\xff\xff\xff" + bytes(99), 0, -1)
-    await puppet.send(pack, wire.Reply(request.id, wire.Packed(["a" * 40])))
-    assert await puppet.next(wire.PackRefused)
-    await until(
-        lambda: "pack was refused" in (desk.parts.replication.peers[other.id].trouble or "")
-    )
-    assert (await desk.parts.replication.pulse()).notes == pulse.notes
+    await puppet.send(wire.Reply(request.id, changed))
+    await until(lambda: "signature" in (desk.parts.replication.trouble(other.id) or ""))
+    assert (await desk.parts.replication.pulse()).tips == pulse.tips
     await still_syncs(desk, pi)
 
 
 async def test_a_flood_is_held_back(cluster, monkeypatch):
     desk, pi, other = await cluster.mesh("desk", "pi", "other")
-    puppet, packing = await (await cluster.puppet(other)).dial(desk), []
+    puppet, answering = await (await cluster.puppet(other)).dial(desk), []
 
-    async def endless_pack(*arguments):
-        packing.append(arguments)
+    async def endless_answer(*arguments):
+        answering.append(arguments)
         await asyncio.Future()
 
-    monkeypatch.setattr(desk.parts.replication, "answer", endless_pack)
+    monkeypatch.setattr(desk.parts.replication, "answer", endless_answer)
     before = len(asyncio.all_tasks())
-    await puppet.send(*(wire.Request(n, wire.Want([], False)) for n in range(100)))
+    await puppet.send(*(wire.Request(n, wire.Want([])) for n in range(100)))
     assert (await puppet.next(wire.Reply)).answer == wire.Refused("it is busy")
-    assert len(packing) == limits.OPEN_WANTS
+    assert len(answering) == limits.OPEN_WANTS
 
     handled, notice = [], desk.mesh.notice
     monkeypatch.setattr(desk.mesh, "notice", lambda *a: (handled.append(a), notice(*a)))
@@ -219,7 +217,7 @@ async def test_a_flood_is_held_back(cluster, monkeypatch):
         port = hole.getsockname()[1]
         for n in range(1000):
             hints = wire.Addresses({other.id: [f"127.0.0.{n % 200 + 1}:{port}"]})
-            await puppet.send(puppet.hello(spec_version=(1, 9, 0)), wire.PackRefused(), hints)
+            await puppet.send(puppet.hello(spec_version=(1, 9, 0)), wire.BytesRefused(), hints)
         await until(lambda: len(handled) > 300)
         await still_syncs(desk, pi)
         assert len(handled) < 3000 and len(asyncio.all_tasks()) < before + 100
@@ -236,7 +234,7 @@ async def test_a_bug_in_handling_a_message_closes_one_link_and_is_logged(
     victim, sender = (desk, pi) if desk_dialled == (side == "dialled") else (pi, desk)
     monkeypatch.setattr(victim.parts.replication, "check_store_soon", lambda: 1 / 0)
     the_link = victim.parts.links[sender.id]
-    sender.parts.links[victim.id].send(wire.PackRefused())
+    sender.parts.links[victim.id].send(wire.BytesRefused())
     await the_link.wait_closed()
     assert "ZeroDivisionError" in caplog.text
     caplog.clear()

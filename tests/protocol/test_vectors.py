@@ -1,4 +1,4 @@
-"""Bytes made by the first release. Later ones must open them: add vectors, and change none."""
+"""Bytes by the link version that brought them. A message's vector goes only when it changes."""
 
 import json
 from pathlib import Path
@@ -31,8 +31,8 @@ def keeps(now, stored):
 
 def test_each_kind_of_message_has_a_vector_that_keeps_its_fields():
     kinds = set()
-    for path in FOLDER.glob("frame-*"):
-        frame = vector(path.stem)
+    for path in FOLDER.parent.glob("*/frame-*"):
+        frame = wire.decode(path.read_bytes(), wire.FRAME)
         kinds |= {type(frame), *map(type, msgspec.structs.astuple(frame))}
         stored, again = map(msgspec.msgpack.decode, (path.read_bytes(), wire.encode(frame)))
         assert keeps(again, stored)

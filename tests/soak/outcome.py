@@ -1,14 +1,17 @@
-"""Gathers how a run ended, from files, stock git and the local API alone."""
+"""Gathers how a run ended, from files, the store and the local API alone."""
 
 import os
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import usage
 from tests.soak.ledger import MARKER, lines_in
 from tests.support.nodes import read, tree
+from vault.store.failures import StoreError
+from vault.store.git import Store
 
 
 @dataclass
@@ -87,8 +90,8 @@ def search_home(home, ending):
     for store in home.rglob("store.git"):
         objects = _git(store, "cat-file", "--batch-all-objects", "--batch").stdout
         ending.markers_in_git.update(MARKER.findall(objects))
-        # A pack that a full disk kept the node from accepting never became history.
-        reachable = _git(store, "rev-list", "--objects", "--no-object-names", "--all").stdout
+        listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--all")
+        reachable = _git(store, *listing).stdout
         ending.lines_in_git.update(
             lines_in(_git(store, "cat-file", "--batch", given=reachable).stdout)
         )
@@ -99,10 +102,13 @@ def search_home(home, ending):
 
 
 def read_versions(home, conflicts):
+    store = Store(home / "store.git")
     for conflict in conflicts:
         for commit, path in conflict.versions:
-            shown = _git(home / "store.git", "cat-file", "blob", f"{commit}:{path}", check=False)
-            conflict.versions[commit, path] = shown.stdout
+            blob = _git(store.path, "rev-parse", f"{commit}:{path}", check=False).stdout.decode()
+            conflict.versions[commit, path] = b""
+            with suppress(StoreError):  # a deletion
+                conflict.versions[commit, path] = b"".join(store.stream(blob.strip()))
 
 
 def _git(store, *words, check=True, given=b""):

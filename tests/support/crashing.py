@@ -13,13 +13,14 @@ from pathlib import Path
 from tests.support.vaults import Replica, meet
 from vault.apply import journal, unpack, write
 from vault.store import git as store
-from vault.store import index, loose
+from vault.store import index, large
 
 STEPS = [
     (index.Index, "transaction"),
     (store.Store, "add_pack"),
     (store.Store, "set_main"),
-    (loose.LooseWriter, "keep"),
+    (large.Writer, "flush"),
+    (large.Writer, "write_recipe"),
     (journal.Journal, "record"),
     (journal.Journal, "finish"),
     (journal.Journal, "discard"),

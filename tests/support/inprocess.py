@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 import aiohttp
 import pytest
 
-from node.api import operations
+from node.api import history, operations
 from node.cli.foreground import _is_our_fault
 from node.daemon.node import Node
 from node.daemon.status import status
@@ -53,7 +53,8 @@ class LocalNode:
                 await task
 
     async def call(self, operation, **arguments):
-        return await getattr(operations, operation)(self.node, **arguments)
+        module = next(module for module in (operations, history) if hasattr(module, operation))
+        return await getattr(module, operation)(self.node, **arguments)
 
     async def status(self):
         return await status(self.node)

@@ -1,24 +1,17 @@
 """Real vaults, stores and folders with no network between them, stepped by a clock of our own."""
 
-import asyncio
 import os
 import time
 from contextlib import closing
 
+from protocol import wire
 from protocol.commits import object_id
 from protocol.signing import Identity
 from tests.support.nodes import read, save, tree
 from vault.binding import Places, start_over
 from vault.folder.states import Reading
 from vault.guards.copies import PrivateTexts, distinctive
-from vault.vault import Bundle, Vault
-
-
-async def transfer(source, order, target):
-    with closing(target.incoming()) as incoming:
-        for chunk in source.outgoing(order):
-            incoming.take(*chunk)
-        await incoming.finish()
+from vault.vault import Bundles, Terms, Vault
 
 
 class Replica:
@@ -115,26 +108,38 @@ class Replica:
             (self.folder / path).unlink()
         return self.settle()
 
-    def receive(self, other, lanes=(False, True)):
-        """Take the other's commits without writing them out."""
-        vault = self.vault
-        for heavy in lanes:
-            while vault.lacks(tip.id for tip in other.tips(heavy)):
-                answer = other.vault.answer(vault.landmarks(), heavy)
-                if isinstance(answer, Bundle):
-                    assert vault.take_bundle(answer, lambda node: True)
-                else:
-                    vault.export_now()
-                    asyncio.run(transfer(other.vault, answer, vault))
-                    assert vault.take_stored(answer.tips, lambda node: True)
+    def receive(self, other):
+        """Take the other's commits and blobs without writing them out."""
+        self.receive_commits(other)
+        self.fetch(other)
+
+    def receive_commits(self, other):
+        plan, bundles = other.vault.plan(self.vault.landmarks()), Bundles()
+        while plan:
+            self.vault.take_bundle(bundles.whole(other.vault.next_bundle(plan)), lambda node: True)
+
+    def fetch(self, other, asked=(), rounds=10_000):
+        """Fetch the wanted blobs that the other has. Returns the bytes that this took to send."""
+        vault, lacked, sent = self.vault, set(), 0
+        with closing(vault.incoming()) as incoming:
+            for _ in range(rounds):
+                if not (
+                    wanted := vault.choose_blobs(Terms((), lacked, asked, incoming.begun()))[0]
+                ):
+                    break
+                messages, lacking = other.vault.outgoing(incoming.begin(wanted))
+                for parts in messages:
+                    sent += len(wire.encode(parts))
+                    incoming.take(parts)
+                small, large, wrong = incoming.finish()
+                vault.take_blobs(small, large)
+                lacked.update(lacking, wrong)
+        return sent
 
     def pull(self, other):
         self.receive(other)
         self.vault.peer_was_heard()
         return self.settle()
-
-    def tips(self, heavy):
-        return [tip for tip in self.vault.tips() if tip.heavy == heavy]
 
     @property
     def files(self):
@@ -158,7 +163,8 @@ class Replica:
 
     def stored_bytes(self):
         self.vault.export_now()
-        return self.parts.store.run("cat-file", "--batch-all-objects", "--batch")
+        in_git = self.parts.store.run("cat-file", "--batch-all-objects", "--batch")
+        return in_git + b"".join(tree(self.parts.store.large.folder).values())
 
 
 def meet(*replicas):

@@ -73,7 +73,7 @@ class Lives(RuleBasedStateMachine):
     @rule(node=nodes, name=names)
     def create(self, node, name):
         if self.is_free(replica := self.node(node), name):
-            padding = "\0" * 70_000 + "\n" if name.endswith(".bin") else ""
+            padding = "\0" * 140_000 + "\n" if name.endswith(".bin") else ""
             replica.save(name, padding + self.line())
 
     @rule(node=nodes, pick=picks, name=names)
@@ -89,9 +89,11 @@ class Lives(RuleBasedStateMachine):
             self.removed.update(replica.files[path].splitlines(keepends=True))
             replica.delete(path)
 
-    @rule(node=nodes, other=nodes, how=st.sampled_from(["all", "all", "notes", "unwritten"]))
+    @rule(node=nodes, other=nodes, how=st.sampled_from(["all", "all", "commits", "unwritten"]))
     def hear_from(self, node, other, how):
-        self.node(node).receive(self.node(other), [False] if how == "notes" else [False, True])
+        self.node(node).receive_commits(self.node(other))
+        if how != "commits":
+            self.node(node).fetch(self.node(other))
         if how != "unwritten":
             self.node(node).settle()
 

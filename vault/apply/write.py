@@ -57,6 +57,7 @@ class Applier:
     unpacker: Unpacker
     echoes: EchoGuard
     inheritance: Inheritance
+    waits_until: float = 0.0  # more of a peer's history is coming, so these notes are not the last
 
     def count(self) -> int:
         """How many notes are still to be written."""
@@ -64,7 +65,7 @@ class Applier:
 
     def due(self, now: float) -> float | None:
         if self.history.notes.due(1):
-            return now
+            return max(now, self.waits_until)
         return now + 0.01 if self.unpacker else None
 
     def retry(self) -> None:
@@ -76,6 +77,8 @@ class Applier:
 
     def step(self) -> None:
         """Write one batch of the notes that are due."""
+        if self.states.now < self.waits_until:
+            return
         self.unpacker.offer_finished()
         if not (notes := self.history.notes.due(_BATCH_FILES)):
             return
@@ -109,7 +112,7 @@ class Applier:
     def _plan(self, notes: list[Note]) -> list[_Target]:
         """The notes whose files must change now. The rest are recorded as written or blocked."""
         plan, relabelled, absent, blocked = [], [], [], []
-        size = 0
+        size, unfetched = 0, self.history.objects.absent(note.blob for note in notes if note.blob)
         for note in notes:
             if size > _BATCH_BYTES:
                 break
@@ -119,6 +122,10 @@ class Applier:
                 relabelled.append(msgspec.structs.replace(old, note=note))
             elif not old and not note.blob:
                 absent.append(note.path)
+            elif note.blob in unfetched:
+                self._wait_for_bytes(note, spelling)
+                blocked.append(note.path)
+                continue
             elif target := self._target(note, old, spelling):
                 plan.append(target)
                 size += note.size if note.size <= IN_MEMORY else 0
@@ -132,6 +139,14 @@ class Applier:
         self.files.forget(absent)
         self.history.notes.block(blocked)
         return plan
+
+    def _wait_for_bytes(self, note: Note, spelling: str) -> None:
+        """Hold a note whose blob cannot be fetched for lack of room, and only while that lasts."""
+        fits = self.history.objects.store.has_room_for(note.blob or "", note.size)
+        if not fits and spelling not in self.states.holds:
+            self.states.hold(spelling, _NO_ROOM)
+        elif fits and self.states.holds.get(spelling) == _NO_ROOM:
+            self.states.lift(spelling)
 
     def _target(self, note: Note, old: File | None, spelling: str) -> _Target | None:
         """Where a note goes, or None if it must wait: bytes in no commit are committed first."""

@@ -13,6 +13,7 @@ from vault.folder.trail import Replacement, Trail
 from vault.guards.stale_saves import Replaced, staleness
 from vault.history.author import Author
 from vault.history.edits import Note
+from vault.store.staging import Objects
 
 _LATELY = 600 * SECOND
 _COMPARED_BYTES, _NEAR = 32 * MIB, 4
@@ -24,10 +25,8 @@ class Base(NamedTuple):
 
 
 class Bases:
-    def __init__(
-        self, root: Path, trail: Trail, read: Callable[[str], bytes], author: Author
-    ) -> None:
-        self._root, self._trail, self._read, self._author = root, trail, read, author
+    def __init__(self, root: Path, trail: Trail, objects: Objects, author: Author) -> None:
+        self._root, self._trail, self._objects, self._author = root, trail, objects, author
 
     def of(self, content: Content, on_disk: Note) -> Base:
         """The base of a save over `on_disk`, which has no blob if a peer deleted or moved it."""
@@ -35,7 +34,10 @@ class Bases:
         is_recent = trail and content.stamp.modified - trail[0].at < _LATELY
         if not is_recent or content.data is None or b"\0" in content.data:
             return Base(on_disk)
-        read = cache(lambda blob: self._read(blob) if blob else b"")
+        compared = [on_disk.blob, *(blob for r in trail for blob in (r.before.blob, r.after))]
+        if self._objects.absent(filter(None, compared)):
+            return Base(on_disk)
+        read = cache(lambda blob: self._objects.read(blob) if blob else b"")
         found = staleness(content.data, read(on_disk.blob), _texts(trail, read), self._author.name)
         if not found or is_base_stated(self._root, on_disk.path, content.blob):
             return Base(on_disk)

@@ -32,6 +32,7 @@ _RETRY_SECONDS, _RECHECK_SECONDS = 0.1, 2.1
 class _Batch:
     saves: dict[str, Save] = field(default_factory=dict)  # by path
     unchanged: list[File] = field(default_factory=list)
+    found: dict[str, bytes | None] = field(default_factory=dict)  # the unchanged files' blobs
 
 
 @dataclass(kw_only=True)
@@ -62,6 +63,7 @@ class Capture:
                 save, facts = self.examiner.examine(read, moves, batch.saves)
                 self._act(facts, read, save, batch)
             vacated = self._vacated(batch.saves)
+            self.history.supply(batch.found)  # as a file may hold bytes that have not come
             # A deletion is one only when each renamed file has found its source.
             deleted = [] if self.states.any_ripe(Unread) else self.destructive.step()
             self._record(
@@ -105,6 +107,7 @@ class Capture:
                 self.states.clear(spelling)
             case Unchanged(note):
                 batch.unchanged.append(_file(save, note))
+                batch.found[save.content.blob] = save.content.data
                 self.states.lift(spelling)
             case Hold():
                 self.states.hold(spelling, decision)
@@ -117,7 +120,7 @@ class Capture:
             case Wait("the burst ends") if facts.harm:
                 self.destructive.add(read, facts.harm)
             case Wait("stored"):
-                self.reader.store(read)
+                self.reader.store(read, (save.base.version if save.base else save.note).blob)
             case Wait("history comes"):
                 pass  # the whole vault is scanned again then
 

@@ -13,6 +13,7 @@ from protocol.commits import SECOND, object_header, object_id
 from vault.folder.tree import IN_MEMORY, Stamp
 from vault.guards.privacy import Screened, screen
 from vault.store.git import Store
+from vault.store.large import Writer
 
 _CHUNK = 256 * limits.KIB
 
@@ -54,14 +55,16 @@ def read_content(descriptor: int, stamp: Stamp, private_lines: Set[int]) -> Cont
     return Content(stamp, certain, digest.hexdigest(), None, screened)
 
 
-def store_large(store: Store, descriptor: int, content: Content) -> None:
-    """Copy a file into the store, if it still has the very bytes that were screened."""
-    with closing(store.new_blob(content.stamp.size)) as blob:
-        for chunk in _chunks(descriptor, content.stamp):
-            blob.write(chunk)
-        if blob.blob != content.blob:
+def store_large(store: Store, descriptor: int, content: Content, like: str | None) -> None:
+    """Copy a file into the store, if it still has the very bytes that were screened.
+
+    Only what `like`, the version that it came from, does not have takes room.
+    """
+    with closing(Writer(store.large, content.stamp.size)) as writer:
+        writer.write_all(_chunks(descriptor, content.stamp), like)
+        if writer.blob != content.blob:
             raise ChangingError
-        blob.keep()
+        store.large.publish([writer])
 
 
 def _chunks(descriptor: int, stamp: Stamp) -> Iterator[bytes]:

@@ -55,7 +55,7 @@ def decide(facts: Facts) -> Decision:
     """The first rule that applies. Nothing private is stored, and a release skips the guards."""
     is_guarded = not facts.is_released
     if facts.known_as:
-        return Unchanged(facts.known_as)
+        return Wait("stored") if facts.is_unstored else Unchanged(facts.known_as)
     if facts.awaits_peer:
         return Wait("history comes")
     if facts.has_twin or facts.has_moved_on:

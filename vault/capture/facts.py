@@ -19,7 +19,7 @@ from vault.capture.renames import Moves, Renames
 from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Risky, States
-from vault.folder.tree import IN_MEMORY, Folder, Stamp
+from vault.folder.tree import Folder, Stamp
 from vault.guards.accidents import EchoGuard, Harm, harm_of, is_backdated
 from vault.history.author import Author
 from vault.history.commits import History
@@ -58,7 +58,8 @@ class Examiner:
         spelling, content, path = read.spelling, read.content, normal(read.spelling)
         file, note = self.files.get(path), self.history.notes.get(path)
         if known := self._known_as(content, file, note):
-            return Save(spelling, content, note), Facts(known_as=known)
+            is_unstored = not read.is_stored and self._lacks_large(content)
+            return Save(spelling, content, note), Facts(known_as=known, is_unstored=is_unstored)
         if not file and self.preexisting.awaits_peer:
             return Save(spelling, content, note), Facts(awaits_peer=True)
         save, source = Save(spelling, content, note, over=file), moves.sources.get(spelling)
@@ -85,7 +86,7 @@ class Examiner:
         )
 
     def _examine_edit(self, save: Save, file: File) -> tuple[Save, Facts]:
-        content, before = save.content, self._text(file.note)
+        content, before = save.content, self.history.text(file.note)
         if harm := self._harm(file.note, before, content):
             if not self.author.read_only and (archive := self.renames.archived_as(file, content)):
                 return replace(save, archive=archive), Facts(has_moved_on=True)
@@ -93,7 +94,7 @@ class Examiner:
                 return replace(save, base=Base(file.note)), Facts(accident=accident, harm=harm)
         base = self.bases.of(content, file.note)
         if base.version != file.note:
-            harm = self._harm(base.version, self._text(base.version), content)
+            harm = self._harm(base.version, self.history.text(base.version), content)
         is_echo = bool(before and self._is_echo(file, before, content))
         return replace(save, base=base), Facts(harm=harm, is_echo=is_echo)
 
@@ -118,7 +119,10 @@ class Examiner:
         return replace(facts, private=self.privacy.hold(path, content, came_from), read_only=barred)
 
     def is_unstored(self, content: Content) -> bool:
-        return content.data is None and not self.history.versions.with_blob(content.blob)
+        return content.data is None and not self.history.objects.store.large.has(content.blob)
+
+    def _lacks_large(self, content: Content) -> bool:
+        return content.data is None and bool(self.history.objects.absent([content.blob]))
 
     def _known_as(self, content: Content, file: File | None, note: Note) -> Note | None:
         if file and file.note.blob == content.blob:
@@ -146,10 +150,6 @@ class Examiner:
         except OSError:
             return False
         return status is not None and (status.st_nlink == 1 or Stamp.of(status) == content.stamp)
-
-    def _text(self, version: Note) -> bytes | None:
-        is_small = version.size <= IN_MEMORY
-        return self.history.objects.read(version.blob) if version.blob and is_small else None
 
     def _harm(self, version: Note, text: bytes | None, content: Content) -> Harm | None:
         is_old_version = self.history.heads.once_held(version.path, content.blob)

@@ -101,7 +101,7 @@ class LateWrites:
             self._states.hold(spelling, facts.held or replace(decision, kind="late", reason=reason))
             return
         if decision == Wait("stored"):
-            store_large(capture.history.objects.store, descriptor, content)
+            store_large(capture.history.objects.store, descriptor, content, base.blob)
         with capture.history.index.transaction():
             if isinstance(decision, Unchanged):
                 file = File(spelling, stamp, base, content.certain)

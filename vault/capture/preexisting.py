@@ -77,7 +77,7 @@ class Preexisting:
         small = [version for version in versions if version.blob and version.size <= IN_MEMORY]
         if not (content.data and note in small):
             return note
-        lines, read = set(content.data.splitlines()), self._history.objects.read
+        lines, read = set(content.data.splitlines()), self._history.objects.read_if_here
         return min(small, key=lambda v: len(lines ^ set(read(v.blob or "").splitlines())))
 
     def _surviving_parents(self, path: str) -> tuple[int, ...]:

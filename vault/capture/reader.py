@@ -82,7 +82,7 @@ class Reader:
                 self._failed(spelling, error)
         return found
 
-    def store(self, read: Read) -> None:
+    def store(self, read: Read, like: str | None) -> None:
         """Start to store a large file. `read` gives the file again when that is done."""
         spelling, content = read.spelling, read.content
         if content.stamp.size > self._store.room():  # to try would stop the notes too
@@ -95,7 +95,7 @@ class Reader:
             return
 
         def work() -> Content:
-            store_large(self._store, descriptor, content)
+            store_large(self._store, descriptor, content, like)
             return content
 
         self._start(spelling, read.unread, descriptor, work, is_storing=True)

@@ -11,7 +11,7 @@ from vault.capture.content import Content
 from vault.capture.reader import Read
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, States
-from vault.folder.tree import IN_MEMORY, Folder
+from vault.folder.tree import Folder
 from vault.guards.same_note import (
     is_another_note,
     is_backup_name,
@@ -112,9 +112,7 @@ class Renames:
         return file if file in self._unhoused else self._files.get(file.note.path) or file
 
     def _text(self, file: File) -> bytes | None:
-        note = file.note
-        is_small = note.size <= IN_MEMORY
-        return self._history.objects.read(note.blob) if note.blob and is_small else None
+        return self._history.text(file.note)
 
 
 class _Search:

@@ -1,76 +1,65 @@
-"""Chooses what to send to a peer, and in which form."""
+"""Chooses the commits to send to a peer, and bundles them with their small blobs."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from protocol import limits
-from protocol.commits import Commit, read_commit
+from protocol.commits import read_commit
 from vault.history.commits import History
 from vault.history.graph import Indexed
-from vault.store.staging import SMALL_BATCH
 
-_INLINE_COMMITS = 200
-_ATTACHMENT_ROUND = 32 * limits.MIB  # so that a broken transfer loses little
+_BUNDLE_COMMITS = 200  # the receiver builds each one's trees, and keeps them in memory
+
+Plan = deque[int]  # the commits still to be sent to a peer, parents first
 
 
 class Bundle(msgspec.Struct, frozen=True):
-    """Small enough for one message. The receiver builds the trees itself."""
+    """One message's worth. The receiver builds the trees itself, and fetches any other blobs."""
 
     commits: list[bytes]
     blobs: list[bytes]
+    has_more: bool = False
 
 
-class PackOrder(msgspec.Struct, frozen=True):
-    tips: list[str]
-    had: list[str]
-    size: int  # before deltas
-    has_attachments: bool
-
-
-def bundle(history: History, commits: Sequence[Commit]) -> Bundle | None:
-    """These commits with their new blobs, or None if that is too much for one message."""
-    sizes: dict[str, int] = {}
-    for commit in commits:
-        for change in commit.record.changes:
-            if change.blob and not _came_earlier(history, change.blob, commit):
-                sizes[change.blob] = change.size
-    if sum(sizes.values()) + sum(len(commit.raw) for commit in commits) > SMALL_BATCH:
-        return None
-    blobs = history.objects.read_many(list(sizes))
-    return Bundle([commit.raw for commit in commits], list(blobs.values()))
-
-
-def _came_earlier(history: History, blob: str, commit: Commit) -> bool:
-    """Whether an earlier commit brought this blob, as for a renamed or restored file."""
-    if not (first := history.versions.first_seq_with(blob)):
-        return False
-    earlier = history.graph.at(first)
-    this = earlier if earlier.id == commit.id else history.graph.find(commit.id)
-    return bool(this and first < this.seq and this.heavy >= earlier.heavy)
-
-
-def answer(history: History, landmarks: Sequence[str], heavy: bool) -> Bundle | PackOrder:
-    """What a peer with these landmarks lacks, among the notes or among the attachments."""
+def plan(history: History, landmarks: Sequence[str]) -> Plan:
+    """What a peer with these landmarks lacks."""
     had = [entry for commit in landmarks if (entry := history.graph.find(commit))]
-    tips = [tip for tip in history.graph.tips() if heavy or not tip.heavy]
-    missing = history.graph.missing(tips, had)
-    if heavy:
-        missing = _first_round(missing)
-    size = sum(entry.size for entry in missing)
-    if size <= SMALL_BATCH and len(missing) <= _INLINE_COMMITS:
-        raws = history.objects.read_many([entry.id for entry in missing])
-        if small := bundle(history, [read_commit(raws[entry.id]) for entry in missing]):
-            return small
-    followed = {parent for entry in missing for parent in entry.parents}
-    ends = [entry.id for entry in missing if entry.seq not in followed]
-    return PackOrder(ends, [entry.id for entry in had], size, heavy)
+    return deque(entry.seq for entry in history.graph.missing(history.graph.tips(), had))
 
 
-def _first_round(missing: list[Indexed]) -> list[Indexed]:
-    size = 0
-    for count, entry in enumerate(missing, 1):
-        size += entry.size
-        if size >= _ATTACHMENT_ROUND and entry.node and entry.heavy:
-            return missing[:count]
-    return missing
+def plan_of(history: History, commits: Iterable[str]) -> Plan:
+    return deque(filter(None, map(history.graph.seq_of, commits)))
+
+
+def next_bundle(history: History, plan: Plan) -> Bundle:
+    """Take commits off a plan while they fit, and at least one, with the blobs that fit."""
+    commits: list[bytes] = []
+    blobs: dict[str, None] = {}
+    room = limits.BUNDLE_BYTES
+    while plan and len(commits) < _BUNDLE_COMMITS:
+        entry = history.graph.at(plan[0])
+        raw = history.objects.read(entry.id)
+        sizes = _new_blobs(history, entry, raw)
+        if commits and len(raw) + sum(sizes.values()) > room:
+            break
+        plan.popleft()
+        commits.append(raw)
+        room -= len(raw)
+        for blob, size in sizes.items():
+            if size <= room and blob not in blobs:
+                blobs[blob], room = None, room - size
+    here = list(blobs.keys() - history.objects.absent(blobs))
+    return Bundle(commits, list(history.objects.read_many(here).values()), bool(plan))
+
+
+def _new_blobs(history: History, entry: Indexed, raw: bytes) -> dict[str, int]:
+    """A commit's small blobs, but for those that an earlier one brought, as for a rename."""
+    if entry.node:
+        named = {edit.blob: edit.size for edit in history.versions.get(entry.edits)}
+    else:  # only its own author need have made a merge's blobs
+        named = {change.blob: change.size for change in read_commit(raw).record.changes}
+    small = {blob: size for blob, size in named.items() if blob and size <= limits.SMALL_BYTES}
+    earlier = history.versions.named_before(small, entry.seq)
+    return {blob: size for blob, size in small.items() if blob not in earlier}

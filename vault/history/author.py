@@ -64,7 +64,7 @@ class Author:
         if self.read_only:
             raise ReadOnlyError("change the vault")
         history = self._history
-        history.objects.add("blob", blobs)
+        history.keep([change for group in groups for change in group], blobs)
         groups = [[history.merges.with_operations(c, blobs) for c in group] for group in groups]
         commits = history.commit(groups, self._identity, self.name, self.clock())
         self.unannounced += commits

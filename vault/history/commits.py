@@ -1,6 +1,6 @@
 """Adds commits to history: this node's, a peer's, or the store's own when the index is rebuilt."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import msgspec
@@ -19,13 +19,14 @@ from protocol.errors import PeerError
 from protocol.signing import Identity
 from protocol.versions import RECORD_VERSION
 from vault.history.ancestry import Ancestry
-from vault.history.edits import is_attachment
+from vault.history.edits import Note
 from vault.history.graph import Graph, Indexed
 from vault.history.heads import Heads, Touched
 from vault.history.merges import Merges
 from vault.history.notes import Notes
 from vault.history.versions import Versions
 from vault.store.index import Index
+from vault.store.missing import MissingBytesError, Need
 from vault.store.staging import Objects
 from vault.store.trees import EMPTY_TREE, Trees
 
@@ -46,6 +47,7 @@ class History:
         self.ancestry, self.merges = Ancestry(index), Merges(index, objects, self.versions)
         self.heads = Heads(index, self.versions, self.notes, self.merges)
         self.trees = Trees(objects.read)
+        self.supplied = 0  # how often, in this run, missing blobs have come
 
     def restage_trees(self) -> None:
         """Build the staged commits' trees again, as the index does not keep those."""
@@ -54,23 +56,56 @@ class History:
                 commit = read_commit(raw)
                 self.objects.add("tree", self._trees_of(commit, self._parents_of(commit)))
 
+    def text(self, version: Note) -> bytes | None:
+        """A version's bytes, if it has any, they fit in memory and they are here."""
+        blob = version.blob
+        if not blob or version.size > limits.MERGE_BYTES or self.objects.absent([blob]):
+            return None
+        return self.objects.read(blob)
+
+    def keep(self, changes: Sequence[Change], blobs: Mapping[str, bytes]) -> None:
+        """Add the blobs of this node's changes. MissingBytesError if one is not to be had."""
+        like = {
+            change.blob: parent.blob
+            for change in changes
+            if change.size > limits.SMALL_BYTES and change.blob in blobs
+            for parent in map(self.versions.find, change.parents)
+            if change.blob and parent and parent.blob
+        }
+        self.objects.add_blobs(blobs, like)
+        if absent := self.supply({c.blob: blobs.get(c.blob) for c in changes if c.blob}):
+            raise MissingBytesError(absent)
+
+    def supply(self, blobs: Mapping[str, bytes | None]) -> set[str]:
+        """Take those of these blobs that were missing, and go on with what waited for them.
+
+        One without bytes counts if it is among the large ones by now. Returns those that do not.
+        """
+        objects = self.objects
+        if not blobs or not (missing := objects.missing.among(blobs)):
+            return set()
+        given = {blob: data for blob in missing if (data := blobs[blob]) is not None}
+        objects.add_blobs(given, {})
+        if came := [blob for blob in missing if blob in given or objects.store.large.has(blob)]:
+            self.supplied += 1
+            objects.missing.remove(came)
+            self.notes.unblock_with(came)
+            objects.missing.forget_merges()
+            self.heads.retry()
+        return missing.keys() - came
+
     def commit(
         self, groups: Sequence[Sequence[Change]], identity: Identity, name: str, now: int
     ) -> list[Commit]:
         """Commit changes whose blobs have been added. A group, such as a rename, stays together."""
         commits: list[Commit] = []
         touched: Touched = set()
-        lanes: dict[bool, list[Sequence[Change]]] = {False: [], True: []}
-        for group in groups:
-            lanes[any(map(self._is_heavy, group))].append(group)
-        for heavy, lane in lanes.items():
-            for changes in _within_limits(lane):
-                tips = [tip for tip in self.graph.tips() if heavy or not tip.heavy]
-                base = self._join(tips, heavy, commits)
-                record = Record(RECORD_VERSION, now, changes, name, self.merges.take_derived())
-                commit, entry = self._write(base, record, _summary(changes), identity)
-                self.heads.add(commit, entry, touched)
-                commits.append(commit)
+        for changes in _within_limits(groups):
+            base = self._join(self.graph.tips(), commits)
+            record = Record(RECORD_VERSION, now, changes, name, self.merges.take_derived())
+            commit, entry = self._write(base, record, _summary(changes), identity)
+            self.heads.add(commit, entry, touched)
+            commits.append(commit)
         self.heads.settle(touched)
         return commits
 
@@ -79,16 +114,27 @@ class History:
         commits: Iterable[Commit],
         is_known: Callable[[str], bool],
         blobs: Mapping[str, bytes] | None,
+        later: Need,
     ) -> list[Indexed]:
-        """Check commits, parents first. `blobs` is None if they came in a pack, with all else."""
+        """Check commits, parents first. `blobs` is None if they are the store's own.
+
+        A commit is valid without its blobs. Those that did not come are listed as missing, and
+        `later` says whether a large one is still wanted once it is not current.
+        """
         entries: list[Indexed] = []
         touched: Touched = set()
-        arriving = iter(commits)
-        while batch := list(islice(arriving, _CHECKED_AT_ONCE)):
-            named = self._check_blobs(batch, blobs)
-            for commit in batch:
-                if self.graph.find(commit.id):
-                    continue
+        came: dict[str, bytes] = {}
+        stored = {blob for blob, _ in self.objects.store.blobs()} if blobs is None else set()
+        arriving = (commit for commit in commits if not self.graph.seq_of(commit.id))
+        while batch := {commit.id: commit for commit in islice(arriving, _CHECKED_AT_ONCE)}:
+            came |= {
+                change.blob: blobs[change.blob]
+                for commit in batch.values()
+                for change in commit.record.changes
+                if blobs and change.blob and change.blob in blobs
+            }
+            self._list_missing(batch.values(), stored if blobs is None else came, later)
+            for commit in batch.values():
                 if commit.author and not is_known(commit.author):
                     raise PeerError("a commit is signed by a node that may not write")
                 parents = self._parents_of(commit)
@@ -99,12 +145,12 @@ class History:
                 if blobs is not None:
                     self.objects.add("tree", trees)
                     self.objects.add("commit", {commit.id: commit.raw})
-            if blobs is not None and entries:
-                self.objects.add("blob", {blob: blobs[blob] for blob in named if blob in blobs})
+        self.objects.add_blobs(came, {})
+        self.supply(came)
         self.heads.settle(touched)
         return entries
 
-    def stored_commits(self, tips: Sequence[str], *, own: bool = False) -> Iterator[Commit]:
+    def stored_commits(self, tips: Sequence[str]) -> Iterator[Commit]:
         """The commits in the store that lead to `tips` and are not in the index, parents first."""
         waiting = [(tip, False) for tip in tips]  # and whether its parents have been visited
         visited = set()
@@ -116,27 +162,18 @@ class History:
             elif commit not in visited and not self.graph.find(commit):
                 visited.add(commit)
                 raw = self.objects.read(commit)
-                if not (own and is_snapshot(raw)):
+                if not is_snapshot(raw):
                     waiting.append((commit, True))
                 waiting += ((parent, False) for parent in read_links(raw)[1])
         return (read_commit(self.objects.read(commit)) for commit in order)
 
-    def _is_heavy(self, change: Change) -> bool:
-        """Whether it goes on the attachments' branch, as it must if one of its parents did."""
-        followed = (self.graph.find(commit) for commit, _ in change.parents)
-        return is_attachment(change.path, change.size) or any(e and e.heavy for e in followed)
-
-    def _join(self, tips: list[Indexed], heavy: bool, commits: list[Commit]) -> list[Indexed]:
+    def _join(self, tips: list[Indexed], commits: list[Commit]) -> list[Indexed]:
         """One commit to build on: the only tip, or a merge that shows what the others brought."""
         if len(tips) < 2 or not (others := self.graph.missing(tips[1:], tips[:1])):
             return tips[:1]
         paths = {edit.path for entry in others for edit in self.versions.get(entry.edits)}
         notes = map(self.notes.get, sorted(paths))
-        brought = [
-            [Change(note.path, note.blob, note.size)]
-            for note in notes
-            if heavy or not is_attachment(note.path, note.size)
-        ]
+        brought = [[Change(note.path, note.blob, note.size)] for note in notes]
         time = max(tip.time for tip in tips)
         for changes in list(_within_limits(brought)) or [()]:
             commit, entry = self._write(tips, Record(RECORD_VERSION, time, changes), "Merge", None)
@@ -180,20 +217,17 @@ class History:
             raise PeerError("a commit's tree holds something that its record does not list")
         return trees
 
-    def _check_blobs(self, commits: list[Commit], blobs: Mapping[str, bytes] | None) -> set[str]:
-        claims = {(c.blob, c.size) for commit in commits for c in commit.record.changes if c.blob}
-        named = {blob for blob, _ in claims}
-        if blobs is None:
-            sizes = self.objects.store.blob_sizes(named)
-        else:
-            older = (self.versions.with_blob(blob) for blob in named - blobs.keys())
-            sizes = {edit.blob or "": edit.size for edit in older if edit}
-            sizes |= {blob: len(data) for blob, data in blobs.items()}
-        if named - sizes.keys():
-            raise IncompleteError("a commit's file is missing")
-        if any(sizes[blob] != size for blob, size in claims):
-            raise PeerError("a commit misstates a file's size")
-        return named
+    def _list_missing(self, commits: Iterable[Commit], here: Container[str], later: Need) -> None:
+        """List the blobs that these commits' edits name and that are not here. Call it first."""
+        changes = (change for commit in commits if commit.key for change in commit.record.changes)
+        if not (sizes := {c.blob: c.size for c in changes if c.blob and c.blob not in here}):
+            return
+        objects = self.objects
+        had = {*self.versions.sizes(sizes), *filter(self.merges.made, sizes)}
+        had -= objects.missing.among(had).keys()
+        for blob, size in sizes.items():
+            if blob not in had and not objects.store.large.has(blob):
+                objects.missing.add({blob: size}, later if size > limits.SMALL_BYTES else Need.PAST)
 
 
 def _within_limits(groups: Iterable[Sequence[Change]]) -> Iterator[tuple[Change, ...]]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import msgspec
 
-from protocol import limits
 from protocol.commits import Cause, Change, Commit, Conflict, EditRef
 from vault.merge import Order, Version
 
@@ -73,11 +72,6 @@ class Note(msgspec.Struct, frozen=True, array_like=True, gc=False):
     saved: int = 0
     heads: tuple[int, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
-
-
-def is_attachment(path: str, size: int) -> bool:
-    """Attachments are committed on a branch of their own, so that notes never wait for them."""
-    return size > (limits.MERGE_BYTES if path.endswith(".md") else 64 * limits.KIB)
 
 
 def _step(path: str) -> str:

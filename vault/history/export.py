@@ -1,11 +1,13 @@
 """Brings stock git's view up to date: staged objects into the store, then `main`."""
 
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from protocol import limits
 from protocol.commits import object_id, write_snapshot
 from protocol.sshsig import allowed_signer
 from vault.history.commits import History
+from vault.history.relocate import relocate
 from vault.store.staging import Staged
 from vault.store.trees import EMPTY_TREE, Trees
 
@@ -20,16 +22,28 @@ class Export:
         self._trees = Trees(self._objects.read, cached_bytes=0)  # history's cache serves saves
         self._revision: int = self._index.fact("revision") or 0
         self._stored_seq: int = self._index.fact("stored") or 0
-        self._seen_seq = -1
+        self._seen = (-1, 0)  # the last commit, and how many blobs were staged
         self._signers: list[str] = []
         self._first = self._last = 0.0  # when the oldest and newest unstored commits came
-        self._threads = ThreadPoolExecutor(2, "store")
+        self._threads = ThreadPoolExecutor(3, "store")
         self._running: tuple[Future[None], Staged, dict[str, object]] | None = None
         self._repacking: Future[None] | None = None
+        self._relocating: Future[bool] | None = None
+        self._closing = threading.Event()
+
+    def open(self) -> None:
+        """Start to move large blobs out of git, if the home may still keep some there."""
+        if self._index.fact("large_apart"):
+            return
+        if versions := self._history.versions.large():
+            store = self._objects.store
+            self._relocating = self._threads.submit(relocate, store, versions, self._closing)
+        else:
+            self._index.set_fact("large_apart", True)
 
     def close(self) -> None:
-        if self._repacking:
-            self._objects.store.interrupt()
+        self._closing.set()
+        self._objects.store.interrupt()
         self._threads.shutdown()
 
     def tree(self) -> str:
@@ -43,20 +57,24 @@ class Export:
         return self._tree
 
     def due(self, now: float) -> float | None:
-        if self._running or self._repacking:
+        if self._running or self._repacking or self._relocating:
             return now + (0.02 if self._running else 0.5)
         return self._deadline() if self._first else None
 
     def step(self, now: float) -> None:
         """Start or finish an export. Git runs on another thread, so that no save waits for it."""
-        if (seq := self._history.graph.last_seq()) != self._seen_seq:
-            self._seen_seq, self._first, self._last = seq, self._first or now, now
+        if (seen := (self._history.graph.last_seq(), self._objects.blobs_staged)) != self._seen:
+            self._seen, self._first, self._last = seen, self._first or now, now
         if self._running and self._running[0].done():
             self._finish()
         if self._repacking and self._repacking.done():
             repacking, self._repacking = self._repacking, None
             repacking.result()
             self._objects.store.close()  # it holds the old packs open
+        if self._relocating and self._relocating.done():
+            relocating, self._relocating = self._relocating, None
+            self._objects.store.close()
+            self._index.set_fact("large_apart", relocating.result())
         waited = now >= self._deadline()
         if self._first and not self._running and (waited or self._is_large()):
             self._start()

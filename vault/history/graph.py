@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from protocol import limits
 from protocol.commits import Commit
-from vault.history.edits import is_attachment
 from vault.store.index import EACH, Index, encode, listed
 
 
@@ -20,7 +20,7 @@ class Indexed(msgspec.Struct, frozen=True, array_like=True, gc=False):
     depth: int
     node: str | None  # None for a merge
     time: int
-    heavy: bool  # it, or an ancestor, holds an attachment
+    is_apart: bool  # of record version 1, and among the attachments that notes did not build on
     size: int  # of the commit and its edits
     first_edit: int
     edit_count: int
@@ -67,14 +67,13 @@ class Graph:
         return self._index.value("SELECT max(seq) FROM commits") or 0
 
     def tips(self) -> list[Indexed]:
-        """The newest edit commits, among the notes and among the attachments."""
+        """The edit commits that no other follows."""
         query = "SELECT data FROM commits WHERE seq IN (SELECT seq FROM tips)"
         return sorted(map(_decode, self._index.column(query)), key=lambda e: (-e.depth, e.id))
 
     def add(self, commit: Commit, parents: Sequence[Indexed], first_edit: int) -> Indexed:
         changes = commit.record.changes
         edits = changes if commit.key else ()
-        heavy = any(p.heavy for p in parents) or any(is_attachment(c.path, c.size) for c in changes)
         entry = Indexed(
             seq=self.last_seq() + 1,
             id=commit.id,
@@ -83,7 +82,7 @@ class Graph:
             depth=max((parent.depth for parent in parents), default=0) + 1,
             node=commit.author,
             time=commit.record.time,
-            heavy=heavy,
+            is_apart=commit.record.version == 1 and _was_apart(commit, parents),
             size=len(commit.raw) + sum(edit.size for edit in edits),
             first_edit=first_edit,
             edit_count=len(edits),
@@ -91,12 +90,19 @@ class Graph:
         row = (entry.seq, entry.id, encode(entry))
         self._index.execute("INSERT INTO commits VALUES (?, ?, ?)", row)
         if commit.key:
-            followed = [e.seq for e in self._edit_commits(parents) if e.heavy == heavy]
+            followed = [e.seq for e in self._edit_commits(parents)]
             self._index.execute(f"DELETE FROM tips WHERE seq IN {EACH}", [listed(followed)])
             self._index.execute("INSERT INTO tips VALUES (?)", [entry.seq])
             author = (entry.node, commit.key, commit.record.name, entry.seq)
             self._index.execute("REPLACE INTO authors VALUES (?, ?, ?, ?)", author)
         return entry
+
+    def drop_followed_tips(self) -> None:
+        """Format 1 kept the last commit of notes as a tip even when an attachment followed it."""
+        tips = self.tips()
+        for tip in tips:
+            if not self.missing([tip], (other for other in tips if other is not tip)):
+                self._index.execute("DELETE FROM tips WHERE seq = ?", [tip.seq])
 
     def landmarks(self) -> list[str]:
         """Commits that let a peer work out what we have, even if it knows none of our tips."""
@@ -137,3 +143,10 @@ class Graph:
                 seen.add(entry.seq)
                 waiting += map(self.at, entry.parents)
         return found
+
+
+def _was_apart(commit: Commit, parents: Sequence[Indexed]) -> bool:
+    return any(parent.is_apart for parent in parents) or any(
+        change.size > (2 * limits.MIB if change.path.endswith(".md") else 64 * limits.KIB)
+        for change in commit.record.changes
+    )

@@ -38,6 +38,7 @@ class Heads:
             if self._waiting is None:
                 raise
             self._waiting[path] = error.fault
+            self._merges.wait_for(error.blobs)
             return None, 0, []
         self.stood.add(heads, blob, size)
         return blob, size, clashes

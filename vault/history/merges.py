@@ -2,30 +2,32 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 
 import msgspec
 
 from protocol import limits
 from protocol.commits import Change, Conflict, Derived, EditRef, Span, object_id
 from protocol.errors import LoremeshError
-from vault.history.edits import Edit, sources
+from vault.history.edits import Edit, Note, sources
 from vault.history.settle import Content
 from vault.history.versions import Versions
 from vault.merge import Merged, Merger, MissingBlob, Version, has_lines, trunk
 from vault.store.index import Index
+from vault.store.missing import MissingBytesError
 from vault.store.staging import Objects
 
 log = logging.getLogger("vault")
 
 
-class UnmergedError(LoremeshError):
-    """One note cannot be merged now. With no fault, it only lacks bytes."""
+class UnmergedError(MissingBytesError):
+    """One note cannot be merged now. With no fault, it only lacks these blobs."""
 
-    def __init__(self, path: str, fault: str | None) -> None:
-        reason = fault or "some of its versions are not on this node yet"
-        super().__init__(f"{path} cannot be merged: {reason}.")
+    def __init__(self, path: str, fault: str | None, blobs: Collection[str] = ()) -> None:
+        reason = fault or "some of its versions are not on this node"
+        super().__init__(blobs, f"{path} cannot be merged: {reason}.")
         self.fault = fault
 
 
@@ -49,10 +51,11 @@ class Merges:
     def chunks(self, version: Version, start: int = 0) -> Iterator[bytes]:
         """The only way in which settling reads bytes."""
         objects, blob = self._objects, version.blob
-        is_small = version.size <= limits.MERGE_BYTES
-        for chunk in [objects.read(blob)] if is_small else objects.stream(blob):
-            yield chunk[start:]
-            start = max(start - len(chunk), 0)
+        if objects.absent([blob]):
+            raise MissingBlob(blob)
+        if version.size <= limits.SMALL_BYTES:
+            return iter([objects.read(blob)[start:]])
+        return objects.stream(blob, start)
 
     # What history asks of the merge
 
@@ -76,8 +79,13 @@ class Merges:
         ]
         if merged.kept == merged.head.size and not merged.data:
             return merged.head.blob, merged.head.size, clashes
-        start = b"".join(self.chunks(merged.head))[: merged.kept] if merged.kept else b""
-        return self.keep(start + merged.data), merged.kept + len(merged.data), clashes
+        size = merged.kept + len(merged.data)
+        return self.keep(merged.data, merged.head, merged.kept), size, clashes
+
+    def wait_for(self, blobs: Iterable[str]) -> None:
+        """Have these fetched before others, as a current note cannot be merged without them."""
+        for blob in blobs:
+            self._objects.missing.need_for_merge(blob)
 
     def with_operations(self, change: Change, blobs: Mapping[str, bytes]) -> Change:
         """The change, with what it did to its parents' lines."""
@@ -105,9 +113,16 @@ class Merges:
         self._merger.forget()
         self._derived.clear()
 
-    def keep(self, data: bytes) -> str:
-        blob = object_id("blob", data)
-        self._objects.add("blob", {blob: data})
+    def keep(self, data: bytes, like: Version | Note, kept: int = 0) -> str:
+        """Store a merged text: the first `kept` bytes of `like`, and then `data`."""
+        objects, source = self._objects, like.blob or ""
+        start = _first(objects.stream(source), kept) if kept else iter(())
+        if kept + len(data) > limits.SMALL_BYTES:
+            blob = objects.store.large.keep(chain(start, [data]), kept + len(data), source)
+        else:
+            data = b"".join(start) + data
+            objects.add("blob", {(blob := object_id("blob", data)): data})
+        objects.missing.remove([blob])
         self._index.execute("INSERT OR IGNORE INTO merged VALUES (?)", [blob])
         return blob
 
@@ -122,10 +137,17 @@ class Merges:
             self.forget()
         try:
             yield self._merger
-        except MissingBlob:
-            raise UnmergedError(path, None) from None
+        except MissingBlob as missing:
+            raise UnmergedError(path, None, missing.args) from None
         except (LoremeshError, OSError, sqlite3.Error):
             raise
         except Exception as error:
             log.exception("%s could not be merged", path)
             raise UnmergedError(path, f"a fault in Loremesh ({type(error).__name__})") from error
+
+
+def _first(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
+    for chunk in chunks:
+        yield chunk[:count]
+        if (count := count - len(chunk)) <= 0:
+            return

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from protocol.commits import SECOND
+from protocol.commits import SECOND, read_commit
 from protocol.errors import LoremeshError
 from protocol.paths import folders_of, is_within
 from vault.history.commits import History
@@ -60,10 +60,10 @@ def commits_by(history: History, moment: Moment) -> set[int]:
     if MERGED in moment:
         return set().union(*(commits_by(history, each) for each in moment.split(MERGED)))
     commit = find_commit(history, moment.removesuffix(BEFORE))
-    # Attachments are on a branch of their own, so only their time can place them.
-    others = [e for e in history.graph.all() if e.heavy and e.time <= commit.time]
-    ancestors = history.graph.missing([commit], [])
-    happened = {entry.seq for entry in ancestors + ([] if commit.heavy else others)}
+    happened = {entry.seq for entry in history.graph.missing([commit], [])}
+    if not commit.is_apart and read_commit(history.objects.read(commit.id)).record.version == 1:
+        # Notes did not build on attachments then, so only their time can place those.
+        happened |= {e.seq for e in history.graph.all() if e.is_apart and e.time <= commit.time}
     return happened - {commit.seq} if moment.endswith(BEFORE) else happened
 
 

@@ -5,7 +5,8 @@ from enum import IntEnum
 
 import msgspec
 
-from vault.history.edits import Note, is_attachment
+from protocol import limits
+from vault.history.edits import Note
 from vault.store.index import EACH, Index, encode, listed, under
 
 _decode = msgspec.msgpack.Decoder(Note).decode
@@ -17,14 +18,14 @@ class _Turn(IntEnum):
     WRITTEN = 0
     DELETION = 1
     NOTE = 2
-    ATTACHMENT = 3
+    LARGE = 3
     BLOCKED = 4
 
     @classmethod
     def of(cls, note: Note) -> "_Turn":
         if not note.blob:
             return cls.DELETION
-        return cls.ATTACHMENT if is_attachment(note.path, note.size) else cls.NOTE
+        return cls.LARGE if note.size > limits.SMALL_BYTES else cls.NOTE
 
 
 # `due > 0` is spelled out in each query, so that SQLite uses its partial index.
@@ -134,6 +135,10 @@ class Notes:
     def unblock(self, path: str) -> None:
         query = f"UPDATE notes SET due = {_NEXT_TURN} WHERE {_IS_BLOCKED} AND path = ?"
         self._index.execute(query, [path])
+
+    def unblock_with(self, blobs: Iterable[str]) -> None:
+        query = f"UPDATE notes SET due = {_NEXT_TURN} WHERE {_IS_BLOCKED} AND blob IN {EACH}"
+        self._index.execute(query, [listed(blobs)])
 
     def unblock_all(self) -> None:
         self._index.execute(f"UPDATE notes SET due = {_NEXT_TURN} WHERE {_IS_BLOCKED}")

@@ -19,7 +19,8 @@ def recall(history: History, path: str, edits: Sequence[Edit]) -> Recalled:
     heads = sources(edits)
     if len({head.blob for head in heads}) < 2:
         return Recalled(path, heads[0].blob, heads[0].size) if heads else Recalled(path)
-    if (stood := history.heads.stood.find(heads)) and history.heads.once_held(path, stood[0]):
+    stood = history.heads.stood.find(heads)
+    if stood and history.heads.once_held(path, stood[0]) and not history.objects.absent(stood[:1]):
         return Recalled(path, *stood)
     merged = history.merges.result(path, heads)
     if merged.kept == merged.head.size and not merged.data:
@@ -48,7 +49,7 @@ def read(history: History, version: Note | Edit) -> bytes:
 def keep(history: History, version: Note) -> None:
     """Put a version's bytes in the store, if it brought them along. Call it in a transaction."""
     if isinstance(version, Recalled) and version.data is not None:
-        history.merges.keep(version.data)
+        history.merges.keep(version.data, history.notes.get(version.path))
 
 
 class _Past:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from protocol import limits
 from protocol.commits import Commit, EditRef, Span
 from vault.history.edits import Edit
 from vault.history.graph import Graph
@@ -45,10 +46,35 @@ class Versions:
     def with_blob(self, blob: str) -> Edit | None:
         return self._first("SELECT data FROM edits WHERE blob = ? LIMIT 1", blob)
 
-    def first_seq_with(self, blob: str) -> int | None:
-        """The first commit here that named these bytes."""
-        seq: int | None = self._index.value("SELECT min(seq) FROM edits WHERE blob = ?", blob)
-        return seq
+    def named_before(self, blobs: Iterable[str], seq: int) -> set[str]:
+        """Those of these blobs that an edit named before this commit came."""
+        query = """SELECT value FROM json_each(?)
+            WHERE EXISTS (SELECT 1 FROM edits WHERE blob = value AND seq < ?)"""
+        return set(self._index.column(query, listed(blobs), seq))
+
+    def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
+        """The size of each of these blobs that an edit names."""
+        query = "SELECT (SELECT data FROM edits WHERE blob = value LIMIT 1) FROM json_each(?)"
+        edits = map(_decode, filter(None, self._index.column(query, listed(blobs))))
+        return {edit.blob: edit.size for edit in edits if edit.blob}
+
+    def blobs(self) -> set[str]:
+        return set(self._index.column("SELECT DISTINCT blob FROM edits WHERE blob NOT NULL"))
+
+    def all(self) -> Iterator[Edit]:
+        return (_decode(data) for (data,) in self._index.execute("SELECT data FROM edits"))
+
+    def large(self) -> list[tuple[str, str]]:
+        """Each large version's blob and origin, oldest first."""
+        return [(e.blob, e.origin) for e in self.all() if e.blob and e.size > limits.SMALL_BYTES]
+
+    def blobs_here_near(self, edit: Edit, count: int) -> list[str]:
+        """The last blobs of an edit's note before it that are not missing, or else the next."""
+        query = """SELECT blob FROM edits WHERE origin = ? AND id {} ? AND blob NOT NULL
+            AND NOT EXISTS (SELECT 1 FROM missing WHERE missing.blob = edits.blob)
+            ORDER BY id {} LIMIT ?"""
+        earlier = self._index.column(query.format("<", "DESC"), edit.origin, edit.id, count)
+        return earlier or self._index.column(query.format(">", "ASC"), edit.origin, edit.id, count)
 
     def ids_of_notes_under(self, path: str) -> list[tuple[int, int]]:
         """The commit and id of each edit to a note that was ever at or below a path, in order."""

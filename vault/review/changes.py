@@ -8,10 +8,10 @@ from protocol import limits
 from vault.history.commits import History
 from vault.history.edits import Edit, Note
 from vault.history.log import describe_version
-from vault.history.merges import UnmergedError
 from vault.history.recall import recall
 from vault.review.diff import Comparison, Row, unchanged
 from vault.review.texts import lines_of
+from vault.store.missing import MissingBytesError
 
 _COMPARED_BYTES = 16 * limits.MIB  # for one answer
 _SHORT = 40  # lines of a note that is shown whole
@@ -70,7 +70,7 @@ def changed(
                 old, new = (recall(history, change.path, each) for each in (sources, edits))
                 shown = difference(history, old, new, context)
                 room -= sum(note.size for note in (old, new) if note.size <= limits.MERGE_BYTES)
-        except UnmergedError as error:
+        except MissingBytesError as error:
             absence = str(error)
         facts = {"path": change.path, "action": change.action, "renamed_from": change.renamed_from}
         found.append(Changed(**msgspec.structs.asdict(shown), **facts, absence=absence))  # type: ignore[arg-type]

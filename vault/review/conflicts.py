@@ -9,7 +9,6 @@ from protocol import limits
 from protocol.commits import SECOND
 from vault.history.commits import History
 from vault.history.edits import Edit, Note
-from vault.history.merges import UnmergedError
 from vault.history.recall import read
 from vault.review.changes import Difference, difference
 from vault.review.clashes import Clash, Finder, Side
@@ -18,6 +17,7 @@ from vault.review.plan import Step, Wanted, steps
 from vault.review.resolve import Keep, can_keep_both, fingerprint, in_conflict, outcome
 from vault.review.texts import lines_of
 from vault.review.trace import versions_in
+from vault.store.missing import MissingBytesError
 
 _COMPARED_BYTES = 256 * limits.KIB
 _DIFFERING_LINES = 200  # shown of a file that is taken whole
@@ -72,7 +72,7 @@ def conflicts(
     for note in (note for note in history.notes.in_conflict() if path in (None, note.path)):
         stands, clashes = is_here(note), None
         if with_text := len(found) < detailed:
-            with suppress(UnmergedError):
+            with suppress(MissingBytesError):
                 finder = Finder(history, note)
                 clashes = [_shown(history, note, c, finder.lines, stands) for c in finder.all()]
         for conflict in note.conflicts:
@@ -81,7 +81,8 @@ def conflicts(
                 is_it = (edit.path, edit.blob) == (note.path, note.blob)
                 versions.append(_contender(edit, stands and is_it))
                 if with_text:
-                    _add_texts(history, versions[-1], edit, note)
+                    with suppress(MissingBytesError):
+                        _add_texts(history, versions[-1], edit, note)
             own = clashes and [clash for clash in clashes if clash.kind == conflict.kind]
             found.append(Listed(note.path, conflict.kind, versions, own))
     return found

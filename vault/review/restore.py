@@ -73,7 +73,8 @@ def undo(history: History, states: States, files: Files, spellings: list[str]) -
     for spelling in spellings:
         path, hold = normal(spelling), states.holds[spelling]
         file = files.get(path)
-        if file and hold.stamp and hold.blob and history.heads.once_held(path, hold.blob):
+        is_stored = hold.blob and not history.objects.absent([hold.blob])
+        if file and hold.stamp and is_stored and history.heads.once_held(path, hold.blob or ""):
             old_version = replace(file.note, blob=hold.blob, size=hold.stamp.size)
             files.put([File(spelling, hold.stamp, old_version)])
             states.clear(spelling)

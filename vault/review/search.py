@@ -63,6 +63,8 @@ def by_text(history: History, query: str, paths: Sequence[str]) -> tuple[list[Fo
         if version.blob and version.size <= limits.MERGE_BYTES:
             last.append((note, version.blob))
             room -= version.size
+    absent = history.objects.absent(blob for _, blob in last)
+    last = [(note, blob) for note, blob in last if blob not in absent]
     data, words, found = history.objects.read_many([b for _, b in last]), folded(query).split(), []
     for note, blob in last:
         text = "" if b"\0" in data[blob] else data[blob].decode(errors="replace")

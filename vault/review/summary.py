@@ -10,6 +10,7 @@ class Summary(msgspec.Struct, frozen=True):
     conflicts: int = 0
     held: int = 0
     pending: int = 0  # files waiting to be read or written
+    awaited: int = 0  # blobs that current files wait for
     commits: int = 0
     awaits_peer: bool = False
     paused: str | None = None

@@ -5,17 +5,18 @@ import shutil
 import signal
 import subprocess
 import threading
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from protocol import limits
 from protocol.errors import LoremeshError
+from vault.store import packs
 from vault.store.failures import GitUnableError, StoreError, failure_of
-from vault.store.loose import LOOSE_BYTES, LooseWriter, location, read_loose
+from vault.store.large import UNFINISHED, Large
 from vault.store.pack import NewObject, write_pack
+from vault.store.partial import make_partial, own_git_dir
 from vault.store.process import git_command, signal_git
 from vault.system.durable import write_file
 
@@ -24,11 +25,10 @@ from git import Git, GitCommandNotFound
 
 MAIN = "refs/heads/main"
 OLDEST_GIT = (2, 34)
-_NO_LARGE = f"--filter=blob:limit={LOOSE_BYTES}"
 _CHUNK = 256 * limits.KIB
 _PIPELINED = 500  # ids that fit in a pipe's buffer, so writing them all cannot block
-_PACKS_BEFORE_REPACK = 40
-_KEPT_PACK_BYTES = 32 * limits.MIB  # a larger pack is not worth copying again
+_OBJECTS_ARE_ABSENT = 2  # as fsck's exit status
+_SETTING_UP = ("init", "rev-parse", "config")  # these look at the main git directory
 _LEFTOVERS = (
     "*.lock",
     "refs/*/*.lock",
@@ -43,14 +43,15 @@ _SETTINGS = (
     "core.deltaBaseCacheLimit=16m",
     "core.fsyncMethod=fsync",
     "gc.auto=0",
-    "pack.compression=0",  # deltas do the saving; compressing attachments takes minutes
-    "repack.writeBitmaps=false",
+    "pack.compression=0",  # deltas do the saving
 )
 
 
 class Store:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.large = path, Large(path / "large")
+        self._packs = path / "objects" / "pack"
+        self._removing = threading.RLock()  # git takes a pack that goes under it for damage
         self._git = Git()
         self._reader: Any = None
         self._running: set[subprocess.Popen[bytes]] = set()
@@ -77,6 +78,7 @@ class Store:
         for pattern in _LEFTOVERS:
             for leftover in self.path.glob(pattern):
                 leftover.unlink()
+        make_partial(self.path)
         init = ("init", "--bare", "--template=", "--initial-branch=main", "--object-format=sha1")
         try:
             self.run(*init)
@@ -88,6 +90,9 @@ class Store:
                 (self.path / name).unlink(missing_ok=True)
             self.run(*init)
         self.run("config", "gpg.ssh.allowedSignersFile", str(self.path / "allowed_signers"))
+        self.run("config", "extensions.worktreeConfig", "true")
+        packs.tidy(self._packs)
+        self.large.create()
 
     def close(self) -> None:
         """Stop the reader. The next read starts another."""
@@ -163,50 +168,40 @@ class Store:
         if isinstance(failure, GitUnableError):
             raise failure
 
-    def stream(self, blob: str) -> Iterator[bytes]:
-        try:
-            descriptor = os.open(location(self.path / "objects", blob), os.O_RDONLY)
-        except FileNotFoundError:  # it is in a pack
-            yield from self._output("cat-file", "blob", blob)
+    def stream(self, blob: str, start: int = 0) -> Iterator[bytes]:
+        """A stored blob from an offset on. Any thread may read it."""
+        if self.large.has(blob):
+            yield from self.large.stream(blob, start)
             return
-        try:
-            yield from read_loose(descriptor)
-        except zlib.error as error:
-            raise StoreError(f"object {blob} is damaged: {error}") from None
-        finally:
-            os.close(descriptor)
+        for chunk in self._output("cat-file", "blob", blob):
+            if len(chunk) > start:
+                yield chunk[start:]
+            start = max(start - len(chunk), 0)
 
-    def blob_sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        """Find each blob's size, leaving out whatever is missing or is not a blob."""
-        lines = self.run("cat-file", "--batch-check", "--buffer", given=_lines(ids))
-        rows = (line.split() for line in lines.decode().splitlines())
-        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+    def objects(self) -> Iterator[tuple[str, str, int]]:
+        """The id, kind and size of every object in git, whether or not a commit names it."""
+        rest = b""
+        for chunk in self._output("cat-file", "--batch-check", "--batch-all-objects", "--buffer"):
+            whole, _, rest = (rest + chunk).rpartition(b"\n")
+            rows = (line.split() for line in whole.decode().splitlines())
+            yield from ((row[0], row[1], int(row[2])) for row in rows if len(row) == 3)
 
-    def new_blob(self, size: int) -> LooseWriter:
-        return LooseWriter(self.path / "objects", size)
+    def blobs(self) -> Iterator[tuple[str, int]]:
+        return ((key, size) for key, kind, size in self.objects() if kind == "blob")
 
     def add(self, objects: Iterable[NewObject]) -> None:
-        """Store objects, durably by the time that it returns."""
-        packed = []
-        for kind, data in objects:
-            if kind == "blob" and len(data) >= LOOSE_BYTES:
-                with closing(self.new_blob(len(data))) as blob:
-                    blob.write(data)
-                    blob.keep()
-            else:
-                packed.append((kind, data))
-        if packed:
+        """Store objects in git, durably by the time that it returns."""
+        if packed := list(objects):
             self.add_pack(write_pack(packed))
 
-    def add_pack(self, pack: Iterable[bytes], *, strict: bool = False) -> None:
-        checks = ["--strict"] if strict else []
-        self._write_pack("index-pack", "--stdin", *checks, given=pack)
+    def add_pack(self, pack: Iterable[bytes]) -> None:
+        self._write_pack("index-pack", "--stdin", "--promisor", given=pack)
 
-    def _write_pack(self, *arguments: str, given: Iterable[bytes] = ()) -> None:
+    def _write_pack(self, *arguments: str, given: Iterable[bytes] = ()) -> bytes:
         with self._adding:
             self._adders += 1
         try:
-            self.run(*arguments, streamed=given)
+            return self.run(*arguments, streamed=given)
         except BaseException:
             self._has_leftovers = True
             raise
@@ -225,19 +220,6 @@ class Store:
                 for leftover in self.path.glob("objects/pack/tmp_pack_*"):
                     leftover.unlink(missing_ok=True)
 
-    def pack(self, wanted: list[str], had: list[str], *, without_large: bool) -> Iterator[bytes]:
-        """Stream a pack of what is wanted and not had. It reuses deltas, and looks for no more."""
-        options = ["--revs", "--stdout", "--quiet", "--delta-base-offset", "--window=0"]
-        if without_large:
-            options.append(_NO_LARGE)
-        return self._output("pack-objects", *options, given=_range(wanted, had))
-
-    def large_blobs(self, wanted: list[str], had: list[str]) -> dict[str, int]:
-        """List what `pack` leaves out, with sizes."""
-        options = ["--objects", "--stdin", "--quiet", _NO_LARGE, "--filter-print-omitted"]
-        lines = self.run("rev-list", *options, given=_range(wanted, had)).decode().split()
-        return self.blob_sizes(line[1:] for line in lines if line.startswith("~"))
-
     def main(self) -> str | None:
         return self.run("for-each-ref", "--format=%(objectname)", MAIN).decode().strip() or None
 
@@ -248,21 +230,39 @@ class Store:
         write_file(self.path / "allowed_signers", "".join(lines).encode())
 
     def needs_repack(self) -> bool:
-        names = os.listdir(self.path / "objects" / "pack")
-        packs = [name for name in names if name.endswith(".pack")]
-        kept = [name for name in names if name.endswith(".keep")]
-        return len(packs) - len(kept) >= _PACKS_BEFORE_REPACK
+        return packs.are_many(self._packs)
 
     def repack(self) -> None:
-        """Merges small packs, and drops no object: one may be about to get its ref."""
-        packs = self.path.glob("objects/pack/pack-*.pack")
-        copied = [pack for pack in packs if not pack.with_suffix(".keep").exists()]
-        if sum(f.stat().st_size for f in [*copied, *self.path.glob("objects/??/*")]) > self.room():
-            return  # to try would fill the disk after each save
-        self._write_pack("repack", "--geometric=2", "-d", "-f", "-n", "--quiet")
-        for pack in self.path.glob("objects/pack/pack-*.pack"):
-            if pack.stat().st_size > _KEPT_PACK_BYTES:
-                pack.with_suffix(".keep").touch()
+        """Merge small packs. It drops no object: one may be about to get its ref."""
+        with self._removing:
+            old = packs.to_merge(self._packs)
+            if old and sum(pack.stat().st_size for pack in old) <= self.room():
+                names = _lines(pack.name for pack in old)
+                self._replace(old, "--stdin-packs", "--no-reuse-delta", given=names)
+
+    def drop(self, blobs: Collection[str]) -> None:
+        """Remove blobs from git, by writing each pack that holds one again."""
+        with self._removing:
+            self.drop_loose(blobs)
+            for pack in packs.all_in(self._packs) if blobs else ():
+                listing = self.run("show-index", given=pack.with_suffix(".idx").read_bytes())
+                held = [line.split()[1] for line in listing.decode().splitlines()]
+                if not (kept := [key for key in held if key not in blobs]):
+                    packs.remove([pack], self._packs)
+                elif len(kept) < len(held):
+                    self._replace([pack], given=_lines(kept))
+
+    def drop_loose(self, blobs: Iterable[str]) -> None:
+        with self._removing:
+            for blob in blobs:
+                (self.path / "objects" / blob[:2] / blob[2:]).unlink(missing_ok=True)
+
+    def _replace(self, old: list[Path], *options: str, given: bytes) -> None:
+        options += ("--quiet", "--delta-base-offset", str(self._packs / "pack"))
+        names = self._write_pack("pack-objects", *options, given=[given]).decode().split()
+        new = [self._packs / f"pack-{name}.pack" for name in names]
+        packs.promise(new)
+        packs.remove((pack for pack in old if pack not in new), self._packs)
 
     def interrupt(self) -> None:
         """End the git processes that other threads are waiting for. The store stays sound."""
@@ -273,10 +273,21 @@ class Store:
         """Bytes that may still be written, leaving some for the user's own saves."""
         return shutil.disk_usage(self.path).free - 16 * limits.MIB
 
+    def has_room_for(self, blob: str, size: int) -> bool:
+        """Whether a blob fits, counting what has come of it already."""
+        begun = self.large.layout(f"{blob}{UNFINISHED}")
+        return size - (begun.size if begun else 0) <= self.room()
+
     def damage(self) -> str | None:
         """What git finds wrong with the store. GitUnableError if it could not find out."""
         try:
-            self.run("fsck", "--no-dangling", "--no-progress")
+            with self._removing:
+                with self._process("fsck", "--no-dangling", "--no-progress") as process:
+                    complaint = process.communicate()[1]
+                    if process.returncode != _OBJECTS_ARE_ABSENT or b"error" in complaint:
+                        _require_success(process, complaint)
+                # Blobs may be absent, but no commit or tree.
+                self.run("rev-list", "--objects", "--filter=blob:none", "--quiet", "--all")
         except GitUnableError:
             raise
         except StoreError as error:
@@ -287,13 +298,20 @@ class Store:
             return str(error)
         return None
 
+    def damaged_files(self) -> list[str]:
+        """The large blobs in `main` whose bytes are not what was stored."""
+        entries = self.run("ls-tree", "-r", MAIN).splitlines() if self.main() else []
+        blobs = {entry.split()[2].decode() for entry in entries}
+        return [blob for blob in blobs if self.large.has(blob) and not self.large.is_sound(blob)]
+
     def is_empty(self) -> bool:
         return not any(path.is_file() for path in self.path.glob("objects/*/*"))
 
     def _start(self, *arguments: str) -> Any:
+        git_dir = self.path if arguments[0] in _SETTING_UP else own_git_dir(self.path)
         try:
             return self._git.execute(
-                git_command(self.path, _SETTINGS, arguments),
+                git_command(git_dir, _SETTINGS, arguments),
                 istream=subprocess.PIPE,
                 as_process=True,
                 env=self._environment,
@@ -320,7 +338,3 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 def _lines(words: Iterable[str]) -> bytes:
     return "".join(f"{word}\n" for word in words).encode()
-
-
-def _range(wanted: list[str], had: list[str]) -> bytes:
-    return _lines([*wanted, *(f"^{commit}" for commit in had)])

@@ -18,6 +18,11 @@ CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value);
 -- store.staging
 CREATE TABLE IF NOT EXISTS staged (id TEXT UNIQUE, kind TEXT, data BLOB);
 
+-- store.missing
+CREATE TABLE IF NOT EXISTS missing (
+    blob TEXT PRIMARY KEY, size INTEGER, need INTEGER, later INTEGER) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS missing_wanted ON missing (need DESC, size) WHERE need > 0;
+
 -- history.graph
 CREATE TABLE IF NOT EXISTS commits (seq INTEGER PRIMARY KEY, id TEXT UNIQUE, data BLOB);
 CREATE TABLE IF NOT EXISTS tips (seq INTEGER PRIMARY KEY);

@@ -5,27 +5,29 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 from msgspec.structs import replace
 
+from node.mesh.sync.fetcher import STALL_SECONDS, Fetcher
 from node.mesh.transport.link import Link, LinkClosedError, RequestRefusedError, SendChunk
 from node.mesh.trust.members import Membership
 from node.waiting import wait_until_set
 from protocol import limits, wire
 from protocol.commits import Commit
-from protocol.errors import LoremeshError, PeerError
+from protocol.errors import LoremeshError
 from protocol.relay import relay_targets
-from vault.vault import Bundle, Incoming, IncompleteError, Indexed, Logged, StoreError, Vault
+from vault.vault import Bundle, Bundles, IncompleteError, Indexed, Logged, Plan, StoreError, Vault
 from vault.worker import Worker
 
 log = logging.getLogger("sync")
-_PULSE_SECONDS, _GATHER_SECONDS, _STALL_SECONDS = 30, 0.005, 60
+_PULSE_SECONDS, _GATHER_SECONDS = 30, 0.005
 _LONGEST_RETRY_SECONDS = 30
 _REPORTED_COMMITS = 20  # of one arrival, the latest
 _SMALLEST_CHARGE = 256 * limits.KIB  # so that a flood of tiny pushes fills the backlog too
+_Taken = tuple[list[Indexed], bool]  # the new commits, and whether any blob is wanted
 
 
 @dataclass
@@ -34,14 +36,12 @@ class Peer:
 
     link: Link
     pulse: wire.Pulse | None = None
-    behind: dict[bool, asyncio.Event] = field(
-        default_factory=lambda: {False: asyncio.Event(), True: asyncio.Event()}
-    )  # by whether it concerns attachments
+    behind: asyncio.Event = field(default_factory=asyncio.Event)
     missed_a_push: bool = False
     backlog: int = 0
     trouble: str | None = None
-    transfer: tuple[int, int] | None = None  # bytes received, and about how many in all
-    tasks: list[asyncio.Task[None]] = field(default_factory=list)
+    plan: Plan = field(default_factory=Plan)  # the rest of our answer to its last `Want`
+    task: asyncio.Task[None] | None = None
 
 
 class Replication:
@@ -57,7 +57,9 @@ class Replication:
         self._on_commits = on_commits
         self.saw_a_twin = False
         self._started = time.time_ns()
-        self._turn = {False: asyncio.Lock(), True: asyncio.Lock()}  # so nothing is fetched twice
+        self._turn = asyncio.Lock()  # so that no commit is fetched twice
+        self.fetcher = Fetcher(worker, tasks)
+        self._fetchers: set[str] = set()  # peers that asked for blobs since we last gained any
         self._owed: set[str] = set()  # peers that are due a pulse
         self._has_news = asyncio.Event()
         self._loop = asyncio.get_running_loop()
@@ -78,14 +80,16 @@ class Replication:
     def add(self, link: Link, pulse: wire.Pulse | None) -> None:
         """Start to sync over a link. `pulse` is the last that it brought."""
         self.peers[link.node] = peer = Peer(link)
-        peer.tasks = [self._tasks.create_task(self._keep_up(peer, lane)) for lane in (False, True)]
+        peer.task = self._tasks.create_task(self._keep_up(peer))
+        self.fetcher.add(link)
         self.tell(list(self.peers))
         if pulse:
             self.heard(peer, pulse)
 
     def remove(self, node: str) -> None:
-        for task in self.peers.pop(node).tasks:
+        if task := self.peers.pop(node).task:
             task.cancel()
+        self.fetcher.remove(node)
         self.tell(list(self.peers))
 
     def tell(self, nodes: list[str]) -> None:
@@ -93,6 +97,11 @@ class Replication:
         if nodes:
             self._owed.update(nodes)
             self._has_news.set()
+
+    def trouble(self, node: str) -> str | None:
+        """Say why commits or blobs do not come from a peer, if they do not."""
+        peer = self.peers.get(node)
+        return (peer.trouble or self.fetcher.trouble(node)) if peer else None
 
     def targets(self, sender: str, author: str | None) -> list[str]:
         """Choose the peers to pass on to, of those that neither sender nor author reaches."""
@@ -108,8 +117,8 @@ class Replication:
         if peer.pulse:  # we may have counted on it to reach those that it has now lost
             self.tell(list((peer.pulse.peers - pulse.peers) & self.peers.keys()))
         peer.pulse = pulse
-        for behind in peer.behind.values():
-            behind.set()
+        self.fetcher.heard(peer.link.node, pulse.stock)
+        peer.behind.set()
 
     def pushed(self, peer: Peer, push: wire.Push) -> None:
         """Take in a peer's push or, if too many are waiting, fetch it later."""
@@ -118,43 +127,73 @@ class Replication:
             self._missed(peer)
         else:
             peer.backlog += size
-            self._tasks.create_task(self._take_push(peer, push, size, self._start_taking(push)))
+            taking = self._start_taking(Bundle(push.commits, push.blobs))
+            self._tasks.create_task(self._take_push(peer, push, size, taking))
 
-    async def answer(self, want: wire.Want, peer: Peer, send: SendChunk) -> wire.Push | wire.Packed:
-        """Send the commits that a peer lacks: in one push if few, else as chunks of a pack."""
-        order = await self._worker.call(lambda v: v.answer(want.landmarks, want.attachments))
-        if isinstance(order, Bundle):
-            return wire.Push(order.commits, order.blobs)
-        chunks = self._worker.vault.outgoing(order)
+    async def answer(
+        self, question: wire.Want | wire.Fetch, peer: Peer, send: SendChunk
+    ) -> wire.Push | wire.Fetched:
+        """Send one bundle of the commits that a peer lacks, or one round of blobs."""
+        if isinstance(question, wire.Fetch):
+            return await self._send_blobs(question.asks, peer, send)
+        if (landmarks := question.landmarks) is not None:
+            peer.plan = await self._worker.call(lambda vault: vault.plan(landmarks))
+        bundle = await self._worker.call(lambda vault: vault.next_bundle(peer.plan))
+        return wire.Push(bundle.commits, bundle.blobs, bundle.has_more)
+
+    async def _send_blobs(self, asks: list[wire.Ask], peer: Peer, send: SendChunk) -> wire.Fetched:
+        stock = self._worker.vault.stock
+        messages, lacking = await self._worker.call(lambda vault: vault.outgoing(asks))
+        self._fetchers.add(peer.link.node)
+        if lacking and stock != self._worker.vault.stock:
+            self._restocked()
         try:
-            while chunk := await asyncio.to_thread(next, chunks, None):
+            while parts := await asyncio.to_thread(next, messages, None):
                 if self.peers.get(peer.link.node) is not peer:
                     raise RequestRefusedError("it has stopped syncing with this node")
-                data, blob_size = chunk
-                await send(data, blob_size, order.size)
+                await send(parts)
         except StoreError:
             self.check_store_soon()
             raise
-        return wire.Packed(order.tips)
+        return wire.Fetched(lacking)
 
     async def answer_pulse(self, request: wire.PulseRequest) -> wire.Pulse:
         if not request.wait:
             return await self.pulse()
         try:
-            await self._worker.idle(rescan=request.rescan)
+            await self.until_idle(rescan=request.rescan)
         except LoremeshError:
             raise RequestRefusedError(wire.PAUSED) from None
-        unwritten = await self._worker.call(Vault.unwritten)
-        return replace(await self.pulse(), unwritten=len(unwritten))
+        return await self.counted_pulse()
+
+    async def until_idle(self, *, rescan: bool) -> None:
+        """Wait until all that was seen is committed, and all that can be had is written."""
+        await self.fetcher.rest()
+        await self._worker.idle(rescan=rescan)
+
+    async def counted_pulse(self) -> wire.Pulse:
+        """Make a pulse that also says how many files are not on this disk as they should be."""
+        unwritten, awaited = await self._worker.call(lambda v: (v.unwritten(), v.count_awaited()))
+        return replace(await self.pulse(), unwritten=len(unwritten), awaited=awaited)
 
     def check_store_soon(self) -> None:
-        self._worker.post(lambda vault: self._worker.check_store())
+        self._worker.check_store()
 
     def announce(self, commits: list[Commit]) -> None:
-        """Push this node's new commits to its peers. Called on the vault's thread."""
+        """Push this node's new commits to its peers. Called on the vault's thread.
+
+        With none, it has gained blobs, which peers may be waiting for.
+        """
+        if not commits:
+            self._loop.call_soon_threadsafe(self._restocked)
+            return
         bundle = self._worker.vault.bundle(commits) if self.peers else None
         self._loop.call_soon_threadsafe(self._publish, bundle)
         self._worker.post(partial(self._report, [commit.id for commit in commits]))
+
+    def _restocked(self) -> None:
+        self.tell(list(self._fetchers))
+        self._fetchers.clear()
 
     def _publish(self, bundle: Bundle | None) -> None:
         if bundle:
@@ -174,49 +213,47 @@ class Replication:
 
     def _missed(self, peer: Peer) -> None:
         peer.missed_a_push = True
-        peer.behind[False].set()
+        peer.behind.set()
 
     async def _take_push(
-        self, peer: Peer, push: wire.Push, size: int, taking: Future[list[Indexed]]
+        self, peer: Peer, push: wire.Push, size: int, taking: Future[_Taken]
     ) -> None:
         with peer.link.contained():
             try:
-                if entries := await self._taken(taking):
+                if entries := await self._taken(peer, taking):
                     self._send(push, self.targets(peer.link.node, entries[-1].node))
             except LoremeshError:  # a fetch gets what it built on, or shows what is wrong
                 self._missed(peer)
             finally:
                 peer.backlog -= size
 
-    def _start_taking(self, arrival: wire.Push | wire.Packed) -> Future[list[Indexed]]:
+    def _start_taking(self, bundle: Bundle) -> Future[_Taken]:
         """Queue arrived commits on the vault's thread at once, so that they keep their order."""
 
         def is_known(node: str) -> bool:
             return self._membership.roster.may_write(node)
 
-        def take(vault: Vault) -> list[Indexed]:
-            if isinstance(arrival, wire.Packed):
-                return vault.take_stored(arrival.tips, is_known)
-            return vault.take_bundle(Bundle(arrival.commits, arrival.blobs), is_known)
+        return self._worker.post(lambda v: (v.take_bundle(bundle, is_known), v.wants_blobs()))
 
-        return self._worker.post(take)
-
-    async def _taken(self, taking: Future[list[Indexed]]) -> list[Indexed]:
-        if entries := await asyncio.wrap_future(taking):
+    async def _taken(self, peer: Peer, taking: Future[_Taken]) -> list[Indexed]:
+        entries, wants_blobs = await asyncio.wrap_future(taking)
+        if entries:
+            if wants_blobs:
+                self.fetcher.wake(peer.link.node)
             me = self._membership.identity.id
             self.saw_a_twin |= any(e.node == me and e.time > self._started for e in entries)
             self._worker.post(partial(self._report, [entry.id for entry in entries]))
         return entries
 
-    async def _keep_up(self, peer: Peer, attachments: bool) -> None:
+    async def _keep_up(self, peer: Peer) -> None:
         """Catch up with a peer whenever it may be ahead, waiting longer after each failure."""
         wait = 0.0
         with peer.link.contained():
             while True:
-                await peer.behind[attachments].wait()
-                peer.behind[attachments].clear()
+                await peer.behind.wait()
+                peer.behind.clear()
                 try:
-                    await self._catch_up(peer, attachments)
+                    await self._catch_up(peer)
                     wait = 0.0
                 except (LoremeshError, OSError) as error:
                     may_pass = isinstance(
@@ -226,7 +263,7 @@ class Replication:
                         self._complain(peer, str(error) or "it stalled")
                     wait = min(wait * 2 + 0.25, _LONGEST_RETRY_SECONDS)
                     await asyncio.sleep(wait)
-                    peer.behind[attachments].set()
+                    peer.behind.set()
 
     def _complain(self, peer: Peer, trouble: str | None) -> None:
         if trouble and trouble != peer.trouble:
@@ -234,28 +271,24 @@ class Replication:
             log.warning("Cannot sync from %s: %s", name, trouble)
         peer.trouble = trouble
 
-    async def _catch_up(self, peer: Peer, attachments: bool) -> None:
-        if attachments:
-            async with self._turn[False]:  # they build on the notes, so those come first
-                pass
-        if not attachments and peer.missed_a_push:
-            async with self._turn[False]:
+    async def _catch_up(self, peer: Peer) -> None:
+        if peer.missed_a_push:
+            async with self._turn:
                 peer.missed_a_push = False
-                await self._fetch(peer, attachments=False)
-            # The push may have been an attachment's, which only a pulse would show.
-            self.heard(peer, await peer.link.ask(wire.PulseRequest(), wire.Pulse))
+                await self._fetch(peer)
         if not (pulse := peer.pulse):
             return
-        lacks = partial(_lacks, pulse.attachments if attachments else pulse.notes)
+        lacks = partial(_lacks, pulse.tips)
         while await self._worker.call(lacks):
-            async with self._turn[attachments]:
-                moved = not await self._worker.call(lacks) or await self._fetch(peer, attachments)
+            async with self._turn:
+                moved = not await self._worker.call(lacks) or await self._fetch(peer)
             if not moved and await self._worker.call(lacks):
                 raise IncompleteError("it does not send what it says it has")
-        if not await self._worker.call(partial(_lacks, pulse.notes + pulse.attachments)):
-            if not pulse.is_partial or self._must_go_first():
-                await self._stop_waiting()
-            self._complain(peer, tree_mismatch(pulse, await self.pulse()))
+        if await self._worker.call(Vault.wants_blobs):
+            self.fetcher.wake(peer.link.node)
+        if not pulse.is_partial or self._must_go_first():
+            await self._stop_waiting()
+        self._complain(peer, tree_mismatch(pulse, await self.pulse()))
 
     def _must_go_first(self) -> bool:
         """Whether this node should be the first to stop waiting for a peer's history.
@@ -276,44 +309,33 @@ class Replication:
             await self._worker.call(Vault.peer_was_heard)
             self.tell(list(self.peers))  # some may be waiting for this node in turn
 
-    async def _fetch(self, peer: Peer, attachments: bool) -> bool:
-        """Ask a peer for what we lack and take it in. Return whether anything was new."""
-        landmarks = await self._worker.call(Vault.landmarks)
-        with closing(self._worker.vault.incoming()) as incoming:
-            async with asyncio.timeout(_STALL_SECONDS) as stall:
+    async def _fetch(self, peer: Peer) -> bool:
+        """Take in the commits that we lack, bundle by bundle. Return whether any was new."""
 
-                def take_chunk(chunk: wire.Chunk) -> None:
-                    incoming.take(chunk.data, chunk.blob_size)
-                    peer.transfer = incoming.received, max(chunk.total, incoming.received)
-                    stall.reschedule(self._loop.time() + _STALL_SECONDS)
+        async def ask(landmarks: list[str] | None) -> Bundle:
+            async with asyncio.timeout(STALL_SECONDS):
+                push = await peer.link.ask(wire.Want(landmarks), wire.Push)
+            return bundles.whole(Bundle(push.commits, push.blobs, push.has_more))
 
-                try:
-                    want = wire.Want(landmarks, attachments)
-                    arrival = await peer.link.ask(want, wire.Message, take_chunk)
-                finally:
-                    peer.transfer = None
-            if isinstance(arrival, wire.Packed):
-                await self._unpack(peer, incoming)
-            elif not isinstance(arrival, wire.Push):
-                raise PeerError("it answered another question")
-        if entries := await self._taken(self._start_taking(arrival)):
-            self.tell(self.targets(peer.link.node, None))
-        return bool(entries)
-
-    async def _unpack(self, peer: Peer, incoming: Incoming) -> None:
-        await self._worker.call(Vault.export_now)  # it may build on those
+        bundles, moved = Bundles(), False
+        bundle: Bundle | None = await ask(await self._worker.call(Vault.landmarks))
         try:
-            await incoming.finish()
-        except StoreError as error:
-            peer.link.send(wire.PackRefused())
-            self.check_store_soon()
-            raise PeerError(f"its pack was refused: {error}") from None
+            while bundle:
+                taking = self._start_taking(bundle)
+                try:  # the peer makes the next while this one is checked
+                    bundle = await ask(None) if bundle.has_more else None
+                finally:
+                    moved |= bool(await self._taken(peer, taking))
+                await self._worker.until_stored()
+        finally:
+            if moved:
+                self.tell(self.targets(peer.link.node, None))
+        return moved
 
 
 def _pulse_of(vault: Vault, peers: frozenset[str]) -> wire.Pulse:
-    tips = vault.tips()
-    notes, attachments = ([tip.id for tip in tips if tip.heavy is lane] for lane in (False, True))
-    return wire.Pulse(notes, attachments, vault.tree(), peers, vault.awaits_peer)
+    tips = [tip.id for tip in vault.tips()]
+    return wire.Pulse(tips, vault.settled_tree(), peers, vault.awaits_peer, stock=vault.stock)
 
 
 def _lacks(commits: list[str], vault: Vault) -> bool:
@@ -322,8 +344,7 @@ def _lacks(commits: list[str], vault: Vault) -> bool:
 
 def tree_mismatch(theirs: wire.Pulse, ours: wire.Pulse) -> str | None:
     """Say what is wrong if two nodes have the same edits but different trees."""
-    same_edits = (theirs.notes, theirs.attachments) == (ours.notes, ours.attachments)
-    if same_edits and theirs.tree != ours.tree:
+    if theirs.tips == ours.tips and len({theirs.tree, ours.tree} - {None}) > 1:
         return (
             "it has the same edits as this node but another tree. Run the same Loremesh release "
             "on both; if they do, stop each, delete its index.db and start it"

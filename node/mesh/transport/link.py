@@ -46,7 +46,7 @@ class RequestRefusedError(LoremeshError):
 
 
 Progress = Callable[[wire.Chunk], None]
-SendChunk = Callable[[bytes, int, int], Awaitable[None]]
+SendChunk = Callable[[list[wire.Part]], Awaitable[None]]
 
 
 class Handler(Protocol):
@@ -208,7 +208,7 @@ class Link:
                     self._take_reply(message)
                 case _:
                     handler.notice(self, message)
-            if not isinstance(message, wire.Push | wire.Pulse | wire.Chunk | wire.Reply):
+            if not _carries_the_vault(message):
                 await self._pace()
 
     async def _pace(self) -> None:
@@ -233,11 +233,12 @@ class Link:
                 waiting.set_exception(error)
 
     async def _answer(self, handler: Handler, request: wire.Request) -> None:
-        async def send_chunk(data: bytes, blob_size: int, total: int) -> None:
-            await self.deliver(wire.Chunk(request.id, data, blob_size, total))
+        async def send_chunk(parts: list[wire.Part]) -> None:
+            await self.deliver(wire.Chunk(request.id, parts))
 
         try:
-            async with self._wants if isinstance(request.question, wire.Want) else nullcontext():
+            is_bulk = isinstance(request.question, wire.Want | wire.Fetch)
+            async with self._wants if is_bulk else nullcontext():
                 answer = await handler.answer(self, request.question, send_chunk)
         except RequestRefusedError as error:
             answer = wire.Refused(str(error)[:1000])
@@ -269,3 +270,9 @@ class Link:
 
     def _host(self, end: str) -> str:
         return str((self._socket.get_extra_info(end) or [""])[0]).removeprefix("::ffff:")
+
+
+def _carries_the_vault(message: wire.Frame) -> bool:
+    if isinstance(message, wire.Request):
+        return isinstance(message.question, wire.Want | wire.Fetch)
+    return isinstance(message, wire.Push | wire.Pulse | wire.Chunk | wire.Reply)

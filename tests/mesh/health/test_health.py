@@ -41,7 +41,7 @@ async def test_quarantine_stops_sync_both_ways_but_not_checks_or_repairs(cluster
     await pi.write("pi.md", "from pi\n")
     for asker, asked in ((desk, pi), (pi, desk)):
         with pytest.raises(LoremeshError, match="quarantined"):
-            await asker.parts.links[asked.id].ask(wire.Want([], False), wire.Push)
+            await asker.parts.links[asked.id].ask(wire.Want([]), wire.Push)
     assert Repair.CREATE_DAILY in (await desk.call("check", member="pi", fix=True))["repaired"]
     assert (await pi.call("check", member="desk"))["score"] == 100
     assert not (pi.vault / "desk.md").exists() and not (desk.vault / "pi.md").exists()

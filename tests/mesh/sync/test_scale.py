@@ -42,7 +42,7 @@ class Simulated:
     def __init__(self, replica, known, tasks, received):
         self.replica, self.id, self.received = replica, replica.identity.id, received
         self.worker = Worker(replica.vault)
-        roster = SimpleNamespace(known=known, label=str)
+        roster = SimpleNamespace(may_write=known.__contains__, label=str)
         membership = SimpleNamespace(identity=replica.identity, roster=roster)
         self.replication = Replication(membership, self.worker, tasks, lambda commits: None)
 
@@ -56,7 +56,7 @@ class Simulated:
 
     async def answer(self, link, question, send):
         self.received[type(question).__name__] += 1
-        if isinstance(question, wire.Want):
+        if isinstance(question, wire.Want | wire.Fetch):
             return await self.replication.answer(question, self.replication.peers[link.node], send)
         return await self.replication.pulse()
 
@@ -88,7 +88,7 @@ async def cost_of_a_save(folder, size, shape, saves=10):
                 node.replication.add(link, None)
                 running.append(tasks.create_task(link.run(node)))
         peers = [peer for node in nodes for peer in node.replication.peers.values()]
-        await until(lambda: all(p.pulse and not p.behind[True].is_set() for p in peers))
+        await until(lambda: all(p.pulse and not p.behind.is_set() for p in peers))
         await asyncio.gather(*(node.worker.idle() for node in nodes))
         received.clear()
         started = time.process_time()
@@ -97,7 +97,10 @@ async def cost_of_a_save(folder, size, shape, saves=10):
             save(nodes[number * 7 % size].replica.folder / name, os.urandom(500).hex())
             await until(lambda: all(read(node.replica.folder / name) for node in nodes))  # noqa: B023
         spent = time.process_time() - started
-        for task in [*running, *(task for peer in peers for task in peer.tasks)]:
+        for node in nodes:
+            for peer in list(node.replication.peers):
+                node.replication.remove(peer)
+        for task in running:
             task.cancel()
     return {kind: count / saves for kind, count in received.items()}, 1000 * spent / saves
 

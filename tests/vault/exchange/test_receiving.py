@@ -1,8 +1,6 @@
 """What a member sends is checked before anything moves."""
 
-import os
 import subprocess
-import zlib
 
 import pytest
 from msgspec.structs import replace
@@ -11,10 +9,8 @@ from protocol import limits
 from protocol.commits import Change, Record, object_id, write_commit
 from protocol.errors import PeerError
 from protocol.signing import Identity
-from vault.exchange.receive import take_bundle, take_stored
+from vault.exchange.receive import take_bundle
 from vault.exchange.send import Bundle
-from vault.store.failures import StoreError
-from vault.store.pack import write_pack
 from vault.store.trees import Trees
 
 SENDER = Identity()
@@ -49,9 +45,7 @@ BAD = {
     "unsigned": commit_of(GOOD, identity=None).raw,
     "by a stranger": commit_of(GOOD, identity=Identity()).raw,
     "another tree": commit_of(GOOD, tree=object_id("tree", b"")).raw,
-    "wrong size": commit_of(replace(GOOD, size=1)).raw,
     "too large": commit_of(replace(GOOD, size=limits.FILE_BYTES + 1)).raw,
-    "missing blob": commit_of(replace(GOOD, blob="1" * 40)).raw,
     "missing parent": commit_of(GOOD, parents=["1" * 40]).raw,
     "missing edit": commit_of(replace(GOOD, parents=(("1" * 40, "n.md"),))).raw,
     "one path twice": commit_of(GOOD, GOOD).raw,
@@ -71,27 +65,16 @@ def test_a_bad_commit_is_refused_with_the_good_one_beside_it(a, name):
 
 
 @pytest.mark.parametrize("mode", [b"120000", b"160000", b"100755"])
-def test_a_pack_cannot_bring_a_symlink_submodule_or_executable(a, mode):
+def test_a_commit_cannot_bring_a_symlink_submodule_or_executable(a, mode):
     tree = mode + b" n.md\0" + bytes.fromhex(BLOB)
-    commit = commit_of(GOOD, tree=object_id("tree", tree))
-    objects = [("blob", DATA), ("tree", tree), ("commit", commit.raw)]
-    a.parts.store.add(objects)
     with pytest.raises(PeerError, match="tree holds"):
-        take_stored(a.history, [commit.id], SENDER.id.__eq__)
+        send(a, commit_of(GOOD, tree=object_id("tree", tree)).raw)
     assert (a.settle().files, a.parts.store.main()) == ({}, None)
 
 
-def test_broken_packs_are_refused(a):
-    whole = b"".join(write_pack([("blob", os.urandom(5000))]))
-    raw = commit_of(GOOD).raw
-    no_tree = b"".join(write_pack([("commit", raw)]))
-    bomb = whole[:12] + b"\xaf\xff\xff\xff\x7f" + zlib.compress(b"x")
-    for pack in (b"", b"junk" * 99, whole[:-30], whole[:99] + b"!" + whole[100:], no_tree, bomb):
-        with pytest.raises(StoreError):
-            a.parts.store.add_pack([pack], strict=True)
-    assert list(a.places.store.glob("objects/pack/*")) == []
-    with pytest.raises(PeerError, match="incomplete"):
-        take_stored(a.history, ["1" * 40], SENDER.id.__eq__)
+def test_a_commit_is_valid_without_its_bytes_and_only_that_path_waits(a):
+    assert send(a, commit_of(GOOD, Change("later.md", "1" * 40, 5)).raw)
+    assert (a.settle().files, a.vault.summary().awaited) == ({"n.md": "text\n"}, 1)
 
 
 def test_no_edit_is_refused_for_its_time(a):

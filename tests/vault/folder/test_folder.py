@@ -337,7 +337,7 @@ def test_nothing_is_read_or_written_through_a_symlink(a, b, tmp_path):
 def test_notes_do_not_wait_for_an_attachment(a, b):
     video = os.urandom(5 * limits.MIB)
     a.save("video.mp4", video).save("n.md", "after the video\n")
-    b.receive(a, lanes=[False])
+    b.receive_commits(a)
     assert b.settle().files == {"n.md": "after the video\n"}
     meet(a, b.append("n.md", "reply\n"))
     assert (b.folder / "video.mp4").read_bytes() == video

@@ -171,7 +171,8 @@ def test_a_new_note_committed_before_and_after_a_restore_is_one_note(a, b, tmp_p
 
 
 def test_the_store_repacks_itself(a):
-    for number in range(45):
+    a.save("big.bin", "\0" * 300_000)
+    for number in range(44):
         a.append("n.md", f"line {number}\n").vault.export_now()
     a.restart()
     assert len(list(a.places.store.glob("objects/pack/*.pack"))) < 20
@@ -180,10 +181,14 @@ def test_the_store_repacks_itself(a):
 
 
 def test_a_repack_waits_for_room(a, monkeypatch):
-    a.save("big.bin", "\0" * 3_000_000).vault.export_now()
-    monkeypatch.setattr(a.parts.store, "room", lambda: 2_000_000)
+    for number in range(3):
+        a.append("n.md", f"line {number}\n").vault.export_now()
+    with monkeypatch.context() as patch:
+        patch.setattr(a.parts.store, "room", lambda: 100)
+        a.parts.store.repack()
+    assert len(list(a.places.store.glob("objects/pack/*.pack"))) == 3
     a.parts.store.repack()
-    assert len(list(a.places.store.glob("objects/??/*"))) == 1
+    assert len(list(a.places.store.glob("objects/pack/*.pack"))) == 1
 
 
 def test_a_restart_reads_no_unchanged_note(a, b, monkeypatch):
