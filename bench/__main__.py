@@ -1,11 +1,13 @@
-"""Measures Loremesh and Syncthing in network namespaces, and prints Markdown. Needs root.
+"""Measures Loremesh, Syncthing and Unison in network namespaces, and prints Markdown. Needs root.
 
 make bench ARGS='--results figures.json --chart'
+make bench ARGS='--quick'
 make bench ARGS='--only save --tools loremesh --notes 1000 --saves 10'
 make bench ARGS='--only none --results figures.json'
 """
 
 import argparse
+import compileall
 import math
 import signal
 import sys
@@ -24,28 +26,32 @@ from bench.results import OURS, Results, open_results
 from bench.scenarios import SCENARIOS
 from bench.syncthing import VERSIONS, Syncthing, find_program
 from bench.trial import STANDARD_NOTES, Sizes, Trial
+from bench.unison import Unison
 from tests.support.needs import lacking
 from tests.support.network import Lan
 
-_TOOLS = [OURS, *(f"syncthing-{v}-{kind}" for kind in ("tuned", "default") for v in VERSIONS)]
-_CHART = Path(__file__).parent.parent / "docs" / "performance.svg"
+_SYNCTHINGS = [f"syncthing-{v}-{kind}" for kind in ("tuned", "default") for v in VERSIONS]
+_TOOLS = [OURS, "unison", *_SYNCTHINGS]
+_RIVALRY = [name for name, scenario in SCENARIOS.items() if scenario.kinds != (OURS,)]
+# Syncthing 2 takes a minute for each first sync, so it is given only the rows that it wins.
+_QUICK = dict.fromkeys(_TOOLS[:3], _RIVALRY) | {_SYNCTHINGS[1]: ["idle", "restart"]}
+_QUICK_SIZES = Sizes(saves=15, idle_seconds=15)
+_ROOT = Path(__file__).parent.parent
+_CHART = _ROOT / "docs" / "performance.svg"
 
 
 def main() -> int:
     args = _arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are stopped
     results = open_results(args.results, args.notes, STANDARD_NOTES)
-    sizes = Sizes(results.notes, args.saves, args.idle, tuple(args.nodes))
+    sizes = Sizes(results.notes, args.saves, args.idle, tuple(args.nodes), args.upgrade_from)
     tools = [tool for tool in _TOOLS if any(part in tool for part in args.tools)]
-    plan = {
-        tool: [
-            name for name, s in SCENARIOS.items() if name in args.only and tool.endswith(s.kinds)
-        ]
-        for tool in tools
-    }
+    plan = {tool: _scenarios_for(tool, args) for tool in tools}
     makers = {tool: _maker(tool, args.syncthing) for tool in plan if plan[tool]}
-    if makers and (reason := lacking(*Lan.NEEDS)):
+    if makers and (reason := lacking(*Lan.NEEDS, *makers.keys() & {"unison"})):
         raise SystemExit(f"Cannot run: {reason}.")
+    for package in ("node", "protocol", "vault"):  # as installing does, or each start compiles them
+        compileall.compile_dir(_ROOT / package, quiet=1)
     failed = []
     for tool, make in makers.items():
         with closing(Trial(make, sizes)) as trial:
@@ -60,6 +66,17 @@ def main() -> int:
     if failed:
         print(f"Could not be measured in full: {', '.join(failed)}", file=sys.stderr)
     return bool(failed)
+
+
+def _scenarios_for(tool: str, args: argparse.Namespace) -> list[str]:
+    names = _QUICK.get(tool, []) if args.quick else list(SCENARIOS)
+    return [
+        name
+        for name in names
+        if name in args.only
+        and tool.endswith(SCENARIOS[name].kinds)
+        and (name != "upgrade" or args.upgrade_from)
+    ]
 
 
 def _measure(name: str, tool: str, trial: Trial, results: Results) -> bool:
@@ -82,6 +99,8 @@ def _measure(name: str, tool: str, trial: Trial, results: Results) -> bool:
 def _maker(tool: str, given: list[Path]) -> Callable[[ExitStack, int], Cluster]:
     if tool == OURS:
         return Loremesh
+    if tool == "unison":
+        return Unison
     _, version, kind = tool.split("-")
     return partial(Syncthing, program=find_program(version, given), tuned=kind == "tuned")
 
@@ -106,6 +125,7 @@ def _arguments() -> argparse.Namespace:
     )
     add, sizes = parser.add_argument, Sizes()
     scenarios, tools = _list_of([*SCENARIOS, "none"], eq), _list_of(_TOOLS, contains)
+    add("--quick", action="store_true", help="only against the fastest peers, with fewer saves")
     add("--only", metavar="A,B", type=scenarios, default=list(SCENARIOS), help="scenarios")
     add("--tools", metavar="A,B", type=tools, default=_TOOLS, help="any part of a name will do")
     add("--notes", metavar="N", type=int, help="default: 10,000; other sizes scale with it")
@@ -113,8 +133,11 @@ def _arguments() -> argparse.Namespace:
     add("--idle", metavar="S", type=float, default=sizes.idle_seconds, help="time watched at rest")
     add("--nodes", metavar="N", type=int, nargs="+", default=sizes.nodes, help="for `mesh`")
     add("--syncthing", metavar="PATH", type=Path, nargs="+", default=[], help="install nothing")
+    add("--upgrade-from", metavar="PATH", type=Path, help="an earlier `loremesh`, for `upgrade`")
     add("--results", metavar="FILE", type=Path, help="add to this JSON file, and print all of it")
     add("--chart", metavar="FILE", type=Path, nargs="?", const=_CHART, help="default: in docs/")
+    if parser.parse_args().quick:
+        parser.set_defaults(saves=_QUICK_SIZES.saves, idle=_QUICK_SIZES.idle_seconds)
     return parser.parse_args()
 
 

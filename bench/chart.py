@@ -1,12 +1,12 @@
-"""Draws Loremesh beside Syncthing: a pair of bars for each kind of work, on its own scale."""
+"""Draws Loremesh beside the best peer: a pair of bars for each kind of work, on its own scale."""
 
 from html import escape
 
 from bench.results import Results
 from bench.tables import amount, rival_name
-from bench.targets import Target, against_syncthing
+from bench.targets import Target, against_peers
 
-_WIDTH, _MARGIN, _TOP, _ROW, _BARS_AT, _LONGEST_BAR = 820, 24, 84, 54, 250, 370
+_WIDTH, _MARGIN, _TOP, _ROW, _BARS_AT, _LONGEST_BAR = 820, 24, 84, 54, 270, 300
 # It brings its own background, as a page's theme need not be the system's.
 _STYLE = """
 svg { font: 14px system-ui, sans-serif; --page: #fff; --ink: #1f2328; --faint: #59636e;
@@ -21,11 +21,11 @@ text { fill: var(--ink) } line { stroke: var(--rule) } .page { fill: var(--page)
 
 
 def draw(results: Results) -> str:
-    rows = [row for row in against_syncthing(results) if row.ours > 0 and (row.other or 0) > 0]
+    rows = [row for row in against_peers(results) if row.ours > 0 and (row.other or 0) > 0]
     if not rows:
-        raise SystemExit("The chart needs figures for both Loremesh and Syncthing.")
+        raise SystemExit("The chart needs figures for both Loremesh and a peer.")
     height = _TOP + _ROW * len(rows) + 36
-    title = "Loremesh at its defaults, and Syncthing at its best"
+    title = "Loremesh at its defaults, and the best peer at each kind of work"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
         f'width="{_WIDTH}" role="img"><title>{title}</title><style>{_STYLE}</style>',
@@ -33,7 +33,7 @@ def draw(results: Results) -> str:
         _text(_MARGIN, 36, title, "title"),
         _text(_MARGIN, 62, "Shorter is better.", "faint"),
         _bar(_BARS_AT, 50, 15, "ours") + _text(_BARS_AT + 22, 62, "Loremesh"),
-        _bar(_BARS_AT + 110, 50, 15, "theirs") + _text(_BARS_AT + 132, 62, "Syncthing"),
+        _bar(_BARS_AT + 110, 50, 15, "theirs") + _text(_BARS_AT + 132, 62, "Best peer"),
         *(_row(row, _TOP + _ROW * number) for number, row in enumerate(rows)),
         _text(_MARGIN, height - 16, results.machine, "faint"),
     ]

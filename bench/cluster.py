@@ -5,11 +5,13 @@ import random
 import tempfile
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from bench import usage
-from bench.notes import Files, write_files
+from bench.changes import Change
+from bench.notes import NOTE_FOLDERS, Files, write_files
 from bench.watcher import Arrivals
 from tests.support.network import Lan
 from tests.support.nodes import NodeProcess, start_mesh
@@ -23,8 +25,8 @@ class Cluster(ABC):
     def __init__(self, stack: ExitStack, size: int) -> None:
         self.stack = stack
         self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        lan = stack.enter_context(Lan())
-        self.hosts = [lan.host() for _ in range(size)]
+        self.lan = stack.enter_context(Lan())
+        self.hosts = [self.lan.host() for _ in range(size)]
         self.folders = [self.scratch / f"n{number}/vault" for number in range(size)]
         self.notes: Files = {}
         self.chance = random.Random(1)
@@ -47,6 +49,12 @@ class Cluster(ABC):
     @abstractmethod
     def pids(self) -> list[int]: ...
 
+    def tell(self, paths: Collection[str]) -> None:  # noqa: B027
+        """Say what changed, to a tool that does not watch."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Wait until such a tool can be told again."""
+
     def start_all(self) -> None:
         for number in range(len(self.hosts)):
             self.start(number)
@@ -65,18 +73,32 @@ class Cluster(ABC):
         """Seconds from the start of the processes until every peer has the files."""
         began = time.perf_counter()
         self.start_all()
-        return self.arrivals.wait(files, patience) - began
+        arrived = self.arrivals.wait(files, patience)
+        self.finish()
+        return arrived - began
 
-    def deliver(self, files: Files, *, truncate: bool = False) -> float:
-        """Seconds from the start of saving until every peer has the files."""
+    def deliver(self, change: Change) -> float:
+        """Seconds from the start of making a change until every peer shows all of it."""
         began = time.perf_counter()
-        write_files(self.folders[0], files, truncate=truncate)
-        return self.arrivals.wait(files) - began
+        change.make(self.folders[0])
+        self.tell(change.result)
+        arrived = self.arrivals.wait(change.result)
+        self.finish()
+        for path, data in change.result.items():
+            if data is None:
+                del self.notes[path]
+            else:
+                self.notes[path] = data
+        return arrived - began
 
-    def edits(self, count: int) -> Files:
-        """New versions of some notes, each with a line more."""
+    def any_note(self) -> str:
+        return self.chance.choice([path for path in self.notes if path.startswith(NOTE_FOLDERS)])
+
+    def edits(self, count: int, skipping: int = 0) -> Files:
+        """New versions of some notes, each with a line more. The first few may be skipped."""
         self._edits += 1
-        paths = self.chance.sample(list(self.notes), count)
+        notes = [path for path in self.notes if path.startswith(NOTE_FOLDERS)]
+        paths = self.chance.sample(notes[skipping:], count)
         edited = {path: self.notes[path] + b"Edit %d.\n" % self._edits for path in paths}
         self.notes |= edited
         return edited

@@ -30,14 +30,14 @@ def commands(trial: Trial) -> Figures:
     for size, count in (("small", 20), ("large", trial.sizes.notes)):
         cluster, _ = trial.new(make_notes(count))
         assert isinstance(cluster, Loremesh)
-        _make_conflicts(cluster, max(count // 100, 1))
+        make_conflicts(cluster, max(count // 100, 1))
         # On a thread inside the namespace, so that entering it is not timed.
         times = cluster.hosts[0].inside(partial(_time_all, cluster))
         figures |= {f"{label}, {size} vault (ms)": took for label, took in times.items()}
     return figures
 
 
-def _make_conflicts(cluster: Loremesh, count: int) -> None:
+def make_conflicts(cluster: Loremesh, count: int) -> None:
     cluster.stop_all()
     paths = list(cluster.notes)[:count]
     for number, folder in enumerate(cluster.folders):

@@ -7,6 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 Files = dict[str, bytes]
+NOTE_FOLDERS = ("part-", "notes/")  # how the paths from `make_notes` start
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvw" for vowel in "aeiou"]
 _NOTES_PER_FOLDER, _FOLDERS_PER_FOLDER = 25, 20
 
@@ -30,10 +31,17 @@ def make_notes(count: int, *, flat: bool = False) -> Files:
     return notes
 
 
-def make_attachments(megabytes: int) -> Files:
+def make_log(size: int) -> bytes:
+    """Prose in which no line comes twice."""
+    lines = b"".join(make_notes(size // 3000 + 1).values()).splitlines(keepends=True)
+    return b"".join(b"- %d: %s" % pair for pair in enumerate(lines))[: size - 1] + b"\n"
+
+
+def make_attachments(megabytes: int, seed: int) -> Files:
     """Incompressible, like photos and PDFs, at up to 10 MB each."""
-    chance, sizes = random.Random(1), [min(10, megabytes - at) for at in range(0, megabytes, 10)]
-    return {f"media/{n}.jpg": chance.randbytes(size * 10**6) for n, size in enumerate(sizes)}
+    chance = random.Random(seed)
+    sizes = [min(10, megabytes - at) for at in range(0, megabytes, 10)]
+    return {f"media-{seed}/{n}.jpg": chance.randbytes(size * 10**6) for n, size in enumerate(sizes)}
 
 
 def write_files(folder: Path, files: Mapping[str, bytes], *, truncate: bool = False) -> None:

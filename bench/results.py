@@ -22,7 +22,7 @@ class Results:
         return self.figures.get(scenario, {}).get(OURS, {}).get(label, math.nan)
 
     def rival(self, scenario: str, label: str) -> tuple[float, str]:
-        """Syncthing's best figure, whichever version and settings gave it."""
+        """The best peer's figure, whichever tool, version and settings gave it."""
         rivals = [
             (figures[label], tool)
             for tool, figures in self.figures.get(scenario, {}).items()

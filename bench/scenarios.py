@@ -4,10 +4,13 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from bench import commands, growth, rivalry
+from bench import changing_commands, commands, growth, rivalry
 from bench.trial import Figures, Trial
 
-_ALL, _FAST, _OURS = ("loremesh", "tuned", "default"), ("loremesh", "tuned"), ("loremesh",)
+_OURS = ("loremesh",)
+_WATCHING = (*_OURS, "tuned")  # Unison does not stay running, so some rows mean nothing for it
+_FAST = (*_WATCHING, "unison")
+_ALL = (*_FAST, "default")
 
 
 class Scenario(NamedTuple):
@@ -32,13 +35,18 @@ def _alone(module: str, title: str) -> Scenario:
 SCENARIOS = {
     "first-sync": _named(rivalry.first_sync, _ALL),
     "save": _named(rivalry.save, _ALL),
-    "rewrite": _named(rivalry.rewrite, _FAST),
-    "back-to-back": _named(rivalry.back_to_back, _FAST),
-    "idle": _named(rivalry.idle, _ALL),
-    "restart": _named(rivalry.restart, _FAST),
+    "rewrite": _named(rivalry.rewrite, _WATCHING),
+    "back-to-back": _named(rivalry.back_to_back, _WATCHING),
+    "idle": _named(rivalry.idle, (*_WATCHING, "default")),
+    "restart": _named(rivalry.restart, _WATCHING),
+    "rename": _named(rivalry.rename, _FAST),
+    "delete": _named(rivalry.delete, _FAST),
+    "append": _named(rivalry.append, _FAST),
     "bulk": _named(rivalry.bulk, _FAST),
+    "folder-rename": _named(rivalry.folder_rename, _FAST),
+    "large-file": _named(rivalry.large_file, _FAST),
     "attachments": _named(rivalry.attachments, _FAST),
-    "five-nodes": _named(rivalry.five_nodes, _FAST),
+    "five-nodes": _named(rivalry.five_nodes, _WATCHING),
     "small": _named(growth.small, _OURS),
     "large": _named(growth.large, _OURS),
     "flat": _named(growth.flat, _OURS),
@@ -46,6 +54,8 @@ SCENARIOS = {
     "busy": _named(growth.busy, _OURS),
     "mesh": _named(growth.mesh, _OURS),
     "commands": _named(commands.commands, _OURS),
+    "changing": _named(changing_commands.changing, _OURS),
+    "upgrade": _named(changing_commands.upgrade, _OURS),
     "workspace": _alone("workspace", "The workspace"),
     "agent": _alone("agent", "MCP tools"),
     "merge": _alone("merge", "Merging one note"),

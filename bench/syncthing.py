@@ -1,4 +1,4 @@
-"""Installs, configures and runs the rival."""
+"""Installs, configures and runs Syncthing."""
 
 import copy
 import re

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from bench import targets
 from bench.results import Results
@@ -11,14 +11,15 @@ from bench.targets import Target
 
 def render(results: Results, titles: Mapping[str, str]) -> str:
     parts = [f"{results.notes:,} notes. {results.machine}."]
-    for title, other, rows in (
-        ("Against Syncthing at its best", "Syncthing", targets.against_syncthing(results)),
-        ("Growth", "Compared with", targets.against_itself(results)),
-        ("Limits", None, targets.absolute(results)),
+    against_peers = ["Work", "Loremesh", "Best peer", "Peer ÷ Loremesh", "Goal", "Met"]
+    growth = ["Work", "Loremesh", "Compared with", "Ratio", "Goal", "Met"]
+    for title, header, rows in (
+        ("Against the best peer", against_peers, _rows(targets.against_peers(results), _lead)),
+        ("Growth", growth, _rows(targets.against_itself(results), _growth)),
+        ("Limits", ["Work", "Loremesh", "Goal", "Met"], _rows(targets.absolute(results))),
     ):
-        if measured := [_target_row(row) for row in rows if not math.isnan(row.ours)]:
-            header = ["Work", "Loremesh", *([other, "Ratio"] if other else []), "Target", "Holds"]
-            parts += [f"### {title}", _table(header, measured)]
+        if rows:
+            parts += [f"### {title}", _table(header, rows)]
     for scenario, title in titles.items():
         if by_tool := results.figures.get(scenario):
             parts += [f"### {title} (`{scenario}`)", _figures(by_tool)]
@@ -34,19 +35,34 @@ def amount(value: float, label: str = "") -> str:
 
 
 def rival_name(tool: str) -> str:
-    return tool.removeprefix("syncthing-").replace("-", " ")
+    return tool.replace("-", " ").capitalize()
 
 
-def _target_row(target: Target) -> list[str]:
-    holds = "not judged" if math.isnan(target.most) else "**no**"
-    holds = "yes" if target.ours <= target.most else holds
+def _lead(ours: float, other: float) -> str:
+    return f"{amount(float(f'{other / ours:.2g}'))}x"
+
+
+def _growth(ours: float, other: float) -> str:
+    return f"{ours / other:.2f}"
+
+
+def _rows(
+    wanted: Iterable[Target], ratio: Callable[[float, float], str] = _growth
+) -> list[list[str]]:
+    """A row for each target that was measured."""
+    return [_row(target, ratio) for target in wanted if not math.isnan(target.ours)]
+
+
+def _row(target: Target, ratio: Callable[[float, float], str]) -> list[str]:
+    met = "Not judged" if math.isnan(target.most) else "**No**"
+    met = "Yes" if target.ours <= target.most else met
     compared = []
     if target.other is not None and not target.other > 0:
-        compared = ["not measured", ""]
+        compared = ["Not measured", ""]
     elif target.other is not None:
-        other = f"{amount(target.other, target.label)} ({rival_name(target.other_name)})"
-        compared = [other, f"{target.ours / target.other:.2f}"]
-    return [target.work, amount(target.ours, target.label), *compared, target.wish, holds]
+        other = f"{amount(target.other, target.label)}, {rival_name(target.other_name)}"
+        compared = [other, ratio(target.ours, target.other)]
+    return [target.work, amount(target.ours, target.label), *compared, target.wish, met]
 
 
 def _figures(by_tool: Mapping[str, Mapping[str, float]]) -> str:

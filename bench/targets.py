@@ -1,6 +1,5 @@
 """What the figures should be. In each of them, less is better."""
 
-import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -22,24 +21,28 @@ class Target(NamedTuple):
     other_name: str = ""
 
 
-def against_syncthing(results: Results) -> Iterator[Target]:
+def against_peers(results: Results) -> Iterator[Target]:
     scaled = Sizes(results.notes).scaled
-    for work, scenario, label, wish, factor in (
-        ("Save in place, p50", "save", "p50 (ms)", "2x faster", 1 / 2),
-        ("Save in place, p95", "save", "p95 (ms)", "2x faster", 1 / 2),
-        ("Truncating save, p50", "rewrite", "p50 (ms)", "2x faster", 1 / 2),
-        ("Truncating save, p95", "rewrite", "p95 (ms)", "2x faster", 1 / 2),
-        ("Saves back to back", "back-to-back", "p50 (ms)", "see Growth", math.nan),
-        ("Save to all of 5 nodes", "five-nodes", "p50 (ms)", "no slower", 1),
-        (f"First sync of {results.notes:,} notes", "first-sync", "time (s)", "2x faster", 1 / 2),
-        (f"{scaled(1000):,} notes changed at once", "bulk", "time (s)", "3x faster", 1 / 3),
-        (f"{scaled(200)} MB of attachments", "attachments", "time (s)", "within 1.5x", 1.5),
-        ("Idle memory per node", "idle", "memory (MiB)", "within 1.33x", 1.33),
+    tenth, log = f"{scaled(1000):,} notes", f"{scaled(3_000_000) / 10**6:g} MB log"
+    for work, scenario, label, speed in (
+        ("Save to peer, p50", "save", "p50 (ms)", 2),
+        ("Save to peer, p95", "save", "p95 (ms)", 2),
+        ("Save that truncates first", "rewrite", "p50 (ms)", 2),
+        ("Saves back to back", "back-to-back", "p50 (ms)", 1),
+        ("Save to all of 5 nodes", "five-nodes", "p50 (ms)", 1),
+        ("Rename", "rename", "p50 (ms)", 2),
+        ("Deletion", "delete", "p50 (ms)", 1),
+        (f"A line appended to a {log}", "append", "p50 (ms)", 1),
+        (f"First sync of {results.notes:,} notes", "first-sync", "time (s)", 1.5),
+        (f"{tenth} changed at once", "bulk", "time (s)", 3),
+        (f"A folder of {tenth} renamed", "folder-rename", "time (s)", 1),
+        (f"50 bytes changed in {scaled(100)} MB", "large-file", "time (s)", 1),
+        (f"{scaled(200)} MB of attachments", "attachments", "time (s)", 1),
+        ("Restart, until a save arrives", "restart", "time (s)", 1),
+        ("Idle memory per node", "idle", "memory (MiB)", 0.75),
     ):
-        theirs, tool = results.rival(scenario, label)
-        yield Target(
-            work, label, results.ours(scenario, label), wish, theirs * factor, theirs, tool
-        )
+        ours, (theirs, tool) = results.ours(scenario, label), results.rival(scenario, label)
+        yield Target(work, label, ours, f"{speed}x", theirs / speed, theirs, tool)
 
 
 def against_itself(results: Results) -> Iterator[Target]:

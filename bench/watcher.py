@@ -11,6 +11,7 @@ from pathlib import Path
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _CLOSED, _OPENED, _MOVED_IN, _CREATED = 0x8, 0x20, 0x80, 0x100
+_MOVED_OUT, _DELETED = 0x40, 0x200
 _OVERFLOW, _IS_FOLDER = 0x4000, 0x40000000
 _EVENT = struct.Struct("iIII")
 
@@ -41,7 +42,7 @@ class _Inotify:
         return files
 
     def _read(self) -> list[str]:
-        """The files of every event that is waiting."""
+        """The files of every event that is waiting. A folder that moved away ends with "/"."""
         files: list[str] = []
         with suppress(BlockingIOError):
             while data := os.read(self._descriptor, 2**16):
@@ -58,7 +59,10 @@ class _Inotify:
                     if not mask & _IS_FOLDER:
                         files += [path] if mask & self._wanted else []
                     elif mask & (_CREATED | _MOVED_IN):
-                        files += self._watch(path)
+                        with suppress(FileNotFoundError):  # it has gone again
+                            files += self._watch(path)
+                    elif mask & _MOVED_OUT:
+                        files.append(f"{path}/")
         return files
 
 
@@ -73,11 +77,12 @@ class Reads(_Inotify):
 
 class Arrivals(_Inotify):
     def __init__(self, roots: Iterable[Path]) -> None:
-        super().__init__(roots, _CLOSED | _MOVED_IN)
+        super().__init__(roots, _CLOSED | _MOVED_IN | _MOVED_OUT | _DELETED)
 
-    def wait(self, files: Mapping[str, bytes], patience: float = 90) -> float:
+    def wait(self, files: Mapping[str, bytes | None], patience: float = 90) -> float:
         """When, by `perf_counter`, the last of the files arrived in the last of the folders.
 
+        A file given as None must go.
         Bytes are compared only once every file has been seen, so comparing is not timed.
         It gives up after `patience` seconds in which none arrived.
         """
@@ -92,7 +97,10 @@ class Arrivals(_Inotify):
             if unseen and left < 0:
                 raise TimeoutError(f"{len(unseen)} files did not arrive, such as {min(unseen)}")
             self._poll.poll(1000 * left if unseen else 0)
-            if seen := wanted.keys() & self._read():
+            events = self._read()
+            if moved := tuple(path for path in events if path.endswith("/")):
+                events += [path for path in wanted if path.startswith(moved)]
+            if seen := wanted.keys() & events:
                 last = time.perf_counter()
                 unseen -= seen
                 unchecked |= seen

@@ -48,6 +48,8 @@ def save(path, content):
 class NodeProcess:
     """With no `host` it keeps to loopback, without mDNS unless `options` ask for it."""
 
+    program = LOREMESH
+
     def __init__(self, folder, name, *options, host=None):
         self.name, self.host, self.process = name, host, None
         self.home = Home(Path(folder) / name)
@@ -64,7 +66,7 @@ class NodeProcess:
 
     def command(self, *words):
         inside = self.host.prefix if self.host else []
-        return [*inside, LOREMESH, "--home", str(self.home.path), *map(str, words)]
+        return [*inside, self.program, "--home", str(self.home.path), *map(str, words)]
 
     def launch(self, *options):
         with self.output.open("a") as output:
