@@ -26,6 +26,8 @@ from vault.exchange.wanted import Round, Terms
 from vault.folder.holds import ACCIDENTS, Hold
 from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
+from vault.forget import prune
+from vault.forget.prune import Pruning
 from vault.guards.copies import PrivateTexts
 from vault.history import log
 from vault.history.arrivals import Arrival, Arrivals, Content, arrivals
@@ -50,6 +52,7 @@ from vault.review.summary import Summary
 from vault.review.unwritten import unwritten
 from vault.store.failures import GitUnableError, StoreError
 from vault.store.missing import MissingBytesError, Need
+from vault.store.sweep import freeable
 from vault.upgrade import upgrade
 
 # All that the node needs to name, so that it imports none of the parts.
@@ -81,6 +84,7 @@ __all__ = [
     "Note",
     "Plan",
     "Proposal",
+    "Pruning",
     "Recalled",
     "Review",
     "Round",
@@ -404,6 +408,25 @@ class Vault:
             history.objects.missing.add(history.versions.sizes(blobs), Need.PAST)
             parts.files.put([replace(file, certain=False) for file in files])
         self.hint(file.spelling for file in files)
+
+    def history_bytes(self) -> int:
+        """The room that history takes, with its index. Call it on another thread."""
+        return self._parts.store.disk_bytes() + self._parts.index.disk_bytes()
+
+    def prune(self, before: float, positions: prune.Positions, *, dry_run: bool) -> Pruning:
+        """Drop old large versions. `free` must follow."""
+        pruning = prune.plan(self._history, self._parts.files, before, positions)
+        if not dry_run:
+            prune.drop(self._history, pruning)
+        return pruning
+
+    def freeable(self, pruning: Pruning) -> int:
+        """About how many bytes `free` would give. Call it on another thread."""
+        return freeable(self._parts.store.large, pruning.recipes)
+
+    def free(self, pruning: Pruning) -> None:
+        """Call it on another thread."""
+        prune.free(self._parts.store, pruning)
 
     def is_store_empty(self) -> bool:
         return self._parts.store.is_empty()

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+import math
 import sqlite3
 import time
 from collections import deque
@@ -30,6 +31,7 @@ _RESCAN_COST_SHARE = 0.0002  # of a core, so a large vault is rescanned less oft
 _SCAN_SECONDS_PER_FILE = 10e-6
 _DAMAGE_CHECK_SECONDS, _SUMMARY_SECONDS = 60, 0.08
 _STORING_SECONDS = 0.02
+_MEASURING_SHARE = 0.02  # of the time, while `status` is asked without a pause
 
 
 class DamagedStoreError(Exception):
@@ -57,6 +59,8 @@ class Worker:
         self._hints: deque[list[str]] = deque()
         self._idle_waiters: dict[Future[None], bool] = {}  # and if it waits for open files
         self._stopping = False
+        self._history_bytes, self._measure_at = 0, 0.0
+        self._measuring: asyncio.Future[int] | None = None
         self._checker = ThreadPoolExecutor(1, "check")
         self._summary = Summary(str(vault.root))
         self._supervise_at = self._retry_at = self._rescan_at = self._check_damage_at = 0.0
@@ -94,8 +98,22 @@ class Worker:
         refreshed = asyncio.wrap_future(self.post(refresh))
         # Nobody may wait for it any more, and asyncio logs a failure that is never read.
         refreshed.add_done_callback(lambda done: done.cancelled() or done.exception())
-        await asyncio.wait([refreshed], timeout=_SUMMARY_SECONDS)
+        if time.monotonic() >= self._measure_at:
+            self._measure_at = math.inf
+            self._measuring = asyncio.ensure_future(self.history_bytes())
+            self._measuring.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait(filter(None, [refreshed, self._measuring]), timeout=_SUMMARY_SECONDS)
+        self._summary = replace(self._summary, history_bytes=self._history_bytes)
         return replace(self._summary, paused=self.paused, watch_trouble=self.watch.trouble)
+
+    async def history_bytes(self) -> int:
+        """Measure the room that history takes. A summary does so only now and then."""
+        started = time.monotonic()
+        try:
+            self._history_bytes = await asyncio.to_thread(self.vault.history_bytes)
+        finally:
+            self._measure_at = started + (time.monotonic() - started) / _MEASURING_SHARE
+        return self._history_bytes
 
     def post(self, job: Callable[[Vault], T]) -> Future[T]:
         """Run a job soon. Any thread may call this."""

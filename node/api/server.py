@@ -18,7 +18,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from node.api import dashboard, fixes, for_agents, history, operations
+from node.api import dashboard, fixes, for_agents, forgetting, history, operations
 from node.client import Endpoint
 from node.daemon.node import Node
 from node.daemon.status import status
@@ -33,7 +33,7 @@ ENDPOINT = web.AppKey("endpoint", Endpoint)
 PAGE_TOKEN = web.AppKey("page_token", str)
 STRANGERS = web.AppKey("strangers", dict[web.RequestHandler, None])  # yet to show a token
 READING = [*operations.READING, *history.READING, *dashboard.READING, *for_agents.READING]
-ACTING = [*operations.ACTING, *history.ACTING, *fixes.ACTING]
+ACTING = [*operations.ACTING, *history.ACTING, *forgetting.ACTING, *fixes.ACTING]
 _SOCKET_PROTOCOL = "loremesh"
 # Any port is fine, so that an SSH tunnel works; a page on another port has another origin.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)

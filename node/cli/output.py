@@ -83,5 +83,10 @@ def conclude(as_json: bool, result: object, text: str) -> int:
     return 0
 
 
+def size_of(count: int) -> str:
+    power = 3 if count >= 2**30 else 2 if count >= 2**20 else 1
+    return f"{count / 1024**power:,.1f} {'KMG'[power - 1]}iB"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

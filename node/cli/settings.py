@@ -9,6 +9,7 @@ from node.config import DEFAULT_PORT, Config, has_settings, written_settings
 from node.home import Home, typed_folder
 from node.memory.adopt.adopt import find_openclaw_workspace
 from node.setup import config_with
+from protocol.errors import LoremeshError
 
 
 def add_settings(parser: ArgumentParser) -> None:
@@ -56,6 +57,13 @@ def _tell_of_lost_settings(home: Home, config: Config, args: Namespace) -> None:
         folder, default = getattr(config, key), getattr(Config(), key)
         if key not in written and not getattr(args, key) and folder != default:
             warn(f"{home.config} has lost its {key} setting, which stays {folder}.")
+
+
+def require_consent(notice: str, *, as_json: bool) -> None:
+    """Say what is about to be destroyed, and stop unless the user at the terminal agrees."""
+    warn(notice, None)
+    if as_json or not agrees("Go ahead?"):
+        raise LoremeshError("Nothing was changed. To go ahead, add --yes.")
 
 
 def agrees(question: str) -> bool:

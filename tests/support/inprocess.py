@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 import aiohttp
 import pytest
 
-from node.api import history, operations
+from node.api import forgetting, history, operations
 from node.cli.foreground import _is_our_fault
 from node.daemon.node import Node
 from node.daemon.status import status
@@ -53,7 +53,7 @@ class LocalNode:
                 await task
 
     async def call(self, operation, **arguments):
-        module = next(module for module in (operations, history) if hasattr(module, operation))
+        module = next(m for m in (operations, history, forgetting) if hasattr(m, operation))
         return await getattr(module, operation)(self.node, **arguments)
 
     async def status(self):

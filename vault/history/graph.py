@@ -49,6 +49,10 @@ class Graph:
         """The name in a node's last commit."""
         return str(self._index.value("SELECT name FROM authors WHERE node = ?", node))
 
+    def last_by(self, node: str) -> Indexed | None:
+        seq = self._index.value("SELECT seq FROM authors WHERE node = ?", node)
+        return self.at(seq) if seq else None
+
     def keys(self) -> list[tuple[str, bytes]]:
         """Each author's id and public key."""
         return self._index.execute("SELECT node, key FROM authors ORDER BY node").fetchall()

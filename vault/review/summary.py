@@ -11,6 +11,7 @@ class Summary(msgspec.Struct, frozen=True):
     held: int = 0
     pending: int = 0  # files waiting to be read or written
     awaited: int = 0  # blobs that current files wait for
+    history_bytes: int = 0  # the room that the store and the index take
     commits: int = 0
     awaits_peer: bool = False
     paused: str | None = None

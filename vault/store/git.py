@@ -273,6 +273,15 @@ class Store:
         """Bytes that may still be written, leaving some for the user's own saves."""
         return shutil.disk_usage(self.path).free - 16 * limits.MIB
 
+    def disk_bytes(self) -> int:
+        """The room that it takes. This looks at every file, so keep it off the vault's thread."""
+        blocks = 0
+        for folder, _, names in os.walk(self.path):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    blocks += os.lstat(f"{folder}/{name}").st_blocks
+        return blocks * 512
+
     def has_room_for(self, blob: str, size: int) -> bool:
         """Whether a blob fits, counting what has come of it already."""
         begun = self.large.layout(f"{blob}{UNFINISHED}")

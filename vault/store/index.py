@@ -113,7 +113,7 @@ class Index:
         )
         self.execute = self._connection.execute
         self.execute_many = self._connection.executemany
-        self._flushed = 0
+        self._path, self._flushed = path, 0
         self.rollbacks = 0  # so that what is kept in memory can be dropped after one
         if read_only:
             return
@@ -154,6 +154,10 @@ class Index:
     def tidy(self) -> None:
         """Empty the write-ahead log at a quiet moment, rather than in the middle of a save."""
         self.execute("PRAGMA wal_checkpoint")
+
+    def disk_bytes(self) -> int:
+        """The room that it takes, less its log, which does not grow. Any thread may ask."""
+        return self._path.stat().st_blocks * 512
 
     def value(self, query: str, *parameters: object) -> Any:
         row = self.execute(query, parameters).fetchone()

@@ -35,6 +35,7 @@ class Large:
         self.folder, self.scratch = folder, folder / "tmp"
         self.damaged: deque[str] = deque()  # blobs that were found so, and are here no more
         self.lock = threading.Lock()
+        self.sweeping = threading.Lock()
         self.writers: set[Writer] = set()
         self.claimed: set[str] = set()  # pieces that something is changing
 

@@ -49,6 +49,14 @@ class Missing:
             sizes.items(),
         )
 
+    def give_up(self, sizes: Mapping[str, int]) -> None:
+        """List blobs that are to be fetched only when someone asks."""
+        self._index.execute_many(
+            f"""INSERT INTO missing VALUES (?, ?, {Need.NONE}, {Need.NONE}) ON CONFLICT DO UPDATE
+                SET need = min(need, {Need.NONE}), later = min(later, {Need.NONE})""",
+            sizes.items(),
+        )
+
     def remove(self, blobs: Iterable[str]) -> int:
         query = f"DELETE FROM missing WHERE blob IN {EACH}"
         return self._index.execute(query, [listed(blobs)]).rowcount

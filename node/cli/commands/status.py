@@ -8,7 +8,7 @@ import time
 from argparse import Namespace
 from typing import Any
 
-from node.cli.output import ago, plural, say, say_json, say_table
+from node.cli.output import ago, plural, say, say_json, say_table, size_of
 from node.cli.progress import describe_progress
 from node.client import call
 from node.home import Home
@@ -26,6 +26,7 @@ def run(home: Home, args: Namespace) -> int:
     if progress := describe_progress(status):
         about_vault += f"; {progress}"
     say(f"\nVault      {about_vault}")
+    say(f"History    {plural(vault['commits'], 'commit')}, {size_of(vault['history_bytes'])}")
     maintained = own["last_maintenance"]
     when = f"maintained {ago(time.time() - maintained)}" if maintained else "not maintained yet"
     say(f"Workspace  {own['workspace']}, {when}")
