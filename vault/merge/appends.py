@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from protocol import limits
 from protocol.commits import Span, object_header
-from vault.merge.notes import in_parents, merge_lines
+from vault.merge.notes import draft
+from vault.merge.recording import in_parents
 from vault.merge.replay import Replay
 from vault.merge.tables import Step
+from vault.merge.text import common_start
 from vault.merge.versions import Past, Unmergeable, Version
 
 _LAST_LINE_BYTES = 64 * limits.KIB
@@ -18,7 +20,7 @@ class Endings:
 
     def __init__(self, past: Past, trunk: Version, heads: Sequence[Version]) -> None:
         self._past, self.version = past, past.version
-        ending = [self._last_bytes(trunk, head) for head in heads][0]  # noqa: RUF015
+        ending, *_ = [self._last_bytes(trunk, head) for head in heads]
         self.cut = trunk.size - len(ending) + ending.rfind(b"\n", 0, -1) + 1
 
     def operations(self, version: Version) -> None:
@@ -47,13 +49,12 @@ class Endings:
 
 def appended(replay: Replay, step: Step) -> Sequence[Span]:
     """A save's operations, if it only appended. It may have added to an unended last line."""
-    saved = replay.text(step.version)
-    lines = [line for line in merge_lines(replay, step.parents, "|")[0] if line.text is not None]
-    before = [line.text or b"" for line in lines]
-    if before[:-1] != saved.lines[: len(before)][:-1] or len(saved.lines) < len(before):
+    merged = draft(replay, step.parents, "|")
+    before, saved = merged.text(), replay.text(step.version).lines
+    kept = common_start(before, saved)
+    if before[kept + 1 :] or not b"".join(saved[kept : kept + 1]).startswith(
+        b"".join(before[kept:])
+    ):
         raise Unmergeable
-    if before and not saved.lines[len(before) - 1].startswith(before[-1]):
-        raise Unmergeable
-    kept = len(before) - (before[-1:] != saved.lines[len(before) - 1 : len(before)])
-    found = [Span("keep", kept, 0), Span("new", len(saved.lines) - kept)]
-    return in_parents(replay, step.parents, lines, [span for span in found if span.count])
+    found = [Span("keep", kept, 0), Span("new", len(saved) - kept)]
+    return in_parents(merged, step.parents, [span for span in found if span.count])

@@ -23,7 +23,7 @@ class Context:
             return  # lines were only added
         holders: dict[Line, list[tuple[int, int]]] = defaultdict(list)
         for head, rows in enumerate(draft.tables):
-            for index, row in enumerate(rows):
+            for index, row in enumerate(rows[draft.quiet :], draft.quiet):
                 if row.line in draft.disputed and not self._has_moved(row):
                     holders[draft.by_id[row.line]].append((head, index))
         harms = {
@@ -43,15 +43,14 @@ class Context:
         lines = self._draft.texts[head].lines
         if self._cell != "|":
             return [(), *[(0,)] * (len(lines) - 1)]
-        return outline.owners(lines, frontmatter.length(frontmatter.split(lines)))
+        return outline.owners(lines, frontmatter.length(self._draft.fronts[head]))
 
     def _harm(self, head: int, index: int) -> tuple[ClashKind, Row] | None:
         """What became of this line's owner, and the row that did it."""
         draft, owners = self._draft, self._owners(head)[index]
         for number in owners:
             owner, was = draft.tables[head][number], draft.texts[head].lines[number]
-            merged = draft.by_id[owner.line]
-            if merged.text == was:
+            if owner.line not in draft.disputed or (merged := draft.by_id[owner.line]).text == was:
                 continue
             change = [row for row in standing(draft.disputed[owner.line]) if row is not owner]
             last = (change or [owner])[-1]
@@ -71,22 +70,22 @@ class Context:
         draft, waiting = self._draft, list(self._owners(head)[index])
         while waiting:
             row = draft.tables[head][number := waiting.pop()]
-            if (line := draft.by_id[row.line]).text is None:
+            if (line := draft.by_id.get(row.line)) and line.text is None:
                 line.text, line.row = draft.text_of[row], row
                 waiting += self._owners(head)[number]
 
     def _has_moved(self, row: Row) -> bool:
-        return self._draft.by_id[row.line].slot != row.slot
+        return row.line in self._draft.disputed and self._draft.by_id[row.line].slot != row.slot
 
     def _follow_moves(self) -> None:
         """Lines go with the one above them, if their owner or the one below went with it too."""
         draft = self._draft
-        present = [line for line in draft.lines if line.text is not None]
-        neighbours = set(pairwise(present))
+        neighbours = set(pairwise(draft.present()))
         followers: dict[Line, list[Line]] = defaultdict(list)
         taken: set[Line] = set()
         for head, rows in enumerate(draft.tables):
-            runs = groupby(range(len(rows)), lambda n: len(draft.disputed.get(rows[n].line, ())))  # noqa: B023
+            rivals = [len(draft.disputed.get(row.line, ())) for row in rows]
+            runs = groupby(range(draft.quiet, len(rows)), rivals.__getitem__)
             for added in [list(run) for count, run in runs if count == 1]:
                 if not added[0] or not self._has_moved(rows[added[0] - 1]):
                     continue

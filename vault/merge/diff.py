@@ -23,8 +23,10 @@ def diff(before: Text, after: Text) -> list[Span]:
     if before.unended and not after.unended and not end and len(old) == 1 and new:
         glued = new[0].removeprefix(old[0])  # by `>>` onto a last line that had no ending
         old = [] if glued != new[0] and glued[:1].strip() else old
-    fates = _Pairing(old, new).fates()
-    middle = spans((kind, None if i is None else start + i, 0, moved) for kind, i, moved in fates)
+    middle = [Span("new", len(new))]
+    if old and new:
+        fates = _Pairing(old, new).fates()
+        middle = spans((kind, i if i is None else start + i, 0, moved) for kind, i, moved in fates)
     whole = [Span("keep", start, 0), *middle, Span("keep", end, len(before.lines) - end)]
     return [span for span in whole if span.count]
 

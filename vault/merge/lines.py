@@ -7,8 +7,9 @@ from operator import attrgetter
 
 import msgspec
 
+from vault.merge import frontmatter
 from vault.merge.replay import Replay
-from vault.merge.tables import Row, Step, differences, standing
+from vault.merge.tables import Row, Step, differences, shared_start, standing
 from vault.merge.threeway import Contest, ThreeWay
 from vault.merge.versions import Clash, Side, Unmergeable
 from vault.merge.words import merge_line
@@ -22,17 +23,25 @@ class Line(msgspec.Struct, eq=False):
 
 
 class Draft:
-    """The merged lines, with the deleted ones that some head still has."""
+    """The merge of heads that have lines in common, while it is being made."""
 
-    def __init__(self, replay: Replay, heads: Sequence[Step], cell: str) -> None:
-        self.replay, self.heads = replay, heads
-        self.texts = [replay.text(head.version) for head in heads]
-        self.tables = [head.rows or [] for head in heads]
+    def __init__(self, replay: Replay, heads: Sequence[Step], cell: str, is_alone: bool) -> None:
+        self.replay, self.heads = replay, sorted(heads, key=attrgetter("number"))
+        self.texts = [replay.text(head.version) for head in self.heads]
+        self.tables = [head.rows or [] for head in self.heads]
+        self.fronts = [frontmatter.split(text.lines) for text in self.texts]
+        self.clashes: list[Clash] = []  # those that belong to no line
+
+        # The lines that all heads start with need no work, and are left out of all that follows.
+        quiet = shared_start(heads) if is_alone else 0
+        self.quiet = quiet = quiet if quiet > max(map(frontmatter.length, self.fronts)) else 0
         self.text_of: dict[Row, bytes] = {}
         for rows, text in zip(self.tables, self.texts, strict=True):
-            said = list(map(self.text_of.setdefault, rows, text.lines))
+            said = self.texts[0].lines[:quiet]
+            said += map(self.text_of.setdefault, rows[quiet:], text.lines[quiet:])
             if said != text.lines or len(rows) != len(said):
                 raise Unmergeable  # the operations do not describe the blob
+
         self._merge = ThreeWay(
             parents=attrgetter("parents"),
             version=lambda row: replay.steps[row.step].version,
@@ -41,11 +50,17 @@ class Draft:
             bases=replay.bases,
         ).merge
         self.disputed = differences(heads)
-        rows = self.tables[0]
+        rows = self.tables[0][quiet:]
         self.by_id = {row.line: Line(self.text_of[row], row, row.slot) for row in rows}
         self._decide_lines()
         by_slot = {line.slot: line for line in self.by_id.values()}
-        self.lines = list(filter(None, map(by_slot.get, replay.slots)))
+        self.lines = list(filter(None, map(by_slot.get, replay.slots)))  # deleted ones too
+
+    def present(self) -> list[Line]:
+        return [line for line in self.lines if line.text is not None]
+
+    def text(self) -> list[bytes]:
+        return self.texts[0].lines[: self.quiet] + [line.text or b"" for line in self.present()]
 
     def side(self, row: Row, text: bytes | None) -> Side:
         return Side(self.replay.steps[row.step].version, () if text is None else (text,))

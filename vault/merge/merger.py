@@ -7,7 +7,7 @@ from typing import Any
 
 from protocol import limits
 from protocol.commits import Span
-from vault.merge import frontmatter, json_values, notes
+from vault.merge import frontmatter, json_values, notes, recording
 from vault.merge.appends import Endings, appended
 from vault.merge.diff import diff
 from vault.merge.replay import Replay
@@ -71,7 +71,7 @@ class Merger:
             raise Unmergeable
         if parents[1:]:
             with suppress(Unmergeable), self._replay(path, parents) as replay:
-                return notes.operations(replay, replay.reach(parents), _cell(path), saved)
+                return recording.operations(replay, replay.reach(parents), _cell(path), saved)
             base = self._whole(path, parents).head
         found = diff(parse(read_blob(base, self._past)), saved)
         number = parents.index(base)
@@ -94,7 +94,9 @@ class Merger:
 
     def _replay(self, path: str, heads: Sequence[Version]) -> Any:
         def derive(replay: Replay, step: Step) -> Sequence[Span]:
-            found = notes.operations(replay, step.parents, _cell(path), replay.text(step.version))
+            found = recording.operations(
+                replay, step.parents, _cell(path), replay.text(step.version)
+            )
             self._past.derived(step.version, _within_limit(found))
             return _within_limit(found)
 
@@ -186,7 +188,9 @@ def has_lines(path: str, size: int) -> bool:
 
 
 def _within_limit(operations: Sequence[Span]) -> tuple[Span, ...]:
-    return tuple(operations) if len(operations) <= limits.CHANGE_OPERATIONS else ()
+    """A save that rewrites so much has no lines worth following."""
+    size = sum(span.count if span.kind == "rewrite" else 1 for span in operations)
+    return tuple(operations) if size <= limits.CHANGE_OPERATIONS else ()
 
 
 def _cell(path: str) -> str:

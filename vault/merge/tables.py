@@ -6,17 +6,19 @@ That number is the id of a line that it added, of a slot that it filled and of a
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import compress, groupby
 from operator import attrgetter
 
 import msgspec
 
 from protocol.commits import Span
+from vault.merge.text import common_start
 from vault.merge.threeway import newest
 from vault.merge.versions import Version
 
 STEP = 2**20
 DELETED = STEP - 1  # the index of a line that a save removed
+_LINE = attrgetter("line")
 
 
 class Row(msgspec.Struct, frozen=True, eq=False):
@@ -68,6 +70,10 @@ class Step:
         return bool(self.seen >> slot // STEP & 1) or slot in self.borrowed
 
 
+def shared_start(steps: Sequence[Step]) -> int:
+    return min(common_start(steps[0].rows or (), step.rows or ()) for step in steps)
+
+
 def differences(steps: Sequence[Step]) -> dict[int, dict[Row, int]]:
     """For each line that these tables disagree on, its rows, each with the steps that passed it.
 
@@ -75,9 +81,11 @@ def differences(steps: Sequence[Step]) -> dict[int, dict[Row, int]]:
     """
     if len(steps) < 2:
         return {}
-    tables = [step.deleted.union(step.rows or ()) for step in steps]
+    start = shared_start(steps)
+    tables = [step.deleted.union((step.rows or [])[start:]) for step in steps]
     lines: dict[int, dict[Row, int]] = {}
-    for row in frozenset.union(*tables) - frozenset.intersection(*tables):
+    differing = frozenset.union(*tables) - frozenset.intersection(*tables)
+    for row in sorted(differing, key=attrgetter("line", "order")):
         others = (step for step, table in zip(steps, tables, strict=True) if row not in table)
         lines.setdefault(row.line, {})[row] = sum(step.seen >> row.step & 1 for step in others)
     return lines
@@ -101,46 +109,48 @@ def fits(spans: Sequence[Span], parents: Sequence[Step]) -> bool:
 
 
 def apply(step: Step, spans: Sequence[Span]) -> list[Row]:
-    """The step's table, from its parents' tables and its operations alone."""
+    """Make the step's table, from its parents' tables and its operations alone."""
     disputed = differences(step.parents)
     rows: list[Row] = []
-    kept: list[tuple[int, int, int | None]] = []
+    step.rows = rows
+    kept: list[tuple[int, int, int | None]] = []  # of the first parent: start, stop, block
     block = None
     for span in spans:
-        first = step.number * STEP + len(rows)
-        is_change = span.kind in ("edit", "rewrite")
-        block = (block or first) if is_change else None
+        first, is_rewrite = step.number * STEP + len(rows), span.kind == "rewrite"
+        block = (block or first) if is_rewrite or span.kind == "edit" else None
         if span.start is None:
-            numbers = range(first, first + span.count)
-            made = [Row(n, n, n, (), block, is_change) for n in numbers]
+            made = [Row(n, n, n, (), block, is_rewrite) for n in range(first, first + span.count)]
             step.wrote.update(enumerate(made, len(rows)))
             rows += made
             continue
         taken = (step.parents[span.parent].rows or [])[span.start : span.start + span.count]
-        if is_change or span.moved or disputed:
-            for offset, row in enumerate(taken):
-                if not (is_change or span.moved or row.line in disputed):
-                    continue
-                rivals = disputed.get(row.line) or {row: 0}
-                parents, slot = tuple(standing(rivals)), max(rival.slot for rival in rivals)
-                if is_change or span.moved or row not in parents or row.slot != slot:
-                    order, is_rewrite = first + offset, span.kind == "rewrite"
-                    new = Row(
-                        row.line, order if span.moved else slot, order, parents, block, is_rewrite
-                    )
-                    taken[offset] = step.wrote[order % STEP] = new
         rows += taken
         if not span.parent:
             kept.append((span.start, span.start + span.count, block))
-    present: set[int] = set()
-    for index, row in enumerate(rows) if step.parents[1:] else ():
-        if row.line in present:  # two parents' lines turned out to be one, and it keeps both
-            order = step.number * STEP + index
-            rows[index] = step.wrote[index] = Row(order, order, order)
-        present.add(row.line)
-    step.rows = rows
+        is_changed = bool(block or span.moved)
+        is_disputed = map(disputed.__contains__, map(_LINE, taken)) if disputed else ()
+        for order, row in compress(enumerate(taken, first), taken if is_changed else is_disputed):
+            rivals = disputed.get(row.line) or {row: 0}
+            parents, slot = tuple(standing(rivals)), max(rival.slot for rival in rivals)
+            if is_changed or row not in parents or row.slot != slot:
+                new = Row(
+                    row.line, order if span.moved else slot, order, parents, block, is_rewrite
+                )
+                rows[order % STEP] = step.wrote[order % STEP] = new
+    present = _each_once(step, rows) if step.parents[1:] else set()
     step.deleted = _deleted(step, kept, disputed, present) if step.parents else frozenset()
     return rows
+
+
+def _each_once(step: Step, rows: list[Row]) -> set[int]:
+    """If two parents' lines have turned out to be one, and the save has both, the second is new."""
+    if len(present := set(map(_LINE, rows))) < len(rows):
+        first = {row.line: index for index, row in reversed(list(enumerate(rows)))}
+        for index, row in enumerate(rows):
+            if first[row.line] != index:
+                order = step.number * STEP + index
+                rows[index] = step.wrote[index] = Row(order, order, order)
+    return present
 
 
 def _deleted(
@@ -149,28 +159,30 @@ def _deleted(
     disputed: dict[int, dict[Row, int]],
     present: set[int],
 ) -> frozenset[Row]:
-    """`kept` is what it took of its first parent. What it left out joins the block above."""
+    """The rows of all deleted lines. A line that a save leaves out joins the block above it."""
     first = step.parents[0]
     before, done, above = first.rows or [], 0, None
-    gone: dict[int, tuple[dict[Row, int], int | None]] = {}
+    gone: dict[int, dict[Row, int]] = {}
+    blocks: dict[int, int | None] = {}
     for start, stop, block in [*sorted(kept), (len(before), 0, None)]:
-        gone.update((row.line, ({row: 0}, above)) for row in before[done:start])
+        for row in before[done:start]:
+            gone[row.line], blocks[row.line] = {row: 0}, above
         done, above = stop, block
-    gone.update((line, (rows, gone.get(line, (0, None))[1])) for line, rows in disputed.items())
     deleted = []
-    for line, (rivals, block) in gone.items():
+    for line, rivals in (gone | disputed).items():
         if line not in present:
             last, slot = standing(rivals), max(row.slot for row in rivals)
-            is_known = all(row.is_deleted for row in last)
-            order = step.number * STEP + DELETED
-            deleted.append(last[-1] if is_known else Row(line, slot, order, tuple(last), block))
-    if not gone:
+            new = Row(line, slot, step.number * STEP + DELETED, tuple(last), blocks.get(line))
+            deleted.append(last[-1] if all(row.is_deleted for row in last) else new)
+    if not (deleted or disputed):
         return first.deleted
     return first.deleted.difference(*disputed.values()).union(deleted)
 
 
 def new_blocks(step: Step) -> list[tuple[int, int]]:
     """Where each run of lines that the step added or moved starts and stops."""
+    if not step.number and step.wrote:  # the trunk, which may be long
+        return [(0, len(step.wrote))]
     placed = sorted(index for index, row in step.wrote.items() if row.slot == row.order)
     runs = [list(run) for _, run in groupby(enumerate(placed), lambda pair: pair[1] - pair[0])]
     return [(run[0][1], run[-1][1] + 1) for run in runs]

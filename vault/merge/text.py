@@ -3,6 +3,8 @@
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Sequence
+from itertools import compress, count
+from operator import ne
 
 import msgspec
 
@@ -64,8 +66,7 @@ def is_blank(line: bytes) -> bool:
 
 
 def common_start(left: Sequence[object], right: Sequence[object]) -> int:
-    pairs = enumerate(zip(left, right, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(left), len(right)))
+    return next(compress(count(), map(ne, left, right)), min(len(left), len(right)))
 
 
 def common_ends(left: Sequence[object], right: Sequence[object]) -> tuple[int, int]:
