@@ -9,7 +9,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["protocol", "node"]):
+with atheris.instrument_imports(include=["protocol", "node", "vault"]):
     from tests.fuzz import targets
 
 

@@ -1,5 +1,7 @@
 """Each parser as a function of bytes. It may refuse them with LoremeshError, and no other way."""
 
+import json
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,10 +30,14 @@ from protocol.formats import (
 )
 from protocol.membership import Roster
 from protocol.signing import Identity, Signed, _message
+from tests.vault.merge.cases import CASES
+from tests.vault.merge.simulation import Past
+from vault.merge import Merger
 
 ROOT = Path(__file__).parents[2]
 VECTORS, FOUND = ROOT / "tests/protocol/vectors/1", Path(__file__).with_name("found")
 NOW = datetime(2026, 7, 20, 12, tzinfo=UTC)
+_WORD = re.compile(rb"[A-Za-z0-9]+")
 DESK, PI, LAPTOP = KEYS = [
     Identity(Ed25519PrivateKey.from_private_bytes(bytes([n]) * 32)) for n in (1, 2, 3)
 ]
@@ -126,12 +132,44 @@ def workspace_file(data):
         state.set_values(lines, {"status": "idle"})
 
 
+def merge(data):
+    """Versions parted by 0xFF. Each starts with a byte that picks its parents, or the file type."""
+    texts = [saved for saved in data.split(b"\xff") if saved][:8] or [b"0"]
+    past = Past(["n.md", "n.csv", "n.json"][texts[0][0] % 3])
+    warm, heads = Merger(past), set()
+    for number, saved in enumerate(texts):
+        parents = [parent for parent in range(number) if saved[0] >> (number - parent - 1) & 1][-3:]
+        heads = heads - set(parents) | {
+            past.save(parents, saved[1:], str(saved[0] >> 6), None, warm)
+        }
+        merged, clashes = past.merge(heads, warm)
+    assert (merged, clashes) == past.merge(heads)
+    if past.path != "n.json":  # lists and tables are written anew, but no word is
+        assert set(_WORD.findall(merged)) <= set(_WORD.findall(b" ".join(t[1:] for t in texts)))
+    elif merged not in past.blobs.values():
+        json.loads(merged)
+
+
+def operations(data):
+    """Whatever these saves claim to have done, the merge ends, and makes up no line."""
+    past = Past()
+    base = past.save([], b"a\nb\nc\n")
+    left, right = past.save([base], b"a\nx\nc\n"), past.save([base], b"c\na\ny\nb\n")
+    heads = [past.save([left, right], b"c\nx\ny\nz\n"), past.save([right], b"c\nw\nb\n")]
+    past.recorded |= _json(data, dict[int, commits.Operations])
+    assert set(past.merge(heads)[0].split()) <= set(b"a b c x y z w".split())
+
+
 TARGETS = {
     "certificate": tls.node_of,
     **{f.__name__: f for f in (frames, commit, roster, report, code, path, moment, date)},
-    "workspace_file": workspace_file,
+    **{f.__name__: f for f in (workspace_file, merge, operations)},
 }
 _TYPED = {
+    "operations": [
+        '{"3": [["keep", 1, 2], ["edit", 1, 1, 0, true], ["rewrite", 1, 2, 1], ["new", 1]]}',
+        '{"0": [["new", 3]], "1": [["keep", 1, 0], ["rewrite", 2]], "4": []}',
+    ],
     "path": ["a/b.md", "git~1/x", "a\\.git", "e\u0301/\u200c.x"],
     "moment": ["2h 30m ago", "last monday 2pm", "yesterday 14:00", "2026-07-01T10:00+02:00"],
     "date": ["Mon, 20 July 2026 9:05 pm EST", "2026-07-20T10:00:00.5+02:00", "7/8/26 10:00 UTC+3"],
@@ -149,6 +187,13 @@ def attempt(name, data):
         TARGETS[name](data)
 
 
+def _as_texts(versions, path="n.md"):
+    kind = 2 if path.endswith("canvas") else int(path.lower().endswith("csv"))
+    picks = [sum(1 << n - p - 1 for p in parents) for n, (parents, *_) in enumerate(versions)]
+    texts = (bytes([pick]) + v[1] for pick, v in zip([kind, *picks[1:]], versions, strict=True))
+    return b"\xff".join(texts)
+
+
 def examples(name):
     """Where a run starts, and all that earlier runs found."""
     raw = wire.decode((VECTORS / "frame-push.msgpack").read_bytes(), wire.FRAME).commits[0]
@@ -161,6 +206,7 @@ def examples(name):
         "commit": [raw, raw.partition(b"gpgsig")[0] + b"\nMerge\n", sshsig.sign(DESK, b"")],
         "roster": [encode([(signers.index(record.signer), record.body) for record in records])],
         "report": [encode(saved["statement"]["body"]["evidence"]), encode(saved)],
+        "merge": [_as_texts(versions, *path) for versions, _, _, *path in CASES.values()],
         "code": [invitation.make_code(DESK.id, bytes(20)).encode()],
     }
     found = [file.read_bytes() for file in sorted(FOUND.glob(f"{name}-*"))]

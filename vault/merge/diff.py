@@ -10,6 +10,7 @@ from protocol.commits import Span, SpanKind
 from vault.merge.text import HEADING, Text, common_ends, is_blank
 
 _COMPARED_PAIRS = 40_000  # of changed lines, for likeness
+_ALIKE, _STILL_ALIKE = 0.5, 0.6  # enough to be the same line, and to be no rewrite of it
 _STEPS = 500_000  # in the search for repeated lines
 _NAME = re.compile(rb"[\w -]{1,40}:(?=\s|$)")
 _MARKERS = re.compile(rb"^[\s>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})\s+)?(?:\[.\]\s+)?")
@@ -93,6 +94,7 @@ class _Pairing:
         self._pair_moved_and_ticked()
         for added, gone in self._gaps():
             self._pair_by_place(added, gone)
+        self._find_tails()
         for j, line in enumerate(self._new):
             if (i := self._source.get(j)) is None or j in self._rewritten:
                 yield "rewrite" if j in self._rewritten else "new", i, False
@@ -158,9 +160,11 @@ class _Pairing:
             middle = place * len(new) // len(old)
             nearby = new[max(middle - reach, 0) : middle + reach]
             likeness, nearest = max((look.likeness(other), -j) for j, other in nearby)
-            if likeness >= 0.5 and likeness > best.get(-nearest, (0, 0))[0]:
+            if likeness >= _ALIKE and likeness > best.get(-nearest, (0, 0))[0]:
                 best[-nearest] = likeness, i
-        self._pair(rising([(j, i) for j, (_, i) in sorted(best.items())]))
+        pairs = rising([(j, i) for j, (_, i) in sorted(best.items())])
+        self._pair(pairs)
+        self._rewritten.update(j for j, _ in pairs if best[j][0] < _STILL_ALIKE)
 
     def _pair_repeated(self, added: list[int], gone: list[int]) -> None:
         """A longest common subsequence, by Myers's search, for as long as the steps last."""
@@ -187,32 +191,37 @@ class _Pairing:
                     return
 
     def _pair_moved_and_ticked(self) -> None:
+        """A card that is moved may get a tick, an indent or a date at its end as well."""
         new, old = (
             {n: _MARKERS.sub(b"", line) for n, line in enumerate(lines) if n not in paired}
             for lines, paired in ((self._new, self._source), (self._old, self._taken))
         )
+        cards = [text for text in old.values() if b" " in text]
+        for card in cards if len(cards) * len(new) < _COMPARED_PAIRS else ():
+            new |= {j: card for j, text in new.items() if text.startswith(card + b" ")}
         pairs = _once_in_each(new, old)
         self._pair([(j, i) for j, i in pairs if self._new[j] != self._old[i]], moved=True)
 
     def _pair_by_place(self, added: list[int], gone: list[int]) -> None:
-        """What is left over belongs to a rewritten block, up to a blank line."""
+        added = [j for j in added if not is_blank(self._new[j])]
         gone = [i for i in gone if not is_blank(self._old[i])]
-        count = 0
-        for j in added:
-            line = self._new[j]
-            if is_blank(line):
-                if count >= len(gone):
-                    break
-                continue
-            replaced = self._old[gone[count]] if count < len(gone) else b""
-            if bool(HEADING.match(line)) != bool(HEADING.match(replaced)):
+        for j, i in zip(added, gone, strict=False):
+            if bool(HEADING.match(self._new[j])) != bool(HEADING.match(self._old[i])):
                 break
-            if replaced:
-                self._pair([(j, gone[count])])
-            elif len(gone) < 2:
-                break
+            self._pair([(j, i)])
             self._rewritten.add(j)
-            count += 1
+
+    def _find_tails(self) -> None:
+        """New lines belong to the rewrite above them, if that was of adjacent lines."""
+        unchanged = {i for j, i in self._source.items() if self._new[j] == self._old[i]}
+        for j in sorted(self._rewritten):
+            i = self._source[j]
+            beside = (n for n in (i - 1, i + 1) if 0 <= n < len(self._old) and n not in unchanged)
+            if any(not is_blank(self._old[n]) for n in beside):
+                while (j := j + 1) < len(self._new) and j not in self._source:
+                    if is_blank(self._new[j]) or HEADING.match(self._new[j]):
+                        break
+                    self._rewritten.add(j)
 
 
 class _Look:
@@ -229,7 +238,7 @@ class _Look:
         share = len(self.trigrams & other.trigrams) * 2 / (len(self.trigrams) + len(other.trigrams))
         if other.words.startswith(self.words + b" "):
             return 1 + share
-        return max(share, 0.5 + share / 2 if self.name and self.name == other.name else 0)
+        return max(share, _ALIKE + share / 10 if self.name and self.name == other.name else 0)
 
 
 def _once_in_each(new: dict[int, bytes], old: dict[int, bytes]) -> list[Pair]:

@@ -11,13 +11,14 @@ Entries = dict[bytes, Entry]
 
 OPENING, CLOSING = b"\0opening", b"\0closing"  # the fences' keys
 TIME_OF_DAY = re.compile(rb"(?<![\d:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
-STAMP = re.compile(
+_STAMP = re.compile(
     rb"creat|modif|updat|edit|chang|sav|sync|seen|view|open|access|touch|stamp|last|[cm]time"
     rb"|^\W*(?:date|time)\W*(?::|$)",
     re.IGNORECASE,
 )
 _KEY = re.compile(rb"""("[^"]*"|'[^']*'|[^\s#"'-][^:]*):(?:\s|$)""")
 _INLINE_ITEM = re.compile(rb"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,"'\[\]{}][^,\[\]{}]*)\s*,""")
+_SET = re.compile(rb"(?:tags|aliases|cssclasses):")
 _LONGEST = 5000  # lines
 
 
@@ -57,7 +58,7 @@ def _entries(lines: Sequence[bytes], indent: bytes) -> Entries | None:
 
 def is_stamp(key: bytes, *entries: Entry | None) -> bool:
     """Whether these only say when the note was touched, which is not worth a conflict."""
-    return bool(STAMP.search(key)) and all(e and TIME_OF_DAY.search(e[0]) for e in entries)
+    return bool(_STAMP.search(key)) and all(e and TIME_OF_DAY.search(e[0]) for e in entries)
 
 
 def merge(base: Entries, left: Entries, right: Entries, last_write: LastWrite) -> Entries:
@@ -82,8 +83,16 @@ def _both(base: Entry | None, left: Entry | None, right: Entry | None) -> Entry 
     if not base and {} in lists:  # a template's empty property
         return left if lists[1] == {} else right
     if lists[0] is not None and lists[1] is not None:
-        items = merge_keys(_items(base, or_one=True) or {}, lists[0], lists[1], _item)
-        return _as_list(list(items.values()), left, right)
+        if (before := _items(base, or_one=True)) is None:
+            return None
+        has_new = all(side.keys() - before.keys() for side in (lists[0], lists[1]))
+        if (
+            has_new
+            and before.keys() - lists[0].keys() - lists[1].keys()
+            and not _SET.match(left[0])
+        ):
+            return None  # each put something else in the place of one item
+        return _as_list(list(merge_keys(before, lists[0], lists[1], _item).values()), left, right)
     indent = _indent(right)
     maps = [_entries(entry[1:], indent) for entry in (base or right[:1], left, right)]
     if not indent or _value(left) or _value(right):
@@ -134,7 +143,8 @@ def _items(entry: Entry | None, *, or_one: bool = False) -> dict[bytes, Entry] |
             items.append((line[2:].strip(),))
         elif items:
             items[-1] += (line,)
-    return {b"\n".join(item).strip(b"\"'"): item for item in items if any(item)}
+    by_text = {b"\n".join(item).strip(b"\"'"): item for item in items if any(item)}
+    return by_text if len(by_text) == sum(map(any, items)) or _SET.match(entry[0]) else None
 
 
 def _as_list(items: list[Entry], left: Entry, right: Entry) -> Entry:

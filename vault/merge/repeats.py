@@ -12,11 +12,15 @@ from typing import TYPE_CHECKING
 from vault.merge import frontmatter
 from vault.merge.tables import STEP, Row, Step, new_blocks
 from vault.merge.text import HEADING, ITEM, common_start, is_blank
+from vault.merge.words import unticked
 
 if TYPE_CHECKING:
     from vault.merge.replay import Replay
 
-_ONLY_A_TIME = re.compile(rb"[\W\d]*")
+# What follows is a time, or a date such as "Monday, May 3".
+_WHEN = rb"\W+(?:at |on )?(?:\d|(?-i:[A-Z])[a-z]+,? (?:(?-i:[A-Z])[a-z]+ )?\d)"
+_MADE = re.compile(rb"\W*(?:last )?(?:created|generated|modified|updated)" + _WHEN, re.IGNORECASE)
+_DATED = re.compile(rb"[\W\d]*$|\W*(?:date|time|opened|started)" + _WHEN, re.IGNORECASE)
 
 
 def share_block(replay: "Replay", step: Step, block: range, theirs: list[Row]) -> bool:
@@ -59,13 +63,13 @@ def share_forgotten(replay: "Replay", step: Step, rows: list[Row]) -> None:
 def share_template(replay: "Replay", step: Step, rows: list[Row]) -> None:
     """Notes that were created apart share their template, or else the lines that they open with."""
     written = _texts(replay, rows)
-    ours, inherited = _without_stamps(written), step.family
+    ours, inherited = _as_template(written), step.family
     step.family |= 2 << step.number
     related = []
     for other in replay.creations:
         if not step.seen >> other.number & 1 and other.first_rows:
             their_lines = _texts(replay, other.first_rows)
-            pairs, is_template = _template(ours, _without_stamps(their_lines), written, their_lines)
+            pairs, is_template = _template(ours, _as_template(their_lines), written, their_lines)
             related += [(is_template, len(pairs), -other.number, other, pairs)] * bool(pairs)
     if related:
         is_template, _, _, other, pairs = max(related)
@@ -73,11 +77,12 @@ def share_template(replay: "Replay", step: Step, rows: list[Row]) -> None:
         step.rival = None if is_template or is_known else other
         step.family |= other.family
         shared = {index: other.first_rows[theirs] for index, theirs in pairs}
-        retimed = {i: row for i, row in shared.items() if replay.line(row) != written[i]}
+        differing = {i: row for i, row in shared.items() if replay.line(row) != written[i]}
         _share(step, shared.items())
-        for index, row in retimed.items():
-            edit = Row(row.line, row.slot, step.number * STEP + index, (row,))
-            rows[index] = step.wrote[index] = edit
+        for index, row in differing.items():  # a later time replaces the other; a tick is weighed
+            replaced = (row,) if b"\0" in ours[index] else ()
+            own = Row(row.line, row.slot, step.number * STEP + index, replaced)
+            rows[index] = step.wrote[index] = own
     step.first_rows = list(rows)
 
 
@@ -91,7 +96,7 @@ def _template(
     fronts = [frontmatter.split(lines) for lines in (ours, theirs)]
     i, j = map(frontmatter.length, fronts)
     body = [ours[n] for n, _ in said if n >= i]
-    is_retimed = any(written[0][n] != written[1][m] for n, m in said)
+    is_retimed = any(written[0][n] != written[1][m] for n, m in said if b"\0" in ours[n])
     if (
         len(said) in (sum(not is_blank(line) for line in lines) for lines in (ours, theirs))
         or sum(bool(HEADING.match(line)) for line in body) > 1
@@ -104,20 +109,22 @@ def _template(
     return opening if any(not is_blank(ours[n]) for n, _ in opening) else [], False
 
 
-def _without_stamps(lines: list[bytes]) -> list[bytes]:
-    """A template says at its top when it was used. A time anywhere else is the user's."""
+def _as_template(lines: list[bytes]) -> list[bytes]:
+    """Without ticks, and without the times that say when it was used. Others are the user's."""
     front = frontmatter.length(frontmatter.split(lines))
-    first = next((n for n in range(front, len(lines)) if not is_blank(lines[n])), front)
-    sections = (n for n in range(first + 1, len(lines)) if HEADING.match(lines[n]))
-    top, masked = next(sections, 0), list(lines)
-    for index, line in enumerate(lines[: max(top, first + 1)]):
-        bare = frontmatter.TIME_OF_DAY.sub(b"\0", line)
-        is_title = index == first and top and not line.lstrip(b"# ")[:1].isdigit()
-        if not ITEM.match(line) and (
-            frontmatter.STAMP.search(line) or is_title or (top and _ONLY_A_TIME.fullmatch(bare))
-        ):
-            masked[index] = bare
-    return masked
+    title = next((n for n in range(front, len(lines)) if not is_blank(lines[n])), front)
+    top = next((n for n in range(title + 1, len(lines)) if HEADING.match(lines[n])), 0)
+
+    def is_stamp(index: int, line: bytes) -> bool:
+        if index < front or ITEM.match(line):
+            return index < front and frontmatter.is_stamp(line.partition(b":")[0], (line,))
+        is_title = index == title and not frontmatter.TIME_OF_DAY.match(line.lstrip(b"# "))
+        return bool(_MADE.match(line) or (index < top and (is_title or _DATED.match(line))))
+
+    return [
+        frontmatter.TIME_OF_DAY.sub(b"\0", line) if is_stamp(index, line) else unticked(line)
+        for index, line in enumerate(lines)
+    ]
 
 
 def _texts(replay: "Replay", rows: Sequence[Row]) -> list[bytes]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from vault.merge.text import common_ends
 from vault.merge.threeway import LastWrite, changed
@@ -14,7 +15,16 @@ _SPACELESS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = re.compile(f"[{_SPACELESS}]")
 _MARKERS = re.compile(r"([\s>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})\s+)?)(\[.\](?:\s+|$)|)(.*)", re.S)
 _TABLE_RULE = re.compile(r"[-:|\s]+")
-Edit = tuple[int, int, int, int]  # these words of the base became those of the side
+_TICK = re.compile(rb"(?<=[-*+] \[).(?=\] )")
+
+
+class Edit(NamedTuple):
+    """These words of the base became `words`, which start `at` in the side."""
+
+    start: int
+    stop: int
+    words: tuple[str, ...]
+    at: int
 
 
 def merge_line(
@@ -23,6 +33,8 @@ def merge_line(
     """None is a deleted line. `cell` is the character that parts cells."""
 
     def both() -> bytes | None:
+        if base is None and left and right and (left == unticked(right) or right == unticked(left)):
+            return right if left == unticked(right) else left  # a template's task, done by one
         old, ours, theirs = (None if t is None else _decode(t) for t in (base, left, right))
         merged = _by_word(old, ours, theirs, cell) if old and ours and theirs else None
         respaced = [side for side in (ours, theirs) if _is_respaced(old, side, cell)]
@@ -35,6 +47,10 @@ def merge_line(
 
     line: bytes | None = changed(base, left, right, both)
     return line
+
+
+def unticked(line: bytes) -> bytes:
+    return _TICK.sub(b" ", line, 1)
 
 
 def _decode(line: bytes) -> str:
@@ -77,28 +93,37 @@ def _splice(base: str, left: str, right: str, cell: str) -> str | None:
     """The right, with the left's edits put in."""
     found = [list(_word(cell).finditer(line)) for line in (base, left, right)]
     old, ours, theirs = ([match[0] for match in matches] for matches in found)
-    their_edits = list(_edits(old, theirs, cell))
-    made = {(start, stop, *theirs[x:y]) for start, stop, x, y in their_edits}
-    our_edits = [e for e in _edits(old, ours, cell) if (*e[:2], *ours[e[2] : e[3]]) not in made]
-    edits = sorted([(edit, True) for edit in our_edits] + [(edit, False) for edit in their_edits])
-    for (before, was_ours), (after, is_ours) in pairwise(edits):
-        between = old[before[1] : after[0]]  # a letter of a script without spaces is half a word
-        if was_ours != is_ours and sum(1 if _LETTER.match(word) else 2 for word in between) < 2:
+    their_edits = {edit[:3]: edit for edit in _edits(old, theirs, cell)}
+    our_edits = {edit for edit in _edits(old, ours, cell) if edit[:3] not in their_edits}
+    edits = sorted([*our_edits, *their_edits.values()])
+    for before, after in pairwise(edits):
+        if (before in our_edits) != (after in our_edits) and _touch(old, before, after, cell):
             return None
 
-    def gap(line: str, words: list[re.Match[str]], start: int, stop: int) -> slice:
+    def around(line: str, words: list[re.Match[str]], start: int, stop: int) -> slice:
         end = words[stop].start() if stop < len(words) else len(line)
         return slice(words[start - 1].end() if start else 0, end)
 
     merged, done, shift = "", 0, 0
-    for (start, stop, x, y), is_ours in edits:
-        if is_ours:
-            place = gap(right, found[2], start + shift, stop + shift)
-            merged += right[done : place.start] + left[gap(left, found[1], x, y)]
-            done = place.stop
+    for edit in edits:
+        if edit in our_edits:
+            place = around(right, found[2], edit.start + shift, edit.stop + shift)
+            text = left[around(left, found[1], edit.at, edit.at + len(edit.words))]
+            merged, done = merged + right[done : place.start] + text, place.stop
         else:
-            shift = y - stop
+            shift = edit.at + len(edit.words) - edit.stop
     return merged + right[done:]
+
+
+def _touch(old: list[str], before: Edit, after: Edit, cell: str) -> bool:
+    """Edits need a word between them, or else the end of a sentence or cell."""
+    if between := old[before.stop : after.start]:
+        return len(between) == 1 and bool(_LETTER.fullmatch(between[0]))  # half a word
+    if before.stop > after.start or before.start == after.stop:
+        return True
+    ends = {*old[before.start : before.stop][-1:], *before.words[-1:]}
+    starts = {*old[after.start : after.stop][:1], *after.words[:1]}
+    return not (ends <= {cell, *".!?。！？"} or starts == {cell})
 
 
 def _edits(old: list[str], new: list[str], cell: str) -> Iterator[Edit]:
@@ -109,8 +134,8 @@ def _edits(old: list[str], new: list[str], cell: str) -> Iterator[Edit]:
         start, end = common_ends(old[i + 1 : j], new[x + 1 : y])
         i, j, x, y = i + 1 + start, j - end, x + 1 + start, y - end
         if max(j - i, y - x) > _COMPARED_WORDS:
-            yield i, j, x, y
+            yield Edit(i, j, tuple(new[x:y]), x)
             continue
         for tag, a, b, c, d in SequenceMatcher(None, old[i:j], new[x:y], False).get_opcodes():
             if tag != "equal":
-                yield i + a, i + b, x + c, x + d
+                yield Edit(i + a, i + b, tuple(new[x + c : x + d]), x + c)

@@ -367,6 +367,18 @@ WORDS = {
             "Chinese number": ("三百五十八元", "四百五十八元", "三百五十九元"),
         }.items()
     },
+    "a sentence removed, and the next one's first word changed": (
+        fork("Tea is out. Milk is in.|", "Milk is in.|", "Tea is out. Cream is in.|"),
+        "Cream is in.|",
+        [],
+    ),
+    "a column put before a changed cell": (
+        fork("k,v|a,1|", "k,w,v|a,x,1|", "k,v|a,5|"),
+        "k,w,v|a,x,5|",
+        [],
+        "t.csv",
+    ),
+    "words added at one place": (fork("One.|", "One. Two.|", "One. Six.|"), "One. Six.|", OVERLAP),
     "three writers of one line": (
         fork("a - b - c|", "A - b - c|", "a - B - c|", "a - b - C|"),
         "A - B - C|",
@@ -458,6 +470,24 @@ BLOCKS = {
         BOARD.format("", "- [x] tiles (blue)|"),
         [],
     ),
+    "a card moved and dated, and reworded": (
+        fork(
+            BOARD.format("- [ ] get new tiles|", ""),
+            BOARD.format("", "- [x] get new tiles @May|"),
+            BOARD.format("- [ ] buy new tiles|", ""),
+        ),
+        BOARD.format("", "- [x] buy new tiles @May|"),
+        [],
+    ),
+    "rewritten steps that open alike": (
+        fork(
+            "Step one: boil water|Step two: add pasta|",
+            "Step one: preheat oven|Step two: grease a tin|Then bake|",
+            "Step one: chop onions|Step two: fry them|",
+        ),
+        "Step one: chop onions|Step two: fry them|",
+        OVERLAP,
+    ),
     "a new card stays in its lane": (
         fork("## A|1|2|3|## B|", "## A|## B|1|2|3|", "## A|1|2|3|new|## B|"),
         "## A|new|## B|1|2|3|",
@@ -538,6 +568,17 @@ PROPERTIES = {
         [],
     ),
     "an absent list": (keys("a: 1|", "a: 1|t: [b]|", "t: [c]|a: 1|"), front("t: [b, c]|a: 1|"), []),
+    "one item replaced twice": (keys("s: [a]|", "s: [b]|", "s: [c]|"), front("s: [c]|"), OVERLAP),
+    "one tag replaced twice": (
+        keys("tags: [a]|", "tags: [b]|", "tags: [c]|"),
+        front("tags: [b, c]|"),
+        [],
+    ),
+    "a pair of numbers": (
+        keys("at: [1, 1]|", "at: [2, 1]|", "at: [1, 3]|"),
+        front("at: [1, 3]|"),
+        OVERLAP,
+    ),
     "a time of day": (
         keys(*(f"modified: 2027-01-02T{time}|" for time in ("08:00", "09:00", "09:30"))),
         front("modified: 2027-01-02T09:30|"),
@@ -605,6 +646,18 @@ PROPERTIES = {
         ),
         front("created: 09:30|mood: good|"),
         [],
+    ),
+    "a template with a footer, and a task done": (
+        created(
+            "# D|## A|- [x] run|x||Created at 08:00|", "# D|## A|- [ ] run|y||Created at 09:00|"
+        ),
+        "# D|## A|- [x] run|x|y||Created at 09:00|",
+        [],
+    ),
+    "a time that is the whole note": (
+        created("Last pill 08:00|", "Last pill 09:00|"),
+        "Last pill 09:00|",
+        CREATED,
     ),
     "an opening that was typed bit by bit": (
         history(((), "# D"), ((), "# Da"), ((0,), "# Day|x|"), ((1,), "# Day|y|")),
