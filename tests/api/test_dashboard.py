@@ -94,7 +94,8 @@ def test_own_findings_show_the_line_and_the_fix(page, mesh):
 
 def test_html_stays_text_and_every_view_fits_a_phone(page, mesh, stack):
     mesh[0].call("announce", kind="note", text=HTML_TEXT)
-    save(mesh[2].vault / HTML_PATH, f"# Plan\n\n{HTML_TEXT}\n\nAgain\n")
+    with (mesh[2].vault / HTML_PATH).open("a") as note:
+        note.write(f"\nAgain: {HTML_TEXT}\n")
     stack.callback(page.set_viewport_size, page.viewport_size)
     page.set_viewport_size({"width": 340, "height": 700})
     for view, parameters, texts in [

@@ -2,7 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache, partial
 
 import msgspec
 
@@ -11,7 +11,7 @@ from vault.history.commits import History
 from vault.history.graph import Indexed
 from vault.history.log import Logged, describe
 
-_COMMITS_READ, _RUNS_KEPT = 20_000, 2000
+_COMMITS_READ, _RUNS_KEPT, _DESCRIPTIONS_KEPT = 20_000, 2000, 256
 _PAUSE = 30 * 60 * SECOND  # a longer one ends a run
 _LISTED_APART = 50  # the files of a larger commit make one entry
 
@@ -43,6 +43,7 @@ class Activity:
 
     def __init__(self, history: History) -> None:
         self._history, self._read_up_to = history, 0
+        self._described = lru_cache(_DESCRIPTIONS_KEPT)(partial(describe, history))
         self._runs: list[_Run] = []
         self._open: dict[tuple[str | None, str | None], _Run] = {}  # by node and path
         self._last_commit_at: dict[str | None, int] = {}  # by node
@@ -50,16 +51,11 @@ class Activity:
     def latest(self, limit: int) -> list[Entry]:
         """The newest first, by when they were saved and not by when they came."""
         self._catch_up()
-
-        @cache
-        def described(commit: Indexed) -> Logged:
-            return describe(self._history, commit)
-
         entries: list[Entry] = []
         for run in sorted(self._runs, key=_age):
             if len(entries) == limit:
                 break
-            if entry := _entry(run, described(run.first)):
+            if entry := _entry(run, self._described(run.first)):
                 entries.append(entry)
         return entries
 

@@ -6,9 +6,8 @@ that gives the id covers what the person saw, and nothing that came since.
 
 import hashlib
 import os
-import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -71,7 +70,7 @@ def listing(holds: Holds, files: Files, root: Path) -> Listing:
             hold.kind,
             hold.reason,
             _id(holds, [spelling]),
-            _is_shared(files, spelling),
+            hold.kind in ACCIDENTS or _is_shared(files, spelling),
             group_of.get(spelling),
         )
         for spelling, hold in sorted(holds.items())
@@ -123,20 +122,18 @@ def _accidents(holds: Holds) -> list[str]:
 
 
 def _grouped(holds: Holds, root: Path) -> dict[_Key, list[str]]:
+    """Each goes under the outermost folder that went with it, or else the one that it is in."""
+
     @cache
-    def is_gone(folder: str) -> bool:
-        return not os.path.isdir(root / folder)
+    def outermost(folder: str) -> str:
+        gone = (above for above in folders_of(f"{folder}/") if not os.path.isdir(root / above))
+        return legible(next(gone, folder))
 
     groups = defaultdict(list)
     for spelling in _accidents(holds):
-        hold, folder = holds[spelling], _folder_of(spelling, is_gone)
-        groups[_Key(hold.kind, not hold.stamp, legible(folder))].append(spelling)
+        hold, folder = holds[spelling], spelling.rpartition("/")[0]
+        groups[_Key(hold.kind, not hold.stamp, outermost(folder))].append(spelling)
     return groups
-
-
-def _folder_of(spelling: str, is_gone: Callable[[str], bool]) -> str:
-    """The outermost folder that went with a file, or else the one that it is in."""
-    return next(filter(is_gone, folders_of(spelling)), posixpath.dirname(spelling))
 
 
 def _is_shared(files: Files, spelling: str) -> bool:

@@ -54,7 +54,7 @@ def refuse_if_held(states: States, paths: set[str]) -> None:
     for path in paths.intersection(map(normal, states.all_held_as("private", "database"))):
         raise LoremeshError(
             f"{path} is held, and history lacks what it holds now, so nothing was restored. "
-            "Move it out of the vault, or see: loremesh held"
+            "See: loremesh held"
         )
 
 

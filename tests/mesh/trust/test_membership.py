@@ -36,6 +36,9 @@ async def test_a_wrong_used_or_expired_code_is_refused_with_its_reason(cluster):
         with pytest.raises(LoremeshError, match=reason):
             await late.call("join", code=code, at=desk.address)
     assert (desk.members, late.members) == ({desk.id, pi.id}, {late.id})
+    listed = (await desk.call("invitations"))["invitations"]
+    assert [(each.state, each.joined) for each in listed] == [("expired", None), ("used", "pi")]
+    assert listed[1].refusal.startswith("late was told: That code was already used")
     with pytest.raises(LoremeshError, match="in a mesh already"):
         await pi.join(late)
 
