@@ -4,8 +4,10 @@ History lists only the versions that clashed. So the merges that listed them are
 each clash is followed from the merged text through whatever was saved since.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -49,6 +51,7 @@ class Finder:
     def __init__(self, history: History, note: Note) -> None:
         self._history, self._note = history, note
         self.lines = lines_of(history, note) if note.blob else None
+        self._lines_of = cache(lambda version: lines_of(history, version) or [])
 
     def all(self) -> list[Clash]:
         """From the top of the note. Raises UnmergedError if some version is not here."""
@@ -97,20 +100,28 @@ class Finder:
                     rival = next((other for other in reversed(edits) if other != edit), edit)
                     yield from self._between(clash.kind, edit, rival, merged)
             elif trace:
-                place = clash.place
-                if clash.kind == "edit-delete":
-                    place = self._with_owners(place, sides, trace.then)
+                place = _widened(clash.place, trace.then, self._belonging(clash, edits))
                 yield self._with_its_keys(_followed(clash.kind, sides, place, trace))
             else:
                 yield _whole(clash.kind, edits)
 
-    def _with_owners(self, place: range, sides: Sequence[Side], merged: list[bytes]) -> range:
-        """Lines added under a deleted heading, with the headings that the merge brought back."""
-        left, had = (set(lines_of(self._history, sides[n].edit) or ()) for n in (0, -1))
-        start = place.start
-        while start and merged[start - 1] in had and merged[start - 1] not in left:
-            start -= 1
-        return range(start, place.stop)
+    def _belonging(self, clash: merge.Clash, edits: Sequence[Edit]) -> Counter[bytes]:
+        """Lines that stand or fall with a clash, though the merge did not dispute them.
+
+        Those are a heading or fence that it brought back, and the tail of a block that won.
+        """
+        history, deleter, winner = self._history, edits[0], edits[-1]
+        if clash.kind == "edit-delete":
+            before = recall(history, deleter.path, history.versions.get(deleter.sources))
+            return Counter(self._lines_of(before)) - Counter(self._lines_of(deleter))
+        tails: Counter[bytes] = Counter()
+        if len(clash.place or ()) > 1:
+            start = 0
+            for span in history.versions.operations(winner) or ():
+                if span.kind == "rewrite" and span.start is None:
+                    tails.update(self._lines_of(winner)[start : start + span.count])
+                start += span.count
+        return tails
 
     def _of_stale_save(self, save: Edit) -> list[Clash]:
         history = self._history
@@ -218,6 +229,17 @@ def keyed(lines: Sequence[bytes]) -> frontmatter.Entries:
     entries = frontmatter.split([b"---", *lines, b"---"])
     fences = (frontmatter.OPENING, frontmatter.CLOSING)
     return {key: entry for key, entry in entries.items() if key not in fences}
+
+
+def _widened(place: range, lines: Sequence[bytes], belonging: Counter[bytes]) -> range:
+    start, stop = place.start, place.stop
+    while stop < len(lines) and lines[stop].strip() and belonging[lines[stop]] > 0:
+        belonging[lines[stop]] -= 1
+        stop += 1
+    while start and lines[start - 1].strip() and belonging[lines[start - 1]] > 0:
+        belonging[lines[start - 1]] -= 1
+        start -= 1
+    return range(start, stop)
 
 
 def _followed(kind: ConflictKind, sides: Sequence[Side], lines: range, trace: Trace) -> Clash:

@@ -138,10 +138,17 @@ def test_a_settled_clash_does_not_come_back_with_the_next(a, b, merged):
     assert resolved(a, of(a)) == edited(now, Lee="Al")
 
 
-def test_keeping_a_deleted_section_deleted_drops_its_heading_too(a, b):
-    start = "## Allowed\n- tea\n## Forbidden\n- nuts\n"
-    fork(a, b, start, "## Allowed\n- tea\n", start + "- shellfish\n")
-    assert resolved(a, of(a)) == "## Allowed\n- tea\n"
+@pytest.mark.parametrize(
+    ("start", "ours", "theirs"),
+    [
+        ("## Yes|- tea|## No|- nuts|", "## Yes|- tea|", "## Yes|- tea|## No|- nuts|- fish|"),
+        ("top|```|one|```|end|", "top|end|", "top|```|one|two|```|end|"),
+        ("a|b|c|z|", "a|u|z|", "a|p|q|r|z|"),
+    ],
+)
+def test_a_heading_a_fence_or_a_tail_goes_with_its_clash(a, b, start, ours, theirs):
+    fork(a, b, *(text.replace("|", "\n") for text in (start, ours, theirs)))
+    assert resolved(a, of(a)) == ours.replace("|", "\n")
 
 
 def test_json_is_resolved_by_key(a, b):
