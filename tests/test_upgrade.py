@@ -105,6 +105,9 @@ def test_each_node_opens_whole_and_their_edits_merge(tmp_path, stack):
     assert [c[1] for c in listed(pi) if c[0] == "plain.md"] == ["overlap"]
     assert pi.status()["peers"][0]["release"] == RELEASE
 
+    both = pi.call("review", path="words.md", keep="both")["result"]["diff"]
+    assert both.endswith(" We meet Monday at two.\n+We meet Friday at ten.")
+
     first, _, text = [version for version in expected["versions"] if version[1] == "words.md"][-1]
     pi.call("restore", path="words.md", at=first)
     pi.sync()

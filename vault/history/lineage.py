@@ -69,7 +69,9 @@ def _later(history: History, end: Edit) -> Iterator[Edit]:
 def merges_in(history: History, lineage: Lineage) -> list[Sequence[Edit]]:
     """The edits behind each merged text: those that stood here, and those that were saved on."""
     by_id = {edit.id: edit for edit in lineage.edits}
-    saved_on = (tuple(sorted(edit.sources)) for edit in lineage.edits if edit.sources[1:])
+    # An upgrade's edit is itself the text that an older merge gave.
+    on_forks = (edit for edit in lineage.edits if edit.sources[1:] and edit.cause != "upgrade")
+    saved_on = (tuple(sorted(edit.sources)) for edit in on_forks)
     forks: dict[Fork, str | None] = dict.fromkeys(saved_on)
     forks |= history.heads.stood.of_notes(lineage.origins)
     found: list[Sequence[Edit]] = []

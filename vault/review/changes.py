@@ -62,6 +62,8 @@ def changed(
         change = describe_version(history, edits).changes[0]
         first = min(edits, key=lambda edit: edit.id)
         sources = [first] if edits[1:] else history.versions.get(first.sources)
+        if first.cause == "upgrade" and not edits[1:]:
+            sources = sources[:1]
         shown, absence = Difference(first.size if first.blob else None, None), None
         try:
             if room < 0:

@@ -70,7 +70,7 @@ class Finder:
             elif not all(edit.blob for edit in versions):
                 found.append(_whole(conflict.kind, sorted(versions, key=lambda e: bool(e.blob))))
             elif not any(clash.kind == conflict.kind for clash in found):
-                found.append(_whole(conflict.kind, versions))  # an older release listed it
+                found += self._of_an_older_merge(conflict.kind, versions)
         return self.combined(found)
 
     def _of_fork(self, heads: Sequence[Edit]) -> Iterator[Clash]:
@@ -143,6 +143,21 @@ class Finder:
             if (lines := tuple(line for line in clash.sides[0].lines if line not in old))
         ]
         return recent or found
+
+    def _of_an_older_merge(self, kind: ConflictKind, versions: Sequence[Edit]) -> list[Clash]:
+        """Format 1 listed what merges today. Its clashes are the changes that it left out."""
+        history, last = self._history, max(versions, key=lambda edit: edit.id)
+        stood = next((e.as_note for e in history.versions.after(last) if e.conflicts), self._note)
+        trunk = history.merges.trunk(versions)
+        base = set() if trunk is None else set(self._lines_of(history.versions.get([trunk])[0]))
+        found = []
+        for edit in versions:
+            rival = next((other for other in reversed(versions) if other != edit), edit)
+            for clash in self._between(kind, edit, rival, stood):
+                lost, won = (set(side.lines) for side in clash.sides)
+                if clash.scope == "file" or lost - base or (won - lost) & base:
+                    found.append(clash)
+        return found
 
     def _between(
         self, kind: ConflictKind, loser: Edit, winner: Edit, stood: Note, lost: Note | None = None
