@@ -79,7 +79,7 @@ def test_each_node_opens_whole_and_their_edits_merge(tmp_path, stack):
     before = tree(desk.vault)
     stack.enter_context(desk).sync()
     assert (tree(desk.vault), listed(desk)) == (before, expected["conflicts"])
-    assert old_versions(desk) == expected["versions"]
+    assert sorted(old_versions(desk)) == sorted(expected["versions"])
     assert [hold["path"] for hold in desk.call("held")["held"]] == ["held.md"]
     assert shown(desk, "held.md") == "A\nB\n"
     desk.run("verify", tmp_path / "report.json")

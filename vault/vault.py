@@ -42,7 +42,8 @@ from vault.merge import Unmergeable
 from vault.parts import Parts
 from vault.review import plan, release, resolve, restore
 from vault.review.activity import Activity, Entry
-from vault.review.archive import Archive, Diff, Log
+from vault.review.archive import Archive, Diff, Log, Versions
+from vault.review.changes import Changed
 from vault.review.conflicts import Listed, Review
 from vault.review.plan import Outcome, Proposal
 from vault.review.resolve import Choice, Keep
@@ -67,6 +68,7 @@ __all__ = [
     "Backlog",
     "Bundle",
     "Bundles",
+    "Changed",
     "Content",
     "Diff",
     "Edit",
@@ -95,6 +97,7 @@ __all__ = [
     "Unmergeable",
     "Vault",
     "Version",
+    "Versions",
     "Wanted",
     "stopped_archive",
     "weight",
@@ -564,6 +567,7 @@ class Vault:
         """Commit a restore or an undo, and undo the held accidents below `top`."""
         parts, history, undone = self._parts, self._history, []
         restore.refuse_if_held(parts.states, {top or "", *proposal.paths})
+        plan.require_bytes(history, proposal.plan, proposal.steps)
         with self._changing_holds():
             if top is not None:
                 undone = restore.undo_accidents(history, parts.states, parts.files, top)

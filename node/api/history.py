@@ -1,6 +1,6 @@
 """The local API's operations on history: reading it, settling a conflict and going back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -10,7 +10,20 @@ from node.api.reading import Reading, moment_of
 from node.daemon.node import Node
 from node.mesh.trust.members import find_member
 from protocol.errors import LoremeshError
-from vault.vault import BEFORE, Diff, Edit, Keep, Log, Names, Note, Proposal, Review, Vault
+from vault.vault import (
+    BEFORE,
+    Changed,
+    Diff,
+    Edit,
+    Keep,
+    Log,
+    Names,
+    Note,
+    Proposal,
+    Review,
+    Vault,
+    Versions,
+)
 
 T = TypeVar("T")
 Choices = list[int | Literal["both"] | None]
@@ -22,6 +35,19 @@ async def _on_vault(node: Node, job: Callable[[Vault, Reading], T]) -> T:
     roster = parts.membership.roster
     call = parts.replication.fetcher.call_with_bytes
     return await call(lambda vault: job(vault, Reading(vault.archive, root, roster)))
+
+
+async def _comparing(
+    node: Node, job: Callable[[Vault, Reading], T], changes: Callable[[T], Sequence[Changed]]
+) -> T:
+    """Fetch the versions that a comparison lacks, and do without those that no peer has."""
+    fetcher, asked = (await node.parts()).replication.fetcher, set[str]()
+    while True:
+        found = await _on_vault(node, job)
+        if not (lacking := {b for change in changes(found) for b in change.lacking} - asked):
+            return found
+        asked |= lacking
+        await fetcher.obtain(lacking)
 
 
 async def _changing(node: Node, job: Callable[[Vault, Reading], T]) -> T:
@@ -46,7 +72,9 @@ async def diff(
     limit: Count = 2000,
     context: Lines | None = None,
 ) -> Diff:
-    return await _on_vault(node, lambda _, reading: reading.diff(path, at, limit, context))
+    return await _comparing(
+        node, lambda _, reading: reading.diff(path, at, limit, context), lambda diff: diff.changes
+    )
 
 
 async def show(node: Node, path: str, at: str | None = None) -> Note:
@@ -60,13 +88,13 @@ async def versions(
     """List a note's versions, merged texts too, with what one of them changed."""
     path, commit = path_in_vault(node, path), at and _commit(at)
 
-    def find(vault: Vault, reading: Reading) -> object:
-        if not (found := vault.archive.versions(path, commit, limit, context)):
-            return {"folder": path}
-        reading.name(*found.versions)
+    def find(vault: Vault, reading: Reading) -> Versions | None:
+        if found := vault.archive.versions(path, commit, limit, context):
+            reading.name(*found.versions)
         return found
 
-    return await _on_vault(node, find)
+    note = await _comparing(node, find, lambda found: [found.change] if found else [])
+    return note or {"folder": path}
 
 
 async def paths(node: Node, query: str = "", limit: Count = 50) -> Names:

@@ -1,6 +1,7 @@
 """History as a person reads it. Nothing here writes, so a stopped node's can be read too."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,7 @@ from vault.review.conflicts import Listed, Review
 from vault.review.plan import Proposal, propose
 from vault.review.presence import Presence, presence
 from vault.review.resolve import Keep
+from vault.store.missing import MissingBytesError
 
 
 class Log(msgspec.Struct):
@@ -90,8 +92,11 @@ class Archive:
         place = names.index(log.name_of(chosen)) if log.name_of(chosen) in names else 0
         now = history.notes.get(lineage.path(path)) if lineage.places else Note(lineage.path(path))
         [change] = changed(history, [chosen], context)
-        version = Note("") if change.absence else recall(history, change.path, chosen)
-        effect = difference(history, now, version, 0) if version.blob else None
+        version, effect = Note(""), None
+        with suppress(MissingBytesError):  # a version that cannot be read may still be restored
+            if (version := recall(history, change.path, chosen)).blob:
+                effect = Difference(version.size, now.size if now.blob else None)
+                effect = difference(history, now, version, 0)
         shown = [log.describe_version(history, edits) for edits in every[: max(limit, place + 5)]]
         return Versions(
             path=now.path,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from protocol import limits
 from vault.history.commits import History
@@ -32,11 +33,14 @@ class Changed(Difference, kw_only=True):
     action: str
     renamed_from: str | None
     absence: str | None = None  # why it could not be compared
+    lacking: list[str] = []  # the blobs to fetch, if that is why
 
 
 def difference(history: History, old: Note, new: Note, context: int | None) -> Difference:
     """With a `context`, it has rows to show in place of a diff."""
     found = Difference(new.size if new.blob else None, old.size if old.blob else None)
+    if max(old.size, new.size) > limits.MERGE_BYTES:
+        return found
     if (after := lines_of(history, new)) is None or (before := lines_of(history, old)) is None:
         return found
     comparison = Comparison(before, after)
@@ -64,16 +68,19 @@ def changed(
         sources = [first] if edits[1:] else history.versions.get(first.sources)
         if first.cause == "upgrade" and not edits[1:]:
             sources = sources[:1]
-        shown, absence = Difference(first.size if first.blob else None, None), None
+        size = first.size if first.blob else None
+        entry = Changed(
+            size, None, path=change.path, action=change.action, renamed_from=change.renamed_from
+        )
+        found.append(entry)
+        if room < 0:
+            entry.absence = "There is too much to compare at once. Ask for this path alone."
+            continue
         try:
-            if room < 0:
-                absence = "There is too much to compare at once. Ask for this path alone."
-            else:
-                old, new = (recall(history, change.path, each) for each in (sources, edits))
-                shown = difference(history, old, new, context)
-                room -= sum(note.size for note in (old, new) if note.size <= limits.MERGE_BYTES)
+            old, new = (recall(history, change.path, each) for each in (sources, edits))
+            room -= sum(note.size for note in (old, new) if note.size <= limits.MERGE_BYTES)
+            found[-1] = replace(entry, **asdict(difference(history, old, new, context)))
         except MissingBytesError as error:
-            absence = str(error)
-        facts = {"path": change.path, "action": change.action, "renamed_from": change.renamed_from}
-        found.append(Changed(**msgspec.structs.asdict(shown), **facts, absence=absence))  # type: ignore[arg-type]
+            entry.lacking = list(error.blobs)
+            entry.absence = "It cannot be compared, as this or the version before it is not here."
     return found

@@ -102,6 +102,13 @@ def steps(history: History, plan: Mapping[str, Wanted]) -> list[Step]:
     return sorted(found + [Step(path, "delete") for path in leaving], key=lambda step: step.path)
 
 
+def require_bytes(history: History, plan: Mapping[str, Wanted], steps: Sequence[Step]) -> None:
+    """Raise MissingBytesError rather than make current a version that no member may have."""
+    versions = (plan[step.path].version for step in steps)
+    stored = (v for v in versions if not (isinstance(v, Recalled) and v.data is not None))
+    history.objects.require(version.blob for version in stored if version.blob)
+
+
 def commit(history: History, author: Author, groups: Sequence[Sequence[Change]]) -> str | None:
     """Commit, and return the id of the first commit that this took."""
     notes = author.commit(groups, {}) if groups else []

@@ -48,7 +48,7 @@ def fingerprint(note: Note, clashes: Sequence[Clash]) -> str:
 def resolve(history: History, author: Author, path: str, asked: Keep) -> Outcome:
     note = in_conflict(history, path)
     wanted = outcome(history, note, asked)
-    steps = plan.steps(history, wanted)
+    plan.require_bytes(history, wanted, steps := plan.steps(history, wanted))
     with history.index.transaction():
         # Even a note that stays as it is gets an edit, which tells every node that this is settled.
         version = wanted.pop(path, Wanted(note)).version

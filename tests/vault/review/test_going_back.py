@@ -1,11 +1,14 @@
 """Reading what each version changed, and going back by a restore or an undo."""
 
+import time
+
 import pytest
 
 from protocol.errors import LoremeshError
 from tests.support.vaults import meet
 from vault.history.moments import BEFORE
 from vault.store.index import remove_index
+from vault.vault import MissingBytesError
 
 LONG = "".join(f"line {number} of the note\n" for number in range(200))
 
@@ -121,6 +124,18 @@ def test_undoing_a_rename_over_a_note_brings_both_back(a):
     before = a.save("n.md", LONG).save("m.md", "overwritten\n").files
     undo(a, head(a.rename("n.md", "m.md")))
     assert a.files == before
+
+
+def test_a_version_that_is_gone_is_listed_but_not_made_current(a):
+    first = head(a.save("n.pdf", LONG * 40))
+    second = head(a.save("n.pdf", LONG * 41))
+    a.vault.free(a.vault.prune(time.time() + 1, {}, dry_run=False))
+    found = versions(a, "n.pdf", first)
+    assert (found.total, bool(found.change.lacking), found.effect.size) == (2, True, len(LONG) * 40)
+    for go_back in (lambda: restore(a, "n.pdf", first), lambda: undo(a, second)):
+        with pytest.raises(MissingBytesError):
+            go_back()
+    assert head(a) == second
 
 
 def test_a_file_and_a_folder_never_replace_each_other(a):
