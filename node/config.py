@@ -34,6 +34,7 @@ class Config(msgspec.Struct, kw_only=True, frozen=True):
     api_port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 0
     mirror: str | None = None
     remote_repair: bool = True
+    obsidian_settings: bool = False
     notifications: bool = True
     writes_per_minute: Count = 30
     writes_per_hour: Count = 100

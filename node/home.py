@@ -37,6 +37,7 @@ class Home:
         self.endpoint = self.path / "api.json"
         self.log = self.path / "node.log"
         self.service_log = self.path / "service.log"  # what launchd catches of a failed start
+        self.suggested_settings = self.path / "suggested-obsidian-settings"
         self.notified = self.path / "notified.json"
         self.memory = self.path / "memory"  # backups, audit log and indexes of the workspace
         self.adopted = self.memory / "adopted.json"

@@ -9,7 +9,8 @@ import msgspec
 
 from protocol import limits, sshsig
 from protocol.errors import PeerError
-from protocol.paths import normal, path_fault
+from protocol.obsidian import is_setting
+from protocol.paths import normal, note_fault, path_fault
 from protocol.signing import Identity, node_id
 from protocol.versions import RECORD_VERSION
 
@@ -74,6 +75,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     changes: Annotated[tuple[Change, ...], msgspec.Meta(max_length=limits.COMMIT_CHANGES)]
     name: Annotated[str, msgspec.Meta(max_length=limits.NODE_NAME_CHARS)] = ""
     derived: tuple[Derived, ...] = ()
+    removed_folders: Annotated[tuple[str, ...], msgspec.Meta(max_length=limits.COMMIT_CHANGES)] = ()
 
 
 class Commit(msgspec.Struct, frozen=True):
@@ -168,8 +170,17 @@ def read_commit(raw: bytes) -> Commit:
     if len({change.path for change in record.changes}) < len(record.changes):
         raise PeerError("a commit changes one path twice")
     for change in record.changes:
-        if fault := path_fault(change.path):
-            raise PeerError(f"a commit holds {change.path[:200]!r}, but {fault}")
-        if normal(change.path) != change.path:
-            raise PeerError(f"a commit holds {change.path[:200]!r}, which is not in NFC")
+        _check_path(change.path, path_fault(change.path))
+        paths = {change.path, *(path for _, path in change.parents)}
+        if len(paths) > 1 and any(map(is_setting, paths)):
+            raise PeerError("a commit renames one of Obsidian's settings")
+    for folder in record.removed_folders:
+        _check_path(folder, note_fault(folder))
     return Commit(object_id("commit", raw), raw, *read_links(raw), record, key)
+
+
+def _check_path(path: str, fault: str | None) -> None:
+    if fault:
+        raise PeerError(f"a commit holds {path[:200]!r}, but {fault}")
+    if normal(path) != path:
+        raise PeerError(f"a commit holds {path[:200]!r}, which is not in NFC")

@@ -4,9 +4,11 @@ import re
 import unicodedata
 
 from protocol import limits
+from protocol.obsidian import SETTINGS_FOLDERS, is_setting
 
 _IGNORED_BY_HFS = "\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff"
 _DOT_PATH = re.compile(rf"(?:^|/)[{_IGNORED_BY_HFS}]*\.")
+_DOTTED = "a name in it starts with a dot"
 # Names that Windows reads as .git or .gitmodules, which git therefore refuses.
 _GIT_ALIAS = re.compile(
     r"\\\.git|(?:^|[/\\])(?:git\w{0,3}|g(?:i(?:7\w{0,3})?)?)?~\d+[ .]*(?:$|[:/\\])", re.IGNORECASE
@@ -19,6 +21,16 @@ def normal(path: str) -> str:
 
 def is_dot_path(path: str) -> bool:
     return path.startswith(".") or "/." in path
+
+
+def is_hidden(path: str) -> bool:
+    """Whether it is a dot-path that no node looks at: any but Obsidian's settings."""
+    return is_dot_path(path) and not is_setting(path) and path not in SETTINGS_FOLDERS
+
+
+def note_fault(path: str) -> str | None:
+    """Why this path cannot be a note's or its folder's, or None."""
+    return _DOTTED if is_setting(path) else path_fault(path)
 
 
 def path_fault(path: str) -> str | None:
@@ -34,8 +46,8 @@ def path_fault(path: str) -> str | None:
         return f"it is more than {limits.PATH_DEPTH} folders deep"
     if not all(names) or "\0" in path:
         return "it is not a path inside the vault"
-    if _DOT_PATH.search(path):
-        return "a name in it starts with a dot"
+    if _DOT_PATH.search(path[1:] if is_setting(path) else path):
+        return _DOTTED
     if ("~" in path or "\\" in path) and _GIT_ALIAS.search(path):
         return "git reserves its name"
     return None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from protocol.errors import LoremeshError
 from protocol.signing import Identity
+from vault.apply.folders import Folders
 from vault.apply.inherit import Inheritance
 from vault.apply.journal import Journal
 from vault.apply.unpack import Unpacker
@@ -46,6 +47,7 @@ class Parts:
         name: str,
         private: Callable[[], PrivateTexts],
         clock: Callable[[], int],
+        obsidian_settings: bool,
     ) -> None:
         self.folder = folder = bind(places)
         self._large_files = ThreadPoolExecutor(3, "large")  # so that no save waits for one
@@ -61,7 +63,7 @@ class Parts:
         self.withheld = Withheld(places.withheld)
         if not self.withheld.ignore and (format_1_rules := index.fact("ignore")):
             self.withheld.keep_ignore([format_1_rules])
-        self.ignore_file = IgnoreFile(folder, self.withheld)
+        self.ignore_file = IgnoreFile(folder, self.withheld, with_settings=obsidian_settings)
         self.scanner = scanner = Scanner(index, folder, files, states, self.ignore_file)
 
         echoes = EchoGuard()
@@ -93,6 +95,7 @@ class Parts:
             preexisting=self.preexisting,
         )
 
+        self.folders = Folders(history, self.author, folder, files)
         self.journal = Journal(index, folder, files, states, trail)
         self.late_writes = LateWrites(folder, states, self.capture, self.journal)
         self.unpacker = Unpacker(history.objects, history.notes, self.journal, self._large_files)

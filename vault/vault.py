@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from protocol import limits
 from protocol.commits import Commit
+from protocol.obsidian import SETTINGS_FOLDER
 from protocol.paths import normal
 from protocol.signing import Identity
 from protocol.wire import Ask, Part
@@ -118,8 +119,9 @@ class Vault:
         clock: Callable[[], int] = time.time_ns,
         *,
         read_only: bool = False,
+        obsidian_settings: bool = False,
     ) -> None:
-        self._parts = Parts(places, identity, name, private, clock)
+        self._parts = Parts(places, identity, name, private, clock, obsidian_settings)
         self._parts.author.read_only = read_only
         self._history = self._parts.history
         self.root = places.folder
@@ -149,6 +151,8 @@ class Vault:
                     if not hold.blob:
                         parts.states.clear(spelling)
                 parts.preexisting.begin("join")
+            if not parts.scanner.ignore.with_settings:  # what becomes of them now is not seen
+                parts.files.forget([file.note.path for file in parts.files.under(SETTINGS_FOLDER)])
             if not parts.index.fact("has_holds"):
                 parts.index.set_fact("has_holds", True)
                 for spelling, hold in parts.withheld.holds.items():
@@ -197,11 +201,14 @@ class Vault:
         parts.states.advance(now)
         try:
             with parts.folder.opened():
-                self._scan()
+                hints = self._scan()
                 parts.late_writes.step()
                 parts.capture.step()
+                parts.folders.commit_removed(hints)
                 self.announce(announce)
                 parts.applier.step()
+                if parts.applier.due(now) is None:
+                    parts.folders.follow_removals()
                 parts.index.flush()
             if parts.states.have_holds_changed:
                 parts.withheld.keep_holds(parts.states.holds)
@@ -222,7 +229,7 @@ class Vault:
         times = (
             parts.states.next_deadline(),
             parts.ignore_file.steady_at,
-            parts.applier.due(now),
+            parts.applier.due(now) or (now if parts.folders.is_due() else None),
             parts.export.due(now),
         )
         return min((at for at in times if at is not None), default=None)
@@ -238,9 +245,11 @@ class Vault:
             or parts.states.any_ripe(Displaced)
             or (with_open_files and parts.ignore_file.steady_at is not None)
             or parts.applier.due(0) is not None
+            or parts.folders.is_due()
         )
 
-    def _scan(self) -> None:
+    def _scan(self) -> set[str]:
+        """Look at what was hinted at, and return that."""
         parts = self._parts
         if self._needs_recovery:
             parts.states.reload()
@@ -258,8 +267,10 @@ class Vault:
                 self._history.notes.unblock_all()
                 if parts.preexisting.mode and parts.folder.ignores_case:
                     adopt_files(parts.folder, self._history.notes, parts.files)
-            parts.scanner.look([""] if "" in hints else parts.folder.meant_by(hints))
+            spellings = [""] if "" in hints else parts.folder.meant_by(hints)
+            parts.scanner.look(spellings)
             parts.scanner.look_again()
+        return set(spellings)
 
     # Exchanging history with peers
 

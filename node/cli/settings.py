@@ -22,6 +22,7 @@ def add_settings(parser: ArgumentParser) -> None:
     add("--peer", metavar="HOST:PORT", action="append", dest="peers", help="a member to dial")
     add("--mdns", action=BooleanOptionalAction, help="find members by multicast (default)")
     add("--remote-repair", action=BooleanOptionalAction, help="let members repair (default)")
+    add("--obsidian-settings", action=BooleanOptionalAction, help="sync Obsidian's settings too")
     add("--notifications", action=BooleanOptionalAction, help="notify on the desktop (default)")
     parser.add_argument("--seed", metavar="N", type=int, help="for a new workspace's personality")
 

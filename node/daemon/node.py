@@ -13,6 +13,7 @@ from node.config import Config, load_config, save_config
 from node.daemon.feed import Feed
 from node.daemon.mirror import Mirror
 from node.daemon.notices import give_notices
+from node.daemon.obsidian import suggest_when_found
 from node.daemon.parts import Parts
 from node.daemon.steward import Steward
 from node.home import Home
@@ -85,6 +86,7 @@ class Node:
                     become_member()
                 tasks.create_task(self.steward.run(self._observed))
                 tasks.create_task(self.mirror.run())
+                tasks.create_task(suggest_when_found(self.home, self.config))
                 if self.config.notifications:
                     tasks.create_task(give_notices(self.home, self.parts))
                 await self._keep_parts_running()

@@ -125,6 +125,13 @@ def _open_vault(home: Home, config: Config, membership: Membership, steward: Ste
     places = places_of(home, config)
     try:
         identity, name, read_only = membership.identity, membership.name, membership.is_read_only
-        return Vault(places, identity, name, steward.private.texts, read_only=read_only)
+        return Vault(
+            places,
+            identity,
+            name,
+            steward.private.texts,
+            read_only=read_only,
+            obsidian_settings=config.obsidian_settings,
+        )
     except StoreError as error:
         raise LoremeshError(f"{home.store} cannot be opened, and is unchanged: {error}") from None

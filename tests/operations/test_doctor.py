@@ -168,3 +168,11 @@ def test_on_macos_a_member_that_only_terminal_reaches(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as member:
         [fix] = problems(port := member.getsockname()[1])
     assert ("Local Network" in fix, problems(port)) == (True, [])
+
+
+def test_a_git_that_is_only_a_stub(stopped, tmp_path, monkeypatch):
+    save(tmp_path / "git", "#!/bin/sh\necho No developer tools were found >&2; exit 1\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "git does not run" in stopped.run("up", code=3).stderr
+    assert "git does not run" in stopped.run("doctor", code=3).stdout

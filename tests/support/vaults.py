@@ -16,7 +16,7 @@ from vault.vault import Bundles, Terms, Vault
 
 class Replica:
     def __init__(self, root, name, read_only=False, disk=None):
-        self.read_only = read_only
+        self.read_only, self.obsidian_settings = read_only, False
         self.name, self.identity = name, Identity()
         self.home = root / name
         self.home.mkdir()
@@ -35,6 +35,7 @@ class Replica:
             lambda: self.private,
             self.clock,
             read_only=self.read_only,
+            obsidian_settings=self.obsidian_settings,
         )
         self.parts = self.vault._parts  # tests look inside
         self.history = self.parts.history

@@ -1,7 +1,9 @@
 """Finds what a file inherits from the one that it follows on this disk, also through a rename."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 
@@ -32,6 +34,11 @@ def mtime_for(note: Note, old: File | None) -> int:
     return max(note.saved, before + tick)
 
 
+class _Kept(NamedTuple):
+    traits: Traits
+    folder_modes: list[int]
+
+
 class Inheritance:
     """Traits are kept under a note's origin, which names it through its renames."""
 
@@ -41,17 +48,31 @@ class Inheritance:
     def before_replacing(self, old: File, note: Note) -> None:
         """Remember a file's traits if its note is leaving this path, as it may come at another."""
         if (left := self._origins(old.note) - self._origins(note)) and (traits := self._read(old)):
-            for origin in left:
-                self._index.set_fact(f"traits of {origin}", encode(traits))
+            with suppress(OSError):
+                kept = encode(_Kept(traits, self._folder.folder_modes(old.spelling)))
+                for origin in left:
+                    self._index.set_fact(f"traits of {origin}", kept)
 
     def traits_for(self, note: Note, old: File | None) -> Traits | None:
         """Those of the file that the note was last in on this disk, or else of the old file."""
         origins = self._origins(note)
-        if not old or origins.isdisjoint(self._origins(old.note)):
-            for origin in sorted(origins):
-                if kept := self._index.fact(f"traits of {origin}"):
-                    return msgspec.msgpack.decode(kept, type=Traits)
+        is_another_note = not old or origins.isdisjoint(self._origins(old.note))
+        if is_another_note and (kept := self._kept(origins)):
+            return kept.traits
         return self._read(old) if old else None
+
+    def make_folders(self, new: Iterable[File]) -> None:
+        """Make the folders of renamed files, with the modes of those that they came from."""
+        for file in {file.spelling.rpartition("/")[0]: file for file in new}.values():
+            if kept := self._kept(self._origins(file.note)):
+                with suppress(OSError):  # to write the file will fail too, and say why
+                    self._folder.make_folders(file.spelling, kept.folder_modes)
+
+    def _kept(self, origins: set[str]) -> _Kept | None:
+        for origin in sorted(origins):
+            if kept := self._index.fact(f"traits of {origin}"):
+                return msgspec.msgpack.decode(kept, type=_Kept)
+        return None
 
     def _origins(self, note: Note) -> set[str]:
         return {edit.origin for edit in self._versions.get(note.heads) if edit.blob}

@@ -89,9 +89,10 @@ class Applier:
             self.journal.record(swaps)
         if not swaps:
             return
+        new = [swap.file for swap in swaps if not swap.old]
+        self.inheritance.make_folders(new)
         if self.folder.ignores_case:
-            new = [swap.file.spelling for swap in swaps if not swap.old]
-            make_room(self.folder, self.history.notes, new)
+            make_room(self.folder, self.history.notes, [file.spelling for file in new])
         made, failed = [], []
         for swap in swaps:
             if done := self._swap(swap):
@@ -155,9 +156,9 @@ class Applier:
         try:
             status = self.folder.status(spelling)
             if status and stat.S_ISDIR(status.st_mode) and not old:
-                self.folder.prune(spelling)
-                if status := self.folder.status(spelling):
+                if not self.folder.remove_if_empty(spelling):
                     raise IsADirectoryError(errno.EISDIR, "A folder has its name")
+                status = None
         except OSError as error:
             self._cannot_write(spelling, error)
             return None
@@ -240,14 +241,11 @@ class Applier:
 
     def _flush_folders(self, made: list[Swap]) -> None:
         self.folder.listings.forget()
-        changed = {swap.file.spelling.rpartition("/")[0]: swap for swap in made}
-        for folder, swap in changed.items():
-            if not swap.new:
-                self.folder.prune(folder)
+        changed = {swap.file.spelling.rpartition("/")[0] for swap in made}
         # The folders above a new file may be new too.
         new = [swap.file.spelling for swap in made if not swap.old]
         above = {top for spelling in new for top in ("", *folders_of(spelling))}
-        flush_all([self.folder.root / folder for folder in above.union(changed)])
+        flush_all([self.folder.root / folder for folder in above | changed])
 
     def _cannot_write(self, spelling: str, error: OSError) -> None:
         if error.errno in _DISK_TROUBLE:

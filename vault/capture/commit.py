@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from protocol.commits import Change
+from protocol.obsidian import is_setting
 from vault.capture.content import Content
 from vault.capture.decide import Commit, Facts, Unchanged, Wait, decide
 from vault.capture.destructive import Destructive
@@ -137,7 +138,8 @@ class Capture:
             return self.author.move(save.source.note, onto, blob, stamp.size, stamp.modified)
         if not save.base:  # a note that is not on this disk yet is no parent of a file made here
             change = self.author.change(Note(note.path), blob, stamp.size, stamp.modified)
-            return replace(change, joined=self.preexisting.mode_of(note.path) == "join")
+            is_joining = self.preexisting.mode_of(note.path) == "join" or is_setting(note.path)
+            return replace(change, joined=is_joining)
         change = self.author.change(save.base.version, blob, stamp.size, stamp.modified)
         return self.author.stale(change, save.base.lacks) if save.base.lacks else change
 

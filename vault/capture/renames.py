@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from protocol.commits import SECOND
+from protocol.obsidian import is_setting
 from protocol.paths import normal
 from vault.capture.content import Content
 from vault.capture.reader import Read
@@ -65,7 +66,9 @@ class Renames:
                 # Moving a temporary file over a note is a way to save it, unless that moved too.
                 own = read.unread.file
                 is_a_save = own and own.stamp.inode not in inodes
-                if not (is_a_save and is_stand_in(source.spelling, read.spelling)):
+                if _may_move(source.spelling, read.spelling) and not (
+                    is_a_save and is_stand_in(source.spelling, read.spelling)
+                ):
                     sources[read.spelling] = self._up_to_date(source)
         left = {file.spelling for file in sources.values() if not self.is_unhoused(file)}
         return Moves(sources, left, {unread.inode for unread in to_come})
@@ -97,6 +100,7 @@ class Renames:
             and not is_twin
             and self._is_unedited(copy)
             and self._history.notes.get(copy.note.path) == copy.note
+            and _may_move(file.spelling, copy.spelling)
             and not is_backup_name(copy.spelling, file.spelling)
             and not may_share_a_template(file.spelling, copy.spelling, old)
         )
@@ -113,6 +117,11 @@ class Renames:
 
     def _text(self, file: File) -> bytes | None:
         return self._history.text(file.note)
+
+
+def _may_move(source: str, target: str) -> bool:
+    """History has no renames of Obsidian's settings, as a clash could give one any name."""
+    return not is_setting(source) and not is_setting(target)
 
 
 class _Search:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from protocol.errors import LoremeshError
-from protocol.paths import folders_of, normal
+from protocol.paths import folders_of, is_dot_path, is_hidden, normal
 
 IGNORE_FILE = ".loremeshignore"
 _Check = Callable[[str], bool | None]  # ignored, brought back, or not mentioned
@@ -22,14 +22,21 @@ def patterns(text: str) -> list[str]:
 class Ignore:
     """Ignores what any of these texts of the ignore file does."""
 
-    def __init__(self, *texts: str, ignores_case: bool = False) -> None:
+    def __init__(
+        self, *texts: str, ignores_case: bool = False, with_settings: bool = False
+    ) -> None:
         self.texts, self.ignores_case = list(texts), ignores_case
+        self.with_settings = with_settings  # Obsidian's
         self._checks = [_compile(patterns(self._folded(text))) for text in texts or [""]]
 
     def folder(self, path: str) -> bool:
+        if is_dot_path(path) and not self.with_settings:
+            return True
         return any(check and check(f"{self._folded(path)}/") for check in self._checks)
 
     def file(self, path: str) -> bool:
+        if is_dot_path(path) and (is_hidden(path) or not self.with_settings):
+            return True
         return any(self._ignores(check, path) for check in self._checks)
 
     def _ignores(self, check: _Check | None, path: str) -> bool:

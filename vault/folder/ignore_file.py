@@ -4,6 +4,8 @@ Editors and scripts leave the file missing, empty or half written on the way to 
 text that it has had stays in force, until a text that is not empty has stood for a while.
 """
 
+import re
+
 from protocol.errors import LoremeshError
 from vault.folder.ignore import IGNORE_FILE, Ignore, patterns
 from vault.folder.tree import Folder, Stamp
@@ -11,20 +13,26 @@ from vault.folder.withheld import Withheld
 from vault.system.rename import has_writer
 
 _STEADY_SECONDS = 5.0
+_WANTS_SETTINGS = re.compile(r"^!(?:\*\*)?/?\.obsidian\b", re.MULTILINE)
 
 
 class IgnoreFile:
-    def __init__(self, folder: Folder, withheld: Withheld) -> None:
+    def __init__(self, folder: Folder, withheld: Withheld, *, with_settings: bool) -> None:
         self._folder, self._withheld = folder, withheld
         self._path = folder.root / IGNORE_FILE
         self._stamp: Stamp | None = Stamp(0, 0, 0, 0)  # that of no file, so that it is read
         self._text: str | None = None
-        self.rules = Ignore(*withheld.ignore)
+        self.rules = Ignore(*withheld.ignore, with_settings=with_settings)
         self.steady_at: float | None = None  # when its text replaces the earlier ones
 
     @property
     def trouble(self) -> str | None:
-        """What to tell the user, if rules are in force that the file no longer has."""
+        """What to tell the user, if the file does not do what it seems to."""
+        if not self.rules.with_settings and _WANTS_SETTINGS.search(self._text or ""):
+            return (
+                f"A pattern in {IGNORE_FILE} cannot bring back .obsidian/. To sync Obsidian's "
+                "settings, run: loremesh init --obsidian-settings"
+            )
         if self._text is None or self._text.strip() or not any(map(patterns, self.rules.texts)):
             return None
         return (
@@ -58,7 +66,9 @@ class IgnoreFile:
     def _rules(self, texts: list[str]) -> Ignore:
         ignores_case = self._folder.ignores_case
         is_same = (texts, ignores_case) == (self.rules.texts, self.rules.ignores_case)
-        return self.rules if is_same else Ignore(*texts, ignores_case=ignores_case)
+        if is_same:
+            return self.rules
+        return Ignore(*texts, ignores_case=ignores_case, with_settings=self.rules.with_settings)
 
     def _read(self) -> str:
         try:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from vault.folder.emptied import Emptied
 from vault.folder.tree import Stamp
 from vault.history.edits import Note
 from vault.history.notes import Notes
@@ -23,6 +24,7 @@ _decode = msgspec.msgpack.Decoder(File).decode
 class Files:
     def __init__(self, index: Index) -> None:
         self._index, self._notes = index, Notes(index)
+        self.emptied = Emptied(index)
 
     def get(self, path: str) -> File | None:
         data = self._index.value("SELECT data FROM files WHERE path = ?", path)
@@ -50,9 +52,15 @@ class Files:
         self._notes.on_disk([file.note for file in files])
 
     def forget(self, paths: Sequence[str]) -> None:
+        one_a_folder = {
+            file.note.path.rpartition("/")[0]: file for file in map(self.get, paths) if file
+        }
+        for file in one_a_folder.values():
+            self.emptied.add_folders_of(file.note.path, file.spelling)
         self._index.execute_many("DELETE FROM files WHERE path = ?", zip(paths))
         self._notes.not_on_disk(paths)
 
     def forget_all(self) -> None:
         self._index.execute("DELETE FROM files")
+        self.emptied.forget_all()
         self._notes.none_on_disk()

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from protocol import limits
-from protocol.paths import is_dot_path, normal, path_fault
+from protocol.obsidian import SETTINGS_FOLDERS
+from protocol.paths import is_hidden, normal, path_fault
 from vault.folder.databases import IN_USE, database_of, is_in_use
 from vault.folder.holds import ACCIDENTS, REMOVED, UNDONE_BY_RESTORE, unreadable, unsyncable
 from vault.folder.ignore import Ignore
@@ -56,7 +57,7 @@ class Scanner:
         for spelling in hints:
             if not spelling:
                 self._look_inside("", walk=True)
-            elif not is_dot_path(spelling):
+            elif not is_hidden(spelling):
                 is_folder = self._look_at(spelling)
                 if is_folder or self._was_folder(normal(spelling)):
                     self._look_inside(spelling, walk=is_folder)
@@ -78,7 +79,7 @@ class Scanner:
             self._notes.unblock(path)
 
     def _was_folder(self, path: str) -> bool:
-        return not path_fault(path) and self._files.any_under(path)
+        return _may_hold_files(path) and self._files.any_under(path)
 
     def _look_at(self, spelling: str) -> bool:
         """Compare one name with its record. True if it is a folder."""
@@ -138,13 +139,13 @@ class Scanner:
                 elif spelling in gone:  # its folder went and came back
                     self._states.leave(spelling)
         for spelling in trusted:  # those that the walk did not find
-            if not is_dot_path(spelling):  # a late write is held under our own folder
+            if not is_hidden(spelling):  # a late write is held under our own folder
                 self._look_at(spelling)
 
     def _trusted_stamps(self, top: str) -> dict[str, Stamp | None]:
         """Each known file below a folder, with the stamp that would prove it unchanged, if any."""
         stamps: dict[str, Stamp | None] = {}
-        if not top or not path_fault(normal(top)):
+        if not top or _may_hold_files(normal(top)):
             for file in self._files.under(normal(top)):
                 stamps[file.spelling] = file.stamp if file.certain else None
         prefix = f"{top}/" if top else ""
@@ -204,3 +205,7 @@ class Scanner:
     def _lift(self, spelling: str) -> None:
         self._states.lift(spelling)
         self.retry_write(spelling)
+
+
+def _may_hold_files(folder: str) -> bool:
+    return folder in SETTINGS_FOLDERS or not path_fault(folder)

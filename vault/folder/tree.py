@@ -7,14 +7,14 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from protocol import limits
 from protocol.errors import LoremeshError
-from protocol.paths import normal
+from protocol.paths import folders_of, is_hidden, normal
 from vault.folder.casing import Aliases, Listings
 from vault.system.durable import write_file
 
@@ -24,6 +24,10 @@ IN_MEMORY = limits.MERGE_BYTES  # a larger file streams
 _JUNK = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _OPEN_FOLDERS = 64
 _DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
+
+
+def _is_junk(name: str) -> bool:
+    return name.removeprefix("._") in _JUNK  # on exFAT, macOS keeps a file's attributes beside it
 
 
 class Stamp(NamedTuple):
@@ -131,12 +135,12 @@ class Folder:
         return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
 
     def entries(self, spelling: str) -> list[tuple[str, os.stat_result | None]]:
-        """A folder's contents without its dot-paths. No status means that it is unreadable."""
+        """A folder's contents without its hidden paths. No status means that it is unreadable."""
         prefix = f"{spelling}/" if spelling else ""
         found: list[tuple[str, os.stat_result | None]] = []
         with os.scandir(self.parent(prefix)[0]) as listing:
             for entry in listing:
-                if not entry.name.startswith("."):
+                if not is_hidden(prefix + entry.name):
                     known_as = self.aliases.alias(prefix + entry.name)
                     try:
                         found.append((known_as, entry.stat(follow_symlinks=False)))
@@ -163,20 +167,52 @@ class Folder:
             spelling = f"{spelling}/{name}" if spelling else name
         return spelling
 
-    def prune(self, spelling: str) -> None:
-        """Remove a folder, and those above it, if they hold nothing but junk."""
-        with suppress(OSError):
-            while spelling:
-                inside = self.parent(f"{spelling}/")[0]
-                with os.scandir(inside) as listing:
-                    if any(entry.name not in _JUNK for entry in listing):
-                        return
-                for junk in _JUNK.intersection(os.listdir(inside)):
-                    os.unlink(junk, dir_fd=inside)
+    def make_folders(self, spelling: str, modes: Sequence[int]) -> None:
+        """Make the folders that a file lacks. `modes` go with the innermost, and only restrict."""
+        wanted = [*[0o777] * spelling.count("/"), *modes]
+        folders = folders_of(spelling)
+        for folder, mode in zip(folders, wanted[len(wanted) - len(folders) :], strict=True):
+            with suppress(FileExistsError):
+                above, name = self.parent(folder)
+                os.mkdir(name, mode | stat.S_IRWXU, dir_fd=above)
+                self.listings.forget()
+
+    def folder_modes(self, spelling: str) -> list[int]:
+        """The modes of the folders above a file, outermost first."""
+        return [os.fstat(self.parent(f"{top}/")[0]).st_mode & 0o777 for top in folders_of(spelling)]
+
+    def remove_if_empty(self, spelling: str) -> bool:
+        """Remove a folder that holds nothing but junk and empty folders. True if it is gone."""
+        try:
+            if not self.status(spelling):
+                return True
+            if not (inside := self._empty_folders(spelling)):
+                return False
+            for folder in reversed(inside):
+                descriptor = self.parent(f"{folder}/")[0]
+                for junk in filter(_is_junk, os.listdir(descriptor)):
+                    with suppress(FileNotFoundError):
+                        os.unlink(junk, dir_fd=descriptor)
                 self._forget_folders()
-                folder, name = self.parent(spelling)
-                os.rmdir(name, dir_fd=folder)
-                spelling = spelling.rpartition("/")[0]
+                above, name = self.parent(folder)
+                os.rmdir(name, dir_fd=above)
+        except OSError:  # as when a file has just come
+            return False
+        finally:
+            self.listings.forget()
+        return True
+
+    def _empty_folders(self, top: str) -> list[str]:
+        """A folder and those below it, outer ones first, or none if any holds a user's file."""
+        folders = [top]
+        for folder in folders:
+            with os.scandir(self.parent(f"{folder}/")[0]) as listing:
+                for entry in listing:
+                    if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                        folders.append(f"{folder}/{entry.name}")
+                    elif not _is_junk(entry.name):
+                        return []
+        return folders
 
     def rename_folder(self, spelling: str, name: str) -> None:
         self._forget_folders()

@@ -4,7 +4,8 @@ import errno
 from collections.abc import Callable
 from pathlib import Path
 
-from protocol.paths import is_dot_path
+from protocol.obsidian import SETTINGS_FOLDERS
+from protocol.paths import is_hidden
 from vault.folder.ignore import IGNORE_FILE
 from vault.folder.tree import OWN
 from vault.system.watch import FolderWatch
@@ -15,10 +16,10 @@ class Watch(FolderWatch):
 
     def __init__(self, root: Path, hint: Callable[[list[str]], None]) -> None:
         def pass_on(spellings: list[str]) -> None:
-            if wanted := [s for s in spellings if not is_dot_path(s) or s in (IGNORE_FILE, OWN)]:
+            if wanted := [s for s in spellings if not is_hidden(s) or s in (IGNORE_FILE, OWN)]:
                 hint(wanted)
 
-        super().__init__(root, pass_on)
+        super().__init__(root, pass_on, dot_folders=SETTINGS_FOLDERS)
 
     @property
     def trouble(self) -> str | None:

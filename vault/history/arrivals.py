@@ -9,6 +9,7 @@ from itertools import chain, islice
 import msgspec
 
 from protocol.commits import SECOND
+from protocol.obsidian import is_setting
 from vault.history.commits import History
 from vault.history.graph import Indexed
 from vault.history.moments import Moment, find_commit
@@ -62,6 +63,7 @@ def arrivals(history: History, after: Moment, but: str, limit: int) -> Arrivals:
         )
         for edit in edits
         if edit.cause != "upgrade"  # which only restates a note
+        and not is_setting(edit.path)
     ]
     last = history.graph.last_seq()
     left_out = sum(commit.edit_count for commit in commits) - len(edits)

@@ -5,11 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from protocol.commits import Cause, Change, Commit, EditRef
+from protocol.commits import Cause, Change, Commit, EditRef, Record
 from protocol.errors import ReadOnlyError
 from protocol.signing import Identity
+from protocol.versions import RECORD_VERSION
 from vault.history.commits import History
 from vault.history.edits import Note
+
+_FOLDERS_A_COMMIT = 100  # which fit in it, however long their names
 
 
 class Author:
@@ -58,6 +61,14 @@ class Author:
     def vacate(self, source: Note) -> Change:
         """Leave empty the path that `source` moved from."""
         return replace(self.change(source, None), conflicts=(), moved=True)
+
+    def remove_folders(self, paths: Sequence[str]) -> None:
+        """Tell peers that these folders were removed here. Call it in a transaction."""
+        for start in range(0, len(paths), _FOLDERS_A_COMMIT):
+            some = tuple(paths[start : start + _FOLDERS_A_COMMIT])
+            record = Record(RECORD_VERSION, self.clock(), (), self.name, removed_folders=some)
+            summary = f"Remove the folder {some[0]}"
+            self.unannounced += self._history.commit_record(record, summary, self._identity)
 
     def commit(self, groups: Sequence[Sequence[Change]], blobs: Mapping[str, bytes]) -> list[Note]:
         """Call it in a transaction. Returns each change as the base of the next."""

@@ -24,6 +24,7 @@ from vault.history.graph import Graph, Indexed
 from vault.history.heads import Heads, Touched
 from vault.history.merges import Merges
 from vault.history.notes import Notes
+from vault.history.removals import Removals
 from vault.history.versions import Versions
 from vault.store.index import Index
 from vault.store.missing import MissingBytesError, Need
@@ -46,6 +47,7 @@ class History:
         self.versions = Versions(index, self.graph)
         self.ancestry, self.merges = Ancestry(index), Merges(index, objects, self.versions)
         self.heads = Heads(index, self.versions, self.notes, self.merges)
+        self.removals = Removals(index)
         self.trees = Trees(objects.read)
         self.supplied = 0  # how often, in this run, missing blobs have come
 
@@ -108,6 +110,12 @@ class History:
             commits.append(commit)
         self.heads.settle(touched)
         return commits
+
+    def commit_record(self, record: Record, summary: str, identity: Identity) -> list[Commit]:
+        """Commit a record that has no changes."""
+        commits: list[Commit] = []
+        base = self._join(self.graph.tips(), commits)
+        return [*commits, self._write(base, record, summary, identity)[0]]
 
     def accept(
         self,
@@ -198,6 +206,8 @@ class History:
         followed = {ref[0] for c in commit.record.changes for ref in (*c.parents, *c.replaces)}
         if commit.key and not all(has(self.graph.seq_of(other)) for other in followed):
             raise PeerError("an edit builds on one that does not exist in its commit's history")
+        if commit.key:
+            self.removals.add(commit.record, entry.seq, has)
         return entry
 
     def _apply(self, parents: list[Indexed], record: Record, trees: dict[str, bytes]) -> str:

@@ -46,7 +46,7 @@ def log(
     if since is not None:
         earlier = commits_by(history, since)
         seqs = (seq for seq in seqs if seq not in earlier)
-    entries = (entry for entry in map(history.graph.at, seqs) if entry.node)
+    entries = (entry for entry in map(history.graph.at, seqs) if entry.node and entry.edits)
     recent = islice(entries, limit + _LATE_COMMITS)
     newest = heapq.nlargest(limit, recent, key=lambda entry: (entry.time, entry.seq))
     return [describe(history, e, touched[e.seq] if touched else None, paths) for e in newest]

@@ -11,6 +11,7 @@ from vault.merge.threeway import Keys, LastWrite, changed, merge_keys
 from vault.merge.versions import Unmergeable
 
 _DEEPEST = 64
+_IDS = ("id", "ctime")  # Obsidian's bookmarks have only the time at which each was made
 _FIRST_INDENT = re.compile(rb"\n([ \t]*)\S")
 
 
@@ -45,9 +46,11 @@ def _tree(value: Any, depth: int) -> Any:
     if not isinstance(value, list):
         return msgspec.Raw(b"null") if value is None else value  # None is a missing key
     items = [_tree(item, depth + 1) for item in value]
-    with_id = (item for item in items if type(item) is dict and "id" in item)
-    by_id = _ById((dump(item["id"]).decode(), item) for item in with_id)
-    return by_id if len(by_id) == len(items) else items
+    for key in _IDS:
+        with_id = (item for item in items if type(item) is dict and key in item)
+        if len(by_id := _ById((dump(item[key]).decode(), item) for item in with_id)) == len(items):
+            return by_id
+    return items
 
 
 def merge(base: Any, left: Any, right: Any, last_write: LastWrite, keys: Keys = ()) -> Any:

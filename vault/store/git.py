@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,11 +21,16 @@ from vault.store.partial import make_partial, own_git_dir
 from vault.store.process import git_command, signal_git
 from vault.system.durable import write_file
 
-os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # a missing git gets our message, below
-from git import Git, GitCommandNotFound
+# GitPython runs git while it is imported, and raises ImportError if that fails, as Apple's stub
+# does. Given no git at all, it keeps quiet and uses the one on PATH later, when we can say why.
+os.environ.update(GIT_PYTHON_REFRESH="quiet", GIT_PYTHON_GIT_EXECUTABLE=os.devnull)
+from git import Git, GitCommandError, GitCommandNotFound
+
+del os.environ["GIT_PYTHON_GIT_EXECUTABLE"]  # it is not for the programs that we start
 
 MAIN = "refs/heads/main"
 OLDEST_GIT = (2, 34)
+_FLUSHES_REFS = (2, 36)  # an older git ignores core.fsync, so a power cut could empty a ref
 _CHUNK = 256 * limits.KIB
 _PIPELINED = 500  # ids that fit in a pipe's buffer, so writing them all cannot block
 _OBJECTS_ARE_ABSENT = 2  # as fsck's exit status
@@ -71,6 +77,13 @@ class Store:
             version = self._git.version_info
         except GitCommandNotFound:
             raise LoremeshError("Loremesh needs git, and none is on PATH. Install git.") from None
+        except GitCommandError:
+            step = (
+                "Run: xcode-select --install" if sys.platform == "darwin" else "Install git again."
+            )
+            raise LoremeshError(
+                f"Loremesh needs git, and {shutil.which('git')} does not run. {step}"
+            ) from None
         if version < OLDEST_GIT:
             found, needed = (".".join(map(str, v)) for v in (version, OLDEST_GIT))
             raise LoremeshError(f"git {found} is too old. Install git {needed} or newer.")
@@ -224,7 +237,10 @@ class Store:
         return self.run("for-each-ref", "--format=%(objectname)", MAIN).decode().strip() or None
 
     def set_main(self, commit: str) -> None:
-        self.run("update-ref", MAIN, commit)
+        if self._git.version_info < _FLUSHES_REFS:
+            write_file(self.path / MAIN, f"{commit}\n".encode(), 0o666)
+        else:
+            self.run("update-ref", MAIN, commit)
 
     def allow_signers(self, lines: Iterable[str]) -> None:
         write_file(self.path / "allowed_signers", "".join(lines).encode())

@@ -50,6 +50,9 @@ CREATE INDEX IF NOT EXISTS heads_by_path ON heads (live_path);
 CREATE INDEX IF NOT EXISTS heads_by_place ON heads (place_fold) WHERE place_fold IS NOT NULL;
 CREATE TABLE IF NOT EXISTS resolved (version BLOB, conflict BLOB, UNIQUE (version, conflict));
 
+-- history.removals
+CREATE TABLE IF NOT EXISTS removals (path TEXT PRIMARY KEY, seq INTEGER) WITHOUT ROWID;
+
 -- history.merges
 CREATE TABLE IF NOT EXISTS merged (blob TEXT PRIMARY KEY) WITHOUT ROWID;
 
@@ -66,6 +69,9 @@ CREATE INDEX IF NOT EXISTS notes_live ON notes (conflicts) WHERE blob NOT NULL;
 CREATE INDEX IF NOT EXISTS notes_due ON notes (due) WHERE due > 0;
 CREATE INDEX IF NOT EXISTS notes_in_conflict ON notes (conflicts) WHERE conflicts > 0;
 CREATE TABLE IF NOT EXISTS waiting (path TEXT PRIMARY KEY, fault TEXT) WITHOUT ROWID;
+
+-- folder.emptied
+CREATE TABLE IF NOT EXISTS emptied (path TEXT PRIMARY KEY, last_file TEXT) WITHOUT ROWID;
 
 -- folder.records
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, blob TEXT, data BLOB) WITHOUT ROWID;

@@ -1,7 +1,7 @@
 """File events on macOS and elsewhere, through watchdog."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -24,10 +24,10 @@ _Callback = Callable[[list[bytes], list[int], list[int], list[int]], None]
 
 class Observed(events.FileSystemEventHandler):
     def __init__(
-        self, root: str, hint: Callable[[list[str]], None], skipped: Collection[str]
+        self, root: str, hint: Callable[[list[str]], None], wanted: Callable[[str], bool]
     ) -> None:
         """Start watching. `root` must be a real path, as macOS reports those."""
-        self._root, self._hint, self._skipped = root, hint, frozenset(skipped)
+        self._root, self._hint, self._wanted = root, hint, wanted
         self._observer = Observer()
         self._observer.schedule(self, root, recursive=True, event_filter=_KINDS)
         for emitter in self._observer.emitters:
@@ -47,7 +47,7 @@ class Observed(events.FileSystemEventHandler):
         paths = [self._root] if is_lost else filter(None, (event.src_path, event.dest_path))
         depth = self._root.count("/") + 1  # not its length: macOS may spell it in another form
         names = ["/".join(os.fsdecode(path).split("/")[depth:]) for path in paths]
-        self._hint([name for name in names if self._skipped.isdisjoint(name.split("/")[:-1])])
+        self._hint([name for name in names if self._wanted(os.path.dirname(name))])
 
     def _minding_losses(self, callback: _Callback) -> _Callback:
         """Ask for a rescan when FSEvents has dropped events, which watchdog passes over."""

@@ -9,7 +9,7 @@ import os
 import select
 import struct
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 
 from vault.system.libc import checked, libc
@@ -22,15 +22,11 @@ _EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name
 
 
 class Inotify:
-    """Passes events to `hint` as they come, on a thread of its own. Dot-folders are left out."""
+    """Passes events to `hint` as they come, on a thread of its own."""
 
     def __init__(
-        self, root: str, hint: Callable[[list[str]], None], skipped: Collection[str]
+        self, root: str, hint: Callable[[list[str]], None], wanted: Callable[[str], bool]
     ) -> None:
-        def wanted(folder: str) -> bool:
-            name = os.path.basename(folder)
-            return not name.startswith(".") and name not in skipped
-
         self._hint = hint
         self._queue = EventQueue(root, wanted)
         try:

@@ -15,13 +15,19 @@ class FolderWatch:
     """Calls `hint`, on another thread, with the paths that may have changed under `root`.
 
     Paths are relative, and "" stands for the whole folder. Events can be lost, so the caller
-    should also scan now and then. No events come from inside folders with a `skipped` name.
+    should also scan now and then. No events come from inside folders with a `skipped` name,
+    nor from inside dot-folders other than `dot_folders`.
     """
 
     def __init__(
-        self, root: Path, hint: Callable[[list[str]], None], skipped: Collection[str] = ()
+        self,
+        root: Path,
+        hint: Callable[[list[str]], None],
+        skipped: Collection[str] = (),
+        dot_folders: Collection[str] = (),
     ) -> None:
         self._root, self._hint, self._skipped = root, hint, skipped
+        self._dot_folders = dot_folders
         self._events: Events | None = None
         self._watched: tuple[int, int] | None = None  # the folder's device and inode
         self.failure: OSError | None = None  # why the last attempt to watch failed
@@ -37,12 +43,16 @@ class FolderWatch:
             return False
         self.stop()
         try:
-            self._events = Events(str(self._root.resolve()), self._hint, self._skipped)
+            self._events = Events(str(self._root.resolve()), self._hint, self._is_wanted)
         except OSError as error:
             self.failure = error
         else:
             self._watched, self.failure = folder, None
         return True
+
+    def _is_wanted(self, folder: str) -> bool:
+        is_left_out = (name.startswith(".") or name in self._skipped for name in folder.split("/"))
+        return folder in self._dot_folders or not any(is_left_out)
 
     def stop(self) -> None:
         events, self._events = self._events, None

@@ -11,6 +11,7 @@ from argparse import ArgumentParser, Namespace
 from node.cli.output import conclude
 from node.cli.settings import add_settings, chosen_config
 from node.config import load_config, save_config
+from node.daemon.obsidian import take_suggestion
 from node.home import Home
 from node.memory.adopt.adopt import adopt, old_dailies_left
 from node.mesh.trust.tls import load_identity
@@ -63,5 +64,7 @@ def run(home: Home, args: Namespace) -> int:
         ]
     if args.dry_run:
         lines += [UPKEEP]
+    elif not args.json and (suggestion := take_suggestion(home, config)):
+        lines += [suggestion]
     lines += ["Nothing was written." if args.dry_run else next_step]
     return conclude(args.json, result, "\n".join(lines))

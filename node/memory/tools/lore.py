@@ -20,7 +20,7 @@ from node.memory.workspace.refusal import RefusedError
 from node.memory.write.audit import content_hash
 from node.memory.write.rewrite import append, rewrite
 from protocol.formats.text import join_lines, splice, split_lines
-from protocol.paths import path_fault
+from protocol.paths import note_fault
 from protocol.workspace_limits import LISTED_NOTES, TOOL_FILE_BYTES
 from vault.binding import Places
 from vault.folder.ignore import IGNORE_FILE, Ignore
@@ -64,7 +64,7 @@ def _found(call: Call, typed: str) -> str:
     if not typed.strip("./"):
         return ""
     name = link_target(typed).strip()
-    if path_fault(_trimmed(name)):  # an alias may hold what no path can
+    if note_fault(_trimmed(name)):  # an alias may hold what no path can
         return _plain(call, find_by_alias(call.agent.vault, name) or name)
     path = _plain(call, name)
     is_link = name != typed.strip()  # which means the note, even beside a folder of its name
@@ -184,6 +184,6 @@ def _plain(call: Call, path: str) -> str:
     """Refuse a path that cannot be in the vault, and name it in the audit log."""
     path = _trimmed(path)
     call.about(f"@vault/{path}")
-    if fault := path_fault(path):
+    if fault := note_fault(path):
         raise RefusedError("sandbox", f"{path!r} cannot be in the vault: {fault}.")
     return path

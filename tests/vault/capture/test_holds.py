@@ -148,20 +148,19 @@ def test_an_attachment_with_no_room_waits_and_notes_go_on(a, b, monkeypatch):
     assert (len(a.files), b.files, b.held) == (3, a.files, {})
 
 
-@pytest.mark.parametrize("renames", [1, 2])
-def test_an_exchange_in_three_renames_can_be_cut_short(a, b, monkeypatch, renames):
+@pytest.mark.parametrize("after", ["rename", "link", "unlink"])
+def test_an_exchange_in_several_steps_can_be_cut_short(a, b, monkeypatch, after):
     meet(a.save("n.md", "one\n"), b)
-    real, done = os.rename, []
+    real = getattr(os, after)
 
-    def rename(*args, **options):
-        if len(done) == renames:
-            raise KeyboardInterrupt
-        done.append(real(*args, **options))
+    def die_after(*args, **options):
+        real(*args, **options)
+        raise KeyboardInterrupt
 
     b.receive(a.append("n.md", "two\n"))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("vault.system.rename._rename_with", lambda *args: False)
-        patch.setattr(os, "rename", rename)
+        patch.setattr(os, after, die_after)
         b.settle()
     meet(b.restart().wait(5).wait(5), a)
     assert (b.files, b.conflicts) == ({"n.md": "one\ntwo\n"}, [])

@@ -293,13 +293,6 @@ def test_a_quick_exchange_of_real_text_is_no_echo(a, b):
     assert (a.held, b.held, len(a.files["n.md"].splitlines())) == ({}, {}, 30)
 
 
-def test_junk_does_not_keep_a_folder_but_other_ignored_files_do(a, b):
-    meet(a.save("x/n.md", "x\n").save("y/n.md", "y\n").save("keep.md", "k\n"), b)
-    b.save("x/.DS_Store", "junk").save("y/.private", "mine")
-    meet(a.delete("x/n.md", "y/n.md"), b)
-    assert (not (b.folder / "x").exists(), (b.folder / "y/.private").read_text()) == (True, "mine")
-
-
 def test_a_vaults_own_git_and_obsidian_folders_are_untouched(a, b):
     def dot_files():
         found = [*b.folder.glob(".git/**/*"), *b.folder.glob(".obsidian/*")]

@@ -47,7 +47,8 @@ def test_a_name_that_is_not_utf8_does_not_end_it_and_dot_paths_are_quiet(watched
     sees(os.fsdecode(b"caf\xe9/n.md"))
     save(root / ".obsidian/workspace.json", "{}")
     sees("n.md")
-    assert not any(hint.startswith(".") for hint in hints)
+    assert {hint for hint in hints if hint.startswith(".")} <= {".obsidian"}
+    sees(".obsidian/snippets/wide.css")
     assert not watching.keep_running()
 
 
@@ -87,5 +88,5 @@ def test_events_that_macos_dropped_ask_for_a_rescan(tmp_path, monkeypatch, flags
     with patch.dict(sys.modules, _watchdog_fsevents=native):
         observer = import_module("watchdog.observers.fsevents").FSEventsObserver
     monkeypatch.setattr("vault.system.fsevents.Observer", observer)
-    Observed(str(tmp_path), hints.extend, ()).stop()
+    Observed(str(tmp_path), hints.extend, bool).stop()
     assert hints == wanted
