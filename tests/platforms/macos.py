@@ -20,7 +20,7 @@ F_FULLFSYNC, CREATED = 51, "trusted.created"  # the attribute that stands for a 
 # These choose their own calls when they are imported, so they must first see Linux.
 _LIBRARIES = (
     "aiohttp.web asyncio cryptography.x509 git ifaddr uuid urllib.request webbrowser "
-    "watchdog.observers zeroconf.asyncio"
+    "watchdog.observers zeroconf.asyncio zoneinfo"
 )
 _real_fcntl, _real_unlink = fcntl.fcntl, os.unlink
 
