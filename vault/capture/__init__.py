@@ -1,1 +1,1 @@
-"""Turns a changed file into a commit, or holds it. A save goes from here to `history`."""
+"""Turns a changed file into a commit, or holds it. Start at `commit`; `history` is next."""

@@ -1,4 +1,7 @@
-"""Compares the folder with its records, by status alone, and marks files as unread or gone."""
+"""Compares the folder with its records, by status alone, and marks files as unread or gone.
+
+A save goes on from here by its state: `capture.commit` takes each file that is `Unread`.
+"""
 
 import os
 import stat

@@ -1,4 +1,7 @@
-"""Tells the vault which of its paths may have changed. A lost event only delays a save."""
+"""Tells the vault which of its paths may have changed. A lost event only delays a save.
+
+The hints go through `vault.worker` to `Vault.step`, which has `folder.scan` look at them.
+"""
 
 import errno
 from collections.abc import Callable

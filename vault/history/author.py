@@ -1,4 +1,8 @@
-"""Signs this node's changes into history."""
+"""Signs this node's changes into history.
+
+New commits wait in `unannounced`. `Vault.announce` hands them to `node.mesh.sync.replication`,
+which has `exchange.send` bundle them.
+"""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
