@@ -9,12 +9,11 @@ from node.api.note_changes import Comparer, by_note_and_writer
 from node.api.operations import Operation
 from node.api.when import read_moment
 from node.daemon.node import Node
-from protocol.formats.mentions import mention_finder
 from protocol.news import Bookmark, News, NoteChange
 from protocol.workspace_limits import COMPARED_SAVES
 from vault.vault import Arrival, Arrivals, Vault
 
-_NOTES_PER_JOB = 50  # so that saves are not kept waiting behind the comparisons
+_NOTES_PER_JOB = 200  # so that saves are not kept waiting behind the comparisons
 
 
 async def changes(node: Node, since: str = "", after: Bookmark | None = None) -> News:
@@ -22,7 +21,7 @@ async def changes(node: Node, since: str = "", after: Bookmark | None = None) ->
     parts, asked = await node.parts(), time.time()
     roster, bookmark = parts.membership.roster, after or Bookmark()
     moment = read_moment(since) if since else None
-    mentioned = mention_finder({member.id: member.name for member in roster.members.values()})
+    names = {member.id: member.name for member in roster.members.values()}
 
     def list_saves(vault: Vault) -> Arrivals:
         is_known = bookmark.commit and not vault.lacks([bookmark.commit])
@@ -30,7 +29,7 @@ async def changes(node: Node, since: str = "", after: Bookmark | None = None) ->
         return vault.saves(start, but=parts.me, limit=COMPARED_SAVES)
 
     arrived = await parts.worker.call(list_saves)
-    comparer = Comparer(arrived.saves, lambda line: parts.me in mentioned(line))
+    comparer = Comparer(arrived.saves, parts.me, names)
 
     def describe(groups: Sequence[list[Arrival]], vault: Vault) -> list[NoteChange]:
         return [comparer.describe(vault, saves, roster.label(saves[0].node)) for saves in groups]

@@ -1,22 +1,28 @@
 """Sums up another member's saves to one note: what it did, and the lines that it added."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from protocol.errors import LoremeshError
+from protocol.formats.mentions import mention_finder
 from protocol.formats.text import BULLET
 from protocol.news import LESSONS_FOLDER, NoteChange
 from protocol.workspace_limits import (
     CHANGED_LINE_CHARS,
     CHANGED_LINES,
+    CHANGES_CHARS,
     COMPARED_BYTES,
+    COMPARED_SAVES,
     TOOL_FILE_BYTES,
 )
 from vault.vault import Arrival, Content, Unmergeable, Vault
 
 _NOTES = (".md", ".markdown", ".mdx", ".txt", ".org", ".rst")
 _LEAD_CHARS = 100  # kept before a mention that is far into a long line
+_QUOTED_CHARS = 3 * CHANGES_CHARS  # to spare, as `context` shows fewer lines of more notes
+# Whether a blob mentions this node under its name. Each briefing asks again until it is read.
+_known_mentions: dict[tuple[str | None, tuple[str, str]], bool] = {}
 
 
 def by_note_and_writer(saves: Iterable[Arrival]) -> list[list[Arrival]]:
@@ -28,12 +34,17 @@ def by_note_and_writer(saves: Iterable[Arrival]) -> list[list[Arrival]]:
 
 
 class Comparer:
-    """Compares versions for one request, and reads no more than `COMPARED_BYTES` in all."""
+    """Compares versions for one request, and reads no more than `COMPARED_BYTES` in all.
 
-    def __init__(self, saves: Iterable[Arrival], mentions_me: Callable[[str], bool]) -> None:
-        self._mentions_me = mentions_me
+    Once it has more lines than a reply can show, it compares only notes that may hold a mention
+    or a lesson.
+    """
+
+    def __init__(self, saves: Iterable[Arrival], me: str, names: Mapping[str, str]) -> None:
+        self._me, self._mentioned = me, mention_finder(names)
+        self._called = (me, names.get(me, ""))
         self._paths = {save.note: save.saved.path for save in saves if save.saved.blob}
-        self._bytes_left = COMPARED_BYTES
+        self._bytes_left, self._chars_left = COMPARED_BYTES, _QUOTED_CHARS
 
     def describe(self, vault: Vault, saves: Sequence[Arrival], writer: str) -> NoteChange:
         """Sum up one member's saves to one note. Call it on the vault's thread."""
@@ -43,8 +54,24 @@ class Comparer:
         if change.action != "deleted" and path.lower().endswith(_NOTES):
             # Without the bytes of its versions, it is listed without its lines.
             with suppress(LoremeshError, Unmergeable, _NotComparedError):
-                self._add_lines(vault, saves, change)
+                if self._chars_left > 0 or _is_lessons(path) or self._may_mention(vault, saves):
+                    self._add_lines(vault, saves, change)
+        self._chars_left -= len(path) + sum(map(len, change.lines))
         return change
+
+    def _mentions_me(self, text: str) -> bool:
+        return self._me in self._mentioned(text)
+
+    def _may_mention(self, vault: Vault, saves: Sequence[Arrival]) -> bool:
+        """Whether the last version that was saved mentions this node, in a new line or not."""
+        last = next(save.saved for save in reversed(saves) if save.saved.blob)
+        key = (last.blob, self._called)
+        if key not in _known_mentions:
+            if len(_known_mentions) > 2 * COMPARED_SAVES:
+                _known_mentions.clear()
+            lines = self._text(vault, last).splitlines()
+            _known_mentions[key] = any(self._mentions_me(line) for line in lines if "@" in line)
+        return _known_mentions[key]
 
     def _add_lines(self, vault: Vault, saves: Sequence[Arrival], change: NoteChange) -> None:
         known: dict[str | None, Counter[str]] = {None: Counter()}
@@ -67,7 +94,7 @@ class Comparer:
         added = [line for line in present if gained[line] > 0]
         mentions = [line for line in added if self._mentions_me(line)]
         others = [line for line in added if not self._mentions_me(line)]
-        if change.path.lower().startswith(f"{LESSONS_FOLDER}/"):
+        if _is_lessons(change.path):
             change.lessons = sum(1 for line in added if BULLET.match(line) or line[0] == "[")
             others.reverse()  # the newest is last in the note, and must not be the one cut
         change.lines = [self._shortened(line) for line in [*mentions, *others][:CHANGED_LINES]]
@@ -76,11 +103,13 @@ class Comparer:
 
     def _read(self, vault: Vault, version: Content) -> Counter[str]:
         """Count each line of a version, but for the blank ones."""
+        return Counter(filter(None, map(str.rstrip, self._text(vault, version).splitlines())))
+
+    def _text(self, vault: Vault, version: Content) -> str:
         if not version.blob or version.size > min(TOOL_FILE_BYTES, self._bytes_left):
             raise _NotComparedError
         self._bytes_left -= version.size
-        text = vault.read(version.blob).decode("utf-8-sig", "replace")
-        return Counter(filter(None, map(str.rstrip, text.splitlines())))
+        return vault.read(version.blob).decode("utf-8-sig", "replace")
 
     def _shortened(self, line: str) -> str:
         if len(line) <= CHANGED_LINE_CHARS:
@@ -92,6 +121,10 @@ class Comparer:
 
 class _NotComparedError(Exception):
     pass
+
+
+def _is_lessons(path: str) -> bool:
+    return path.lower().startswith(f"{LESSONS_FOLDER}/")
 
 
 def _action(saves: Sequence[Arrival]) -> str:

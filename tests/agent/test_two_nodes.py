@@ -108,13 +108,13 @@ def test_saves_are_summed_up_for_each_note(caught_up):
 
 def test_no_mention_is_lost_when_there_are_too_many_for_one_reply(caught_up):
     (desk, _), (_, at_pi) = caught_up
-    for number in range(60):
+    for number in range(120):
         save(desk.vault / f"job{number}.md", f"{'before ' * 90}@pi do job {number} {'z' * 300}\n")
     desk.sync()
-    replies = [at_pi.text("lore_changes") for _ in range(4)]
+    replies = [at_pi.text("lore_changes") for _ in range(6)]
     assert max(map(len, replies)) <= 12_000
     assert "Call this again" in replies[0]
-    assert sorted(map(int, re.findall(r"do job (\d+)", "".join(replies)))) == list(range(60))
+    assert sorted(map(int, re.findall(r"do job (\d+)", "".join(replies)))) == list(range(120))
 
 
 def test_a_task_for_another_member_says_that_it_does_not_sync(mesh):

@@ -45,7 +45,7 @@ def lore_read(
         return _listing(place, path)
     data = read_plain(place, TOOL_FILE_BYTES)
     if data is None:
-        raise RefusedError("missing", f"The vault has no {path}. Try search.")
+        raise RefusedError("missing", f"The vault has no note {path!r}. Try search.")
     _keep_from_groups(call, path, data)
     if b"\0" in data:
         raise RefusedError("content", f"{path} is not a text file.")
