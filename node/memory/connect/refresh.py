@@ -42,6 +42,7 @@ def _refresh(home: Home, config: Config, agent: str) -> None:
     is_outdated = any(addition not in wanted for addition in earlier)
     if is_outdated or not all(plan.is_present(a) for a in wanted if a not in earlier):
         plan.apply(home, agent, wanted, dry_run=False)
+        log.warning("The settings of %s were brought up to date. Restart it.", agent)
 
 
 def _location(server: Addition, additions: list[Addition]) -> Location:

@@ -19,6 +19,7 @@ from node.memory.workspace.reading import inside, read_plain
 from node.memory.workspace.refusal import RefusedError
 from node.memory.write.audit import content_hash
 from node.memory.write.rewrite import append, rewrite
+from protocol.commits import object_id
 from protocol.formats.text import join_lines, splice, split_lines
 from protocol.paths import note_fault
 from protocol.workspace_limits import LISTED_NOTES, TOOL_FILE_BYTES
@@ -162,6 +163,8 @@ def stays_here(call: Call, path: str, data: bytes) -> bool:
     """Whether a note is kept from the other members, as a copy of MEMORY.md would be."""
     if _is_ignored(call, path) or path in _withheld(call).holds:
         return True
+    if Catalog(call.home.index).blob(path) == object_id("blob", data):
+        return False  # history has it, so there is no need to read the private files
     return bool(why_held(call, path, data, data))  # the node may not have seen it yet
 
 
