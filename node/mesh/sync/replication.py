@@ -19,6 +19,7 @@ from protocol import limits, wire
 from protocol.commits import Commit
 from protocol.errors import LoremeshError
 from protocol.relay import relay_targets
+from vault.exchange.vouching import Vouching
 from vault.vault import Bundle, Bundles, IncompleteError, Indexed, Logged, Plan, StoreError, Vault
 from vault.worker import Worker
 
@@ -127,7 +128,8 @@ class Replication:
             self._missed(peer)
         else:
             peer.backlog += size
-            taking = self._start_taking(Bundle(push.commits, push.blobs))
+            vouching = self._vouching(peer, is_push=True)
+            taking = self._start_taking(Bundle(push.commits, push.blobs), vouching)
             self._tasks.create_task(self._take_push(peer, push, size, taking))
 
     async def answer(
@@ -227,13 +229,21 @@ class Replication:
             finally:
                 peer.backlog -= size
 
-    def _start_taking(self, bundle: Bundle) -> Future[_Taken]:
+    def _vouching(self, peer: Peer, *, is_push: bool) -> Vouching | None:
+        is_writer = self._membership.roster.is_writer
+        return None if is_writer(peer.link.node) else Vouching(is_writer, is_push=is_push)
+
+    def _start_taking(self, bundle: Bundle, vouching: Vouching | None) -> Future[_Taken]:
         """Queue arrived commits on the vault's thread at once, so that they keep their order."""
 
         def is_known(node: str) -> bool:
             return self._membership.roster.may_write(node)
 
-        return self._worker.post(lambda v: (v.take_bundle(bundle, is_known), v.wants_blobs()))
+        def take(vault: Vault) -> _Taken:
+            sifted = vouching.sift(bundle) if vouching else bundle
+            return vault.take_bundle(sifted, is_known), vault.wants_blobs()
+
+        return self._worker.post(take)
 
     async def _taken(self, peer: Peer, taking: Future[_Taken]) -> list[Indexed]:
         entries, wants_blobs = await asyncio.wrap_future(taking)
@@ -317,11 +327,11 @@ class Replication:
                 push = await peer.link.ask(wire.Want(landmarks), wire.Push)
             return bundles.whole(Bundle(push.commits, push.blobs, push.has_more))
 
-        bundles, moved = Bundles(), False
+        bundles, vouching, moved = Bundles(), self._vouching(peer, is_push=False), False
         bundle: Bundle | None = await ask(await self._worker.call(Vault.landmarks))
         try:
             while bundle:
-                taking = self._start_taking(bundle)
+                taking = self._start_taking(bundle, vouching)
                 try:  # the peer makes the next while this one is checked
                     bundle = await ask(None) if bundle.has_more else None
                 finally:

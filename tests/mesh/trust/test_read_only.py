@@ -83,7 +83,7 @@ async def it_cannot_edit(desk, pi, web):
     await web.write("a.md", "pushed\n")
     for node in (desk, pi):  # each is pushed the commit, and then fetches it
         peer = node.parts.replication.peers[web.id]
-        assert "may not write" in await until(lambda peer=peer: peer.trouble)
+        assert "it is read-only" in await until(lambda peer=peer: peer.trouble)
         assert await node.parts.worker.call(lambda vault: vault.tips()) == before
     await desk.write("b.md", "the rest go on\n")
     await pi.receives("b.md", "the rest go on\n")
@@ -122,3 +122,24 @@ async def it_cannot_repair_or_spread_its_spec(desk, pi, web):
     await declare(pi, "1.1.0")
     await until(lambda: desk.parts.health.spec_version != (1, 0, 0))
     assert desk.parts.health.spec_version == pi.parts.health.spec_version == (1, 1, 0)
+
+
+async def test_a_removed_key_does_not_let_it_write_and_its_past_edits_still_pass(mesh, cluster):
+    desk, pi, web = mesh
+    await pi.write("b.md", "before its removal\n")
+    await desk.receives("b.md", "before its removal\n")
+    await desk.call("remove", member="pi")
+    await desk.write("c.md", "after\n")
+    await web.receives("c.md", "after\n")
+    author = web.parts.worker.vault._parts.author
+    author.read_only, author._identity = False, tls.load_identity(pi.home)
+    await web.write("a.md", "signed with the old key\n")
+    assert "it is read-only" in await until(lambda: desk.parts.replication.peers[web.id].trouble)
+
+    new = await cluster.node("new")
+    desk.parts.worker.vault.tips = list  # so that only web has history to offer
+    await new.join(desk)
+    await new.receives("b.md", "before its removal\n")
+    await new.receives("c.md", "after\n")
+    assert tree(new.vault) == tree(desk.vault)
+    assert tree(desk.vault)["a.md"] == b"from desk\n"
