@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from protocol.commits import object_id, write_snapshot
+from protocol.commits import write_snapshot
 from protocol.errors import LoremeshError
 from tests.support.mirrors import every_object, files, git, push
 from tests.support.vaults import Replica, meet
@@ -100,7 +100,8 @@ def test_a_branch_of_the_stores_own_commits_goes_on_unforced(desk, pi, remote, h
         tips = [tip.id for tip in desk.vault.tips()]
         raw = write_snapshot(desk.vault.tree(), [main, *tips], 10**12)
         main = git(store, "hash-object", "-t", "commit", "-w", "--stdin", given=raw)
-    git(store, "push", remote, f"{main}:refs/heads/trunk")
+    git(store, "pack-objects", "--revs", remote / "objects/pack/pack", given=f"{main}\n".encode())
+    git(remote, "update-ref", "HEAD", main)
     assert push(desk.save("later.md", "later\n"), remote) == ("trunk", False, ())
     assert (files(remote), git(remote, "rev-parse", "HEAD~")) == (desk.files, main)
 
@@ -123,15 +124,16 @@ def test_a_node_that_is_behind_or_apart_never_rolls_back(desk, pi, remote, tmp_p
     assert push(pi, remote) == ("trunk", True, ())
 
 
-def test_a_version_whose_bytes_are_not_here_is_passed_over(desk, remote, monkeypatch):
-    for text in ("pruned\n", "kept\n", "on its way\n"):
-        desk.save("a.md", text)
-    absent = {object_id("blob", b"pruned\n"), object_id("blob", b"on its way\n")}
-    monkeypatch.setattr(type(desk.vault), "absent", lambda vault, blobs: absent & set(blobs))
-    assert left_out(push(desk, remote)) == {"a.md": "absent"}
-    assert (files(remote), "pruned" in every_object(remote)) == ({"a.md": "kept\n"}, False)
-    absent.clear()
-    assert left_out(push(desk, remote)) == {}
+def test_a_version_whose_bytes_are_not_here_is_passed_over(desk, remote, tmp_path):
+    for letter in "12":
+        desk.save("photo.png", letter * 1_500_000)
+    with closing(Replica(tmp_path, "joiner")) as joiner:
+        joiner.join(desk)
+        before = joiner.files
+        joiner.receive_commits(desk.save("photo.png", "3" * 1_500_000))
+        assert left_out(push(joiner, remote)) == {"photo.png": "absent"}
+        assert (files(remote), "1" * 100 in every_object(remote)) == (before, False)
+        assert left_out(push(joiner.pull(desk), remote)) == {}
     assert files(remote) == desk.files
 
 

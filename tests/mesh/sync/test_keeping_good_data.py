@@ -128,7 +128,7 @@ async def test_a_damaged_store_waits_for_a_member_with_a_sound_one(cluster):
     await nas.start()
     await nas.write("b.md", "more\n")
     await desk.receives("b.md", "more\n")
-    assert len((await desk.call("log", path="a.md"))["commits"]) == len(set_aside(desk)) == 1
+    assert len((await desk.call("log", path="a.md")).commits) == len(set_aside(desk)) == 1
 
 
 @pytest.mark.parametrize("obstacle", ["folder", "link"])
