@@ -36,6 +36,8 @@ def _round(cluster: Loremesh, number: int) -> Figures:
         cluster.deliver(written(edits))
         line = words.format(note=min(edits), before=before, last=_last_commit(node))
         times[label] = _timed(node, *line.split())
+        node.sync()
+        cluster.notes |= {path: (node.vault / path).read_bytes() for path in edits}
     return times | _join(cluster, f"new{number}")
 
 
