@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from contextlib import closing
 
 import msgspec
@@ -11,7 +11,7 @@ import msgspec
 from protocol import limits
 from protocol.commits import SECOND, object_header, object_id
 from vault.folder.tree import IN_MEMORY, Stamp
-from vault.guards.privacy import Screened, screen
+from vault.guards.privacy import Screened, past_common_start, screen
 from vault.store.git import Store
 from vault.store.large import Writer
 
@@ -36,8 +36,17 @@ def is_certain(stamp: Stamp) -> bool:
     return not 0 <= time.time_ns() - stamp.changed + SECOND // 100 < tick + SECOND // 100
 
 
-def read_content(descriptor: int, stamp: Stamp, private_lines: Set[int]) -> Content:
-    """Read a file. A large one is screened on the way, as its bytes are not kept."""
+def read_content(
+    descriptor: int,
+    stamp: Stamp,
+    private_lines: Set[int],
+    read_shared: Callable[[int, int], bytes] | None = None,
+) -> Content:
+    """Read a file. A large one is screened on the way, as its bytes are not kept.
+
+    `read_shared` gives a range of its last committed version. What it starts with of that version
+    is never a reason to hold it, so a log is screened only where it grew.
+    """
     certain = is_certain(stamp)
     if stamp.size <= IN_MEMORY:
         data = b"".join(_chunks(descriptor, stamp))
@@ -51,7 +60,11 @@ def read_content(descriptor: int, stamp: Stamp, private_lines: Set[int]) -> Cont
             if is_text:
                 yield chunk
 
-    screened = screen(text(), private_lines)
+    screened = screen(
+        past_common_start(text(), read_shared) if read_shared else text(), private_lines
+    )
+    if read_shared and any(screened):  # to name a line, and to weigh a copy, takes the whole text
+        return read_content(descriptor, stamp, private_lines)
     return Content(stamp, certain, digest.hexdigest(), None, screened)
 
 

@@ -138,8 +138,11 @@ class Reader:
         if len(self._states.in_phase(Reading)) >= _LARGE_AT_ONCE:
             self._states.enter(spelling, Queued(unread), after=None)
             return
+        large, blob = self._store.large, unread.file.note.blob if unread.file else None
+        layout = large.layout(blob) if blob else None
+        read_shared = partial(large.read, layout) if layout else None
         lines, own = self._private().lines, os.dup(descriptor)
-        work = partial(read_content, own, stamp, lines)
+        work = partial(read_content, own, stamp, lines, read_shared)
         self._start(spelling, unread, own, work, is_storing=False)
 
     def _start(

@@ -1,6 +1,6 @@
 """Decides whether a file may leave this machine. Capture and the agent's tools both ask here."""
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple
 
 from protocol.limits import KIB
@@ -37,6 +37,19 @@ def screen(chunks: Iterable[bytes], private_lines: Set[int]) -> Screened:
         if private_lines:
             found.private_lines.update(filter(private_lines.__contains__, fingerprints(text)))
     return found
+
+
+def past_common_start(
+    chunks: Iterator[bytes], read_shared: Callable[[int, int], bytes]
+) -> Iterator[bytes]:
+    """A text from a little before it first differs from one that the mesh has."""
+    before, offset = b"", 0
+    for chunk in chunks:
+        if chunk != (shared := read_shared(offset, len(chunk))):
+            same = len(shared) if chunk.startswith(shared) else 0
+            yield (before + chunk[:same])[-_OVERLAP:] + chunk[same:]
+            yield from chunks
+        before, offset = chunk, offset + len(chunk)
 
 
 def why_private(

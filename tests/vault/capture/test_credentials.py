@@ -74,6 +74,20 @@ def test_a_large_file_has_its_line_too_and_is_held_once(a):
     assert a.settle().append("export.log", "more\n").held == {}
 
 
+@pytest.mark.parametrize("shared", [10 * 2**18, 10 * 2**18 + 7, 10 * 2**18 - 7])
+def test_a_credential_that_an_append_completes_is_held_with_its_line(a, shared):
+    start = ("a line\n" * 370_000).ljust(shared - 13) + f" ghp_{R[:8]}"
+    assert a.save("agent.log", start).held == {}
+    a.append("agent.log", f"{R[8:36]}\n" + "more\n" * 100_000)
+    assert "a GitHub token on line 370001." in a.vault.holds()["agent.log"].reason
+
+
+def test_a_credential_written_into_the_middle_of_a_large_file_is_held(a):
+    half = "a line\n" * 200_000
+    a.save("agent.log", half + half).save("agent.log", f"{half}ghp_{R[:36]}\n{half[41:]}")
+    assert "a GitHub token on line 200001." in a.vault.holds()["agent.log"].reason
+
+
 @pytest.mark.parametrize(
     "text",
     [
