@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from protocol.errors import LoremeshError
@@ -37,6 +36,7 @@ from vault.history.export import Export
 from vault.store.git import Store
 from vault.store.index import Index, is_corruption, remove_index
 from vault.store.staging import Objects
+from vault.system.threads import Threads
 
 
 class Parts:
@@ -50,7 +50,7 @@ class Parts:
         obsidian_settings: bool,
     ) -> None:
         self.folder = folder = bind(places)
-        self._large_files = ThreadPoolExecutor(3, "large")  # so that no save waits for one
+        self.large_files = Threads(3, "large")  # so that no save waits for one
 
         self.store = store = Store(places.store)
         self.index = index = _open_index(places.index, store)
@@ -68,7 +68,7 @@ class Parts:
 
         echoes = EchoGuard()
         self.preexisting = Preexisting(history)
-        self.reader = Reader(folder, states, scanner, store, self._large_files, private)
+        self.reader = Reader(folder, states, scanner, store, self.large_files, private)
         self.destructive = Destructive(index, folder, files, states, scanner, self.author)
         trail, renames = Trail(index, clock), Renames(history, folder, files, states)
         examiner = Examiner(
@@ -98,7 +98,7 @@ class Parts:
         self.folders = Folders(history, self.author, folder, files)
         self.journal = Journal(index, folder, files, states, trail)
         self.late_writes = LateWrites(folder, states, self.capture, self.journal)
-        self.unpacker = Unpacker(history.objects, history.notes, self.journal, self._large_files)
+        self.unpacker = Unpacker(history.objects, history.notes, self.journal, self.large_files)
         self.applier = Applier(
             history=history,
             folder=folder,
@@ -112,7 +112,7 @@ class Parts:
         )
 
     def close(self) -> None:
-        self._large_files.shutdown(cancel_futures=True)
+        self.large_files.shutdown(cancel_futures=True)
         self.export.close()
         self.store.close()
         self.index.close()

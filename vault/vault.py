@@ -181,6 +181,10 @@ class Vault:
         """Have the next step look at these, as they may have changed; "" is the whole vault."""
         self._hints.update(dict.fromkeys(spellings))
 
+    def wake_with(self, wake: Callable[[], None]) -> None:
+        """Have `wake` called, on another thread, when a large file is ready for the next step."""
+        self._parts.large_files.when_done = wake
+
     def look_everywhere(self) -> None:
         """Have the next steps look at the whole vault, and at each displaced file."""
         self.hint([""])

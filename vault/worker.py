@@ -56,6 +56,7 @@ class Worker:
         self.damage.set_running_or_notify_cancel()  # so that no waiter can cancel it
         self.watch = Watch(vault.root, self._hint)
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()  # None only wakes the thread
+        vault.wake_with(lambda: self._jobs.put(None))
         self._hints: deque[list[str]] = deque()
         self._idle_waiters: dict[Future[None], bool] = {}  # and if it waits for open files
         self._stopping = False

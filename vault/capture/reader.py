@@ -168,7 +168,7 @@ class Reader:
 
     def _finished_large(self) -> list[Read]:
         found = []
-        for spelling, reading in self._states.ripe(Reading):
+        for spelling, reading in list(self._states.in_phase(Reading).items()):
             if not reading.work.done():
                 self._states.enter(spelling, reading, _POLL_SECONDS)
                 continue
