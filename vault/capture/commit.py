@@ -21,6 +21,7 @@ from vault.capture.renames import Renames
 from vault.folder.holds import Hold
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Slowed, States, Unread, Unsure
+from vault.folder.tree import IN_MEMORY
 from vault.guards.accidents import ECHO_PAUSE_SECONDS
 from vault.history.author import Author
 from vault.history.commits import History
@@ -59,7 +60,7 @@ class Capture:
             return
         batch, moves = _Batch(), self.renames.find(reads)
         self.examiner.privacy.start_batch()
-        with self.history.index.transaction():
+        with self.history.objects.at_hand(_replaced(reads)), self.history.index.transaction():
             for read in reads:
                 save, facts = self.examiner.examine(read, moves, batch.saves)
                 self._act(facts, read, save, batch)
@@ -148,6 +149,17 @@ class Capture:
         for file in files:
             if not file.certain:
                 self.states.enter(file.spelling, Unsure(), _RECHECK_SECONDS)
+
+
+def _replaced(reads: list[Read]) -> set[str]:
+    """The blobs that these files are compared with, as far as they fit in memory together."""
+    blobs, room = set(), IN_MEMORY
+    for read in reads:
+        old = read.unread.file.note if read.unread.file else None
+        if old and old.blob and old.blob != read.content.blob and old.size <= room:
+            blobs.add(old.blob)
+            room -= old.size
+    return blobs
 
 
 def _file(save: Save, version: Note) -> File:

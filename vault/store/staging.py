@@ -5,7 +5,7 @@ one flush and no process. Moments later they move into the store as a pack. A la
 straight to the store.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, closing, contextmanager
 
 from protocol import limits
@@ -24,10 +24,11 @@ class Objects:
         self.staged: Staged = {row[0]: (row[1], row[2]) for row in rows}
         self.staged_bytes = sum(len(data) for _, data in self.staged.values())
         self.blobs_staged = 0  # in this run, so that an export sees those that came alone
+        self._at_hand: dict[str, bytes] = {}
 
     def absent(self, blobs: Iterable[str]) -> set[str]:
         """Those of history's blobs that cannot be read here: not fetched, or dropped."""
-        if not (unstaged := [blob for blob in blobs if blob not in self.staged]):
+        if not (unstaged := [b for b in blobs if b not in self.staged and b not in self._at_hand]):
             return set()
         return {blob for blob in self.missing.among(unstaged) if not self.store.large.has(blob)}
 
@@ -36,7 +37,16 @@ class Objects:
             raise MissingBytesError(absent)
 
     def read(self, object_id: str) -> bytes:
-        return self.read_many([object_id])[object_id]
+        return self._at_hand.get(object_id) or self.read_many([object_id])[object_id]
+
+    @contextmanager
+    def at_hand(self, blobs: Set[str]) -> Iterator[None]:
+        """Ask git for these blobs at once, and only once, however often the block reads them."""
+        self._at_hand = self.read_many(list(blobs - self.absent(blobs)))
+        try:
+            yield
+        finally:
+            self._at_hand = {}
 
     def read_many(self, ids: Sequence[str]) -> dict[str, bytes]:
         """Objects that fit in memory. MissingBytesError if a blob is absent."""
