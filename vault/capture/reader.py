@@ -22,8 +22,9 @@ from vault.guards.copies import PrivateTexts
 from vault.store.git import Store
 from vault.system.rename import has_writer
 
-# A burst goes in pieces that peers take while we read on; a whole vault goes in packs.
-_BURST_BYTES, _PACK_BYTES = 512 * limits.KIB, 8 * limits.MIB
+# A burst goes in pieces that peers take while we read on; a whole vault in pieces that
+# still fit in one message with their commit, so that no note has to be asked for by id.
+_BURST_BYTES, _BULK_BYTES = 512 * limits.KIB, limits.BUNDLE_BYTES * 3 // 4
 _RETRY_SECONDS, _POLL_SECONDS = 0.05, 0.01
 _SAVE_SECONDS = 1  # a file that is open for longer is not just being saved
 _OPEN_WRITER_SECONDS = 10  # some writers never close their file
@@ -67,7 +68,7 @@ class Reader:
         found, size = self._finished_large(), 0
         self._start_queued()
         is_burst = len(self._states.in_phase(Unread)) <= limits.COMMIT_CHANGES
-        most = _BURST_BYTES if is_burst else _PACK_BYTES
+        most = _BURST_BYTES if is_burst else _BULK_BYTES
         for spelling, unread in self._states.ripe(Unread):
             if size > most or len(found) >= limits.COMMIT_CHANGES:
                 break
