@@ -16,7 +16,7 @@ from bench.watcher import Arrivals
 from tests.support.network import Lan
 from tests.support.nodes import NodeProcess, start_mesh
 
-_CALM_SECONDS, _CALM_SHARE, _CALM_TRIES = 1.2, 0.04, 12
+_CALM_SECONDS, _CALM_SHARE = 1.2, 0.04
 
 
 class Cluster(ABC):
@@ -110,9 +110,9 @@ class Cluster(ABC):
     def cpu_seconds(self) -> float:
         return sum(map(usage.cpu_seconds, self.pids))
 
-    def calm(self) -> bool:
+    def calm(self, tries: int = 12) -> bool:
         """Wait until background work has ended. False if it does not end."""
-        for _ in range(_CALM_TRIES):
+        for _ in range(tries):
             before = self.cpu_seconds()
             time.sleep(_CALM_SECONDS)
             if self.cpu_seconds() - before < _CALM_SHARE * _CALM_SECONDS * len(self.pids):

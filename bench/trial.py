@@ -76,7 +76,7 @@ class Trial:
         """Tuned Syncthing tends to spin after bulk work, until it is restarted."""
         pair = self.pair()
         os.sync()
-        if self._is_fresh or not pair.calm():
+        if self._is_fresh or not pair.calm(tries=4):
             pair.restart()
         self._is_fresh = False
         return pair
