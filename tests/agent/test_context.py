@@ -113,6 +113,11 @@ def test_a_memory_file_that_cannot_be_used_is_named(tool, cli, workspace, tmp_pa
     assert "MEMORY.md" in warning
 
 
+def test_a_stray_nul_does_not_cost_a_whole_file(tool, workspace):
+    (workspace / "MEMORY.md").write_bytes(b"- one\0\n- two\n")
+    assert "- two" in tool("context")["prompt"]
+
+
 def test_a_long_memory_keeps_the_newest_of_each_section(tool, workspace):
     file = workspace / "MEMORY.md"
     facts = "".join(f"- Project {n} keeps its notes in folder {n * 7}\n" for n in range(1500))

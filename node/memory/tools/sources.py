@@ -1,5 +1,7 @@
 """Reads the memory files that `context` and the briefing are made of."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+
 from node.memory.tools.call import Call, decoded
 from node.memory.tools.markdown import one_line
 from node.memory.tools.tasks import OPEN, by_urgency, summary
@@ -23,8 +25,8 @@ def data_of(call: Call, name: str) -> bytes:
         return _left_out(call, str(error))
     except OSError as error:
         return _left_out(call, f"{name} cannot be read: {error.strerror}.")
-    if b"\0" in data:
-        return _left_out(call, f"{name} is not UTF-8 text. Save it as UTF-8.")
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return _left_out(call, f"{name} is UTF-16. Save it as UTF-8.")
     if not data and (spelling := other_spelling(call.agent.workspace, name)):
         return _left_out(call, f"{spelling} should be named {name}.")
     return data
