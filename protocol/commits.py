@@ -19,7 +19,7 @@ Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 EditRef = tuple[ObjectId, str]  # a commit, and a path that it changed
 ConflictKind = Literal["overlap", "both-created", "edit-delete", "path", "join", "stale-save"]
 SpanKind = Literal["keep", "edit", "rewrite", "new"]
-Cause = Literal["save", "restore", "resolve", "upgrade"]
+Cause = Literal["save", "restore", "resolve", "upgrade", "erase"]
 Index = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 SECOND = 10**9
 
@@ -69,6 +69,14 @@ class Derived(msgspec.Struct, frozen=True, array_like=True):
     operations: Operations
 
 
+class Erased(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A blob that every member drops, and where it holds the erased text, if that is a text."""
+
+    blob: ObjectId
+    start: Index = 0
+    length: Index = 0
+
+
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     version: int = msgspec.field(name="wire")
     time: Nanoseconds
@@ -76,6 +84,8 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     name: Annotated[str, msgspec.Meta(max_length=limits.NODE_NAME_CHARS)] = ""
     derived: tuple[Derived, ...] = ()
     removed_folders: Annotated[tuple[str, ...], msgspec.Meta(max_length=limits.COMMIT_CHANGES)] = ()
+    erased: Annotated[tuple[Erased, ...], msgspec.Meta(max_length=limits.ERASED_BLOBS)] = ()
+    erased_path: str | None = None  # if they are the past versions of this note or folder
 
 
 class Commit(msgspec.Struct, frozen=True):

@@ -15,6 +15,9 @@ PATH_DEPTH = 64  # folders above a file
 COMMIT_BYTES = 8 * MIB  # one commit object
 OBJECT_BYTES = 64 * MIB  # one folder's listing in git, which is about a million files
 COMMIT_CHANGES = 2000  # paths changed by one commit
+SHORTEST_ERASED_BYTES = 6  # the shortest text that can be erased
+ERASED_BYTES = 4 * KIB  # the longest text that can be erased; give a part of a longer one
+ERASED_BLOBS = 20_000  # versions that one commit erases; more take several
 CONFLICT_VERSIONS = 100  # versions listed for one conflict; older ones stay in the log
 
 # Peers.

@@ -66,6 +66,8 @@ class Pulse(Message, frozen=True):
     unwritten: int = 0  # files that its disk refuses; counted only for a request that waits
     awaited: int = 0  # blobs that its current files lack; counted likewise
     stock: int = 0  # changes when it gains blobs that it lacked
+    erasures: Commits = []  # its last ones
+    erased_on: Annotated[frozenset[NodeId], _MANY] = frozenset()  # who has carried those out
 
 
 class Push(Message, frozen=True):
@@ -93,6 +95,7 @@ class Want(Message, frozen=True):
     """Asks for commits."""
 
     landmarks: Commits | None  # None goes on from the last answer
+    erasures: Commits = []  # the asker's last ones
 
 
 class Ask(msgspec.Struct, frozen=True, array_like=True):
@@ -105,6 +108,7 @@ class Fetch(Message, frozen=True):
     """Asks for one round of blobs' bytes."""
 
     asks: Annotated[list[Ask], msgspec.Meta(max_length=limits.ASKED_BLOBS)]
+    erasures: Commits = []  # the asker's last ones
 
 
 class PulseRequest(Message, frozen=True, tag="settle"):

@@ -25,9 +25,10 @@ from vault.folder.holds import HoldTable
 from vault.folder.ignore_file import IgnoreFile
 from vault.folder.records import Files
 from vault.folder.scan import Scanner
-from vault.folder.states import States
+from vault.folder.states import Displaced, States
 from vault.folder.trail import Trail
 from vault.folder.withheld import Withheld
+from vault.forget.eraser import Eraser, Scrub
 from vault.guards.accidents import EchoGuard
 from vault.guards.copies import PrivateTexts
 from vault.history.author import Author
@@ -48,6 +49,7 @@ class Parts:
         private: Callable[[], PrivateTexts],
         clock: Callable[[], int],
         obsidian_settings: bool,
+        scrub: Scrub,
     ) -> None:
         self.folder = folder = bind(places)
         self.large_files = Threads(3, "large")  # so that no save waits for one
@@ -110,6 +112,19 @@ class Parts:
             echoes=echoes,
             inheritance=Inheritance(history, folder),
         )
+        self.eraser = Eraser(
+            history=history,
+            author=self.author,
+            export=self.export,
+            me=identity.id,
+            scrub=scrub,
+            is_in_folder=self._has_erased_files,
+        )
+
+    def _has_erased_files(self) -> bool:
+        """Whether a note is still to be written, or an erased version that it displaced is kept."""
+        displaced = (each.file.note.blob for each in self.states.in_phase(Displaced).values())
+        return bool(self.applier.count() or self.history.erasures.among(filter(None, displaced)))
 
     def close(self) -> None:
         self.large_files.shutdown(cancel_futures=True)

@@ -8,6 +8,7 @@ write it. A step commits what changed here before it writes what peers sent.
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -28,7 +29,9 @@ from vault.folder.holds import ACCIDENTS, Hold
 from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
 from vault.forget import prune
+from vault.forget.eraser import Erasure, Scrub
 from vault.forget.prune import Pruning
+from vault.forget.search import find_all, spellings
 from vault.guards.copies import PrivateTexts
 from vault.history import log
 from vault.history.arrivals import Arrival, Arrivals, Content, arrivals
@@ -73,6 +76,7 @@ __all__ = [
     "Content",
     "Diff",
     "Edit",
+    "Erasure",
     "GitUnableError",
     "Incoming",
     "IncompleteError",
@@ -100,6 +104,8 @@ __all__ = [
     "Version",
     "Versions",
     "Wanted",
+    "find_all",
+    "spellings",
     "stopped_archive",
     "weight",
 ]  # fmt: skip
@@ -120,8 +126,9 @@ class Vault:
         *,
         read_only: bool = False,
         obsidian_settings: bool = False,
+        scrub: Scrub = lambda texts: None,
     ) -> None:
-        self._parts = Parts(places, identity, name, private, clock, obsidian_settings)
+        self._parts = Parts(places, identity, name, private, clock, obsidian_settings, scrub)
         self._parts.author.read_only = read_only
         self._history = self._parts.history
         self.root = places.folder
@@ -209,6 +216,8 @@ class Vault:
                 parts.late_writes.step()
                 parts.capture.step()
                 parts.folders.commit_removed(hints)
+                if now >= parts.applier.waits_until:
+                    parts.eraser.step(now)
                 self.announce(announce)
                 parts.applier.step()
                 if parts.applier.due(now) is None:
@@ -235,6 +244,7 @@ class Vault:
             parts.ignore_file.steady_at,
             parts.applier.due(now) or (now if parts.folders.is_due() else None),
             parts.export.due(now),
+            parts.eraser.due(parts.applier.waits_until),
         )
         return min((at for at in times if at is not None), default=None)
 
@@ -250,6 +260,7 @@ class Vault:
             or (with_open_files and parts.ignore_file.steady_at is not None)
             or parts.applier.due(0) is not None
             or parts.folders.is_due()
+            or parts.eraser.is_busy(parts.states.now)
         )
 
     def _scan(self) -> set[str]:
@@ -327,8 +338,10 @@ class Vault:
     def plan(self, landmarks: Sequence[str]) -> Plan:
         return send.plan(self._history, landmarks)
 
-    def next_bundle(self, plan: Plan) -> Bundle:
-        return send.next_bundle(self._history, plan)
+    def next_bundle(self, plan: Plan, erasures: Sequence[str] = ()) -> Bundle:
+        """`erasures` are the peer's last, which cross the link before any bytes do."""
+        sendable = partial(self._parts.eraser.sendable, theirs=erasures)
+        return send.next_bundle(self._history, plan, sendable)
 
     @property
     def is_swamped(self) -> bool:
@@ -364,12 +377,15 @@ class Vault:
         return self._history.objects.missing.count_awaited()
 
     def choose_blobs(self, terms: Terms) -> Round:
-        if self._parts.states.now < self._parts.applier.waits_until:
+        parts = self._parts
+        if parts.states.now < parts.applier.waits_until or parts.eraser.wants_quiet:
             return Round([], is_deferring=True)
         return wanted.choose(self._history, terms)
 
-    def outgoing(self, asks: Sequence[Ask]) -> tuple[Iterator[list[Part]], list[str]]:
-        return outgoing(self._history, asks)
+    def outgoing(
+        self, asks: Sequence[Ask], erasures: Sequence[str] = ()
+    ) -> tuple[Iterator[list[Part]], list[str]]:
+        return outgoing(self._history, asks, partial(self._parts.eraser.sendable, theirs=erasures))
 
     def incoming(self) -> Incoming:
         """A place for the blobs that a peer sends. Any thread may call it."""
@@ -384,6 +400,28 @@ class Vault:
     def stock(self) -> int:
         """A number that changes when this node gains blobs that it lacked."""
         return self._history.supplied
+
+    # Erasing
+
+    def erase(self, text: bytes | None, path: str = "", *, dry_run: bool = False) -> Erasure:
+        """Sign an erasure of a text or, with none, of a path. The next steps carry it out."""
+        return self._parts.eraser.erase(text, path, dry_run=dry_run)
+
+    def erasures(self) -> list[str]:
+        """The commit of every erasure, in order of arrival."""
+        return self._history.erasures.ids()
+
+    def last_erasures(self) -> list[str]:
+        return self._history.erasures.last()
+
+    def erased_on(self) -> frozenset[str]:
+        """The nodes that are known to have carried out every erasure."""
+        return frozenset(self._history.erasures.done_on())
+
+    def hear_erased_on(self, nodes: Iterable[str], last: Sequence[str]) -> bool:
+        """Take a peer's word on who has carried out its erasures. Returns whether it is news."""
+        others = set(nodes) - {self._parts.eraser.me}
+        return self._history.erasures.note_done_on(others, last)
 
     # The store
 
@@ -463,6 +501,7 @@ class Vault:
             commits=self._history.graph.last_seq(),
             awaits_peer=self.awaits_peer,
             unmerged={path: fault for path, fault in notes.waiting().items() if fault},
+            erased_on=sorted(self.erased_on()) if self.last_erasures() else None,
             awaited=self.count_awaited(),
             ignore_trouble=parts.ignore_file.trouble,
         )

@@ -1,12 +1,24 @@
 """The local API's operations that take bytes out of history."""
 
 import asyncio
+import os
+import stat
+from base64 import b64decode
 from collections import Counter
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
-from node.api.operations import Json, Operation
+from node.api.operations import Json, Operation, path_in_vault
 from node.api.when import read_moment
 from node.daemon.node import Node
+from node.daemon.status import yet_to_erase
+from node.mesh.wait_for_sync import agree
+from protocol import limits
 from protocol.errors import LoremeshError
+from vault.vault import Erasure, Vault, find_all, spellings
+
+_PATHS_NAMED, _PEERS_SECONDS = 10, 15
 
 
 async def prune(node: Node, older_than: str, dry_run: bool = False) -> Json:
@@ -37,4 +49,67 @@ async def prune(node: Node, older_than: str, dry_run: bool = False) -> Json:
     }
 
 
-ACTING: list[Operation] = [prune]
+async def erase(
+    node: Node, path: str | None = None, text: str | None = None, dry_run: bool = False
+) -> Json:
+    """Erase the past versions of a path, or those that hold a text, which is given in base64."""
+    parts, root = await node.parts(), node.config.vault_in(node.home)
+    parts.membership.require_writer("erase")
+    if (text is None) == (not path):
+        raise LoremeshError("Give a path or a text.")
+    secret, chosen = None if text is None else _decoded(text), path_in_vault(node, path or "")
+    await parts.worker.idle(rescan=True, with_open_files=False)
+
+    def sign(vault: Vault) -> Erasure:
+        if not secret:
+            vault.log(chosen, 1)  # which says so if history has no such path
+        return vault.erase(secret, chosen, dry_run=dry_run)
+
+    erasure = await parts.worker.call(sign)
+    if erasure.present:
+        more = f" and {len(erasure.present) - _PATHS_NAMED} more"
+        names = ", ".join(erasure.present[:_PATHS_NAMED]) + more * (
+            len(erasure.present) > _PATHS_NAMED
+        )
+        raise LoremeshError(f"The text is still in {names}. Take it out there first.")
+    waiting = []
+    if erasure.commit:
+        with suppress(LoremeshError, TimeoutError):  # whoever has not finished is named
+            await parts.worker.idle(with_open_files=False)
+            async with asyncio.timeout(_PEERS_SECONDS):
+                await agree(parts.membership, parts.health, parts.replication)
+        waiting = yet_to_erase(parts, await parts.worker.call(Vault.erased_on))
+    holds = await parts.worker.call(Vault.holds) if secret else {}
+    held = await asyncio.to_thread(lambda: [s for s in holds if _holds(root / s, secret or b"")])
+    return {
+        "versions": sum(erasure.paths.values()),
+        "paths": erasure.paths,
+        "held": sorted(os.fsencode(name).decode(errors="backslashreplace") for name in held),
+        "commit": erasure.commit,
+        "yet_to_erase": waiting,
+        "dry_run": dry_run,
+    }
+
+
+def _decoded(text: str) -> bytes:
+    try:
+        data = b64decode(text, validate=True)
+    except ValueError:
+        raise LoremeshError("The text must be given in base64.") from None
+    shortest, longest = limits.SHORTEST_ERASED_BYTES, limits.ERASED_BYTES
+    if len(data) < shortest:
+        raise LoremeshError(f"Give at least {shortest} bytes of text, or too much would match.")
+    if max(map(len, spellings(data))) > longest:
+        raise LoremeshError(f"The text is over {longest} bytes. Give a part that nothing else has.")
+    return data
+
+
+def _holds(path: Path, text: bytes) -> bool:
+    with suppress(OSError):
+        if stat.S_ISREG(path.lstat().st_mode):
+            with path.open("rb") as file:
+                return any(find_all(iter(partial(file.read, limits.MIB), b""), spellings(text)))
+    return False
+
+
+ACTING: list[Operation] = [prune, erase]

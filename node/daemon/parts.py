@@ -4,10 +4,12 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable
+from functools import partial
 
 from node.config import Config
 from node.daemon.feed import Event, Feed
 from node.daemon.healing import heal_when_possible
+from node.daemon.scrub import scrub
 from node.daemon.steward import Steward
 from node.home import Home
 from node.mesh.health.exchange import Health
@@ -112,9 +114,12 @@ class Parts:
         """Put a line for each commit, ours or a peer's, in the log and the feed."""
         self._on_edit()
         for commit in commits:
+            name = self.membership.roster.label(commit.node)
+            if commit.erased:
+                log.info("%s erased past versions: %d", name, commit.erased)
             if not commit.changes:
                 continue
-            name, first = self.membership.roster.label(commit.node), commit.changes[0]
+            first = commit.changes[0]
             more = f" and {commit.changed - 1} more" if commit.changed > 1 else ""
             text = f"{name} {first.action} {first.path}{more}"
             log.info("%s", text)
@@ -132,6 +137,7 @@ def _open_vault(home: Home, config: Config, membership: Membership, steward: Ste
             steward.private.texts,
             read_only=read_only,
             obsidian_settings=config.obsidian_settings,
+            scrub=partial(scrub, home),
         )
     except StoreError as error:
         raise LoremeshError(f"{home.store} cannot be opened, and is unchanged: {error}") from None

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -238,7 +238,15 @@ def _about_vault(vault: Summary) -> Iterator[str]:
         yield f"Files held back: {vault.held}. See: loremesh held"
 
 
+def yet_to_erase(parts: Parts, erased_on: Container[str] | None) -> list[str]:
+    """Name the members that are not known to have carried out every erasure."""
+    roster = parts.membership.roster
+    return [roster.label(m) for m in roster.members if erased_on is not None and m not in erased_on]
+
+
 def _about_bytes(parts: Parts, vault: Summary) -> Iterator[str]:
+    if names := yet_to_erase(parts, vault.erased_on):
+        yield f"Yet to erase: {', '.join(names)}. Each does so when it next syncs."
     if vault.awaited and not parts.replication.fetcher.may_get_more():
         yield (
             f"Files that wait for bytes which no connected member has: {vault.awaited}. "

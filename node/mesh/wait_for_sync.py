@@ -92,4 +92,6 @@ async def _pulse_when_idle(
             f"Sync is paused on {name}. `loremesh status` there says why."
         ) from None
     replication.heard(peer, pulse)
+    if pulse.erasures:
+        await replication.hear_erased_on(pulse)
     return pulse

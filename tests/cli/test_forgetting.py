@@ -2,8 +2,17 @@
 
 import json
 import os
+import subprocess
 
-from tests.support.nodes import NodeProcess, read, save, start_mesh
+from tests.support.nodes import (
+    NodeProcess,
+    all_connected,
+    read,
+    save,
+    start_mesh,
+    traces_of,
+    wait_for,
+)
 
 
 def test_prune_asks_first_and_a_member_gives_a_version_back(tmp_path, stack):
@@ -21,3 +30,37 @@ def test_prune_asks_first_and_a_member_gives_a_version_back(tmp_path, stack):
     assert desk.status()["vault"]["history_bytes"] < before["history_bytes"] - 2_800_000
     desk.run("restore", "clip.bin", "--at", first)
     assert read(desk.vault / "clip.bin") == old
+
+
+def test_erase_reaches_every_file_of_every_member(tmp_path, stack):
+    names, secret = ("desk", "pi", "nas"), b"tulip-7-kettle"
+    desk, pi, nas = start_mesh(stack, [NodeProcess(tmp_path, name) for name in names])
+
+    def erase(*words, text=secret + b"\n", code=0):
+        done = subprocess.run(desk.command("erase", *words), input=text, capture_output=True)
+        assert done.returncode == code, done.stderr
+        return (done.stdout + done.stderr).decode()
+
+    save(desk.vault / "n.md", b"# Door\n\none\n\ncode " + secret + b"\n")
+    desk.sync()
+    assert "n.md" in pi.run("search", "tulip").stdout
+    save(pi.home.memory / "backups/MEMORY.md/20260101T000000.000000Z.bak", b"kept " + secret)
+    nas.stop()
+    save(nas.vault / "n.md", b"# Door\n\nONE\n\ncode " + secret + b"\n")
+    assert "The text is still in n.md" in erase("--text", "--yes", code=3)
+    save(desk.vault / "n.md", "# Door\n\none\n")
+    assert "at least 6 bytes" in erase("--text", text=b"e\n", code=3)
+    assert "would erase 1 version on every member:\n  n.md" in erase("--text", code=3)
+
+    said = erase("--text", "--yes")
+    assert "Yet to erase: nas." in said and "change it anyway" in said
+    assert traces_of(secret, desk.home.path) == traces_of(secret, pi.home.path) == []
+    assert "desk erased 1 past version" in " ".join(pi.run("log").stdout.split())
+    first = pi.call("log", path="n.md")["commits"][-1]["commit"]
+    assert "was erased" in pi.run("show", "n.md", "--at", first, code=3).stderr
+
+    all_connected(desk, nas.start())
+    wait_for(lambda: desk.sync() and not desk.status()["attention"])
+    for node in (desk, pi, nas):
+        assert traces_of(secret, node.home.path) == []
+        assert read(node.vault / "n.md") == b"# Door\n\nONE\n"

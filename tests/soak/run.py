@@ -13,6 +13,7 @@ from pathlib import Path
 from tests.soak import checker, outcome
 from tests.soak.checker import Problem
 from tests.soak.faults import KINDS, Faults, small_disk
+from tests.soak.forgetting import Forgetting
 from tests.soak.ledger import Ledger
 from tests.soak.writers import Writer
 from tests.support.network import Lan
@@ -81,7 +82,8 @@ def soak(plan, scratch):
         wait_for(lambda: all(tree(n.vault) == tree(nodes[0].vault) for n in nodes), "first sync")
         say(f"{plan.nodes} nodes write for {plan.seconds:g} s, from seed {plan.seed}")
         faults = Faults(writers, ledger, scratch, say)
-        _write_through_faults(plan, writers, faults)
+        forgetting = Forgetting(nodes, plan.seed, say)
+        _write_through_faults(plan, writers, faults, forgetting)
         for node in nodes:
             if node.process.poll() is not None:
                 node.stop()
@@ -91,7 +93,10 @@ def soak(plan, scratch):
             problems.append(Problem("unsettled", f"after {plan.settle_seconds:g} s, {obstacle}"))
         else:
             say(f"settled {time.monotonic() - began - _STEADY_SECONDS:.1f} s after the last fault")
+        forgetting.forget_those_lost()
         endings = _gather(nodes, plan.rest_seconds)
+        problems += forgetting.problems()
+        say(f"{len(forgetting.erased)} texts were erased, and {forgetting.pruned} versions pruned")
     fates = Counter(checker.fates(ledger, endings).values())
     result = Result(problems + checker.check(ledger, endings), fates, Counter(faults.struck))
     _print_figures(result, ledger, endings)
@@ -109,15 +114,16 @@ def _start(stack, plan, scratch, problems):
     return start_mesh(stack, nodes)
 
 
-def _write_through_faults(plan, writers, faults):
+def _write_through_faults(plan, writers, faults, forgetting):
     stop = threading.Event()
-    with ThreadPoolExecutor(len(writers) + len(plan.faults)) as threads:
+    with ThreadPoolExecutor(len(writers) + len(plan.faults) + len(forgetting.jobs)) as threads:
         try:
             work = [threads.submit(w.run, stop, plan.nodes / plan.rate) for w in writers]
             work += [
                 threads.submit(faults.run, kind, plan.seed, plan.seconds, stop)
                 for kind in plan.faults
             ]
+            work += [threads.submit(forgetting.run, job, stop) for job in forgetting.jobs]
             wait(work, plan.seconds, FIRST_EXCEPTION)
         finally:
             stop.set()
@@ -142,7 +148,9 @@ def _obstacle(nodes):
     for name, status in statuses.items():
         if apart := [peer["name"] for peer in status["peers"] if peer["state"] != "connected"]:
             return f"{name} is not connected to {', '.join(apart)}"
-        if status["vault"]["pending"] or status["vault"]["paused"]:
+        if unerased := [line for line in status["attention"] if line.startswith("Yet to erase")]:
+            return f"{name} says: {unerased[0]}"
+        if any(status["vault"][state] for state in ("pending", "awaited", "paused")):
             return f"{name} is not done: {status['vault']}"
     if len(set((trees := {n: s["vault"]["tree"] for n, s in statuses.items()}).values())) > 1:
         return f"the trees differ: {trees}"

@@ -45,6 +45,16 @@ def save(path, content):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def traces_of(text, home):
+    """The files below a folder that hold a text, and the stores with a git object that does."""
+    found = [path for path in home.rglob("*") if text in (read(path) or b"")]
+    for store in home.rglob("store.git"):
+        command = ["git", f"--git-dir={store}", "cat-file", "--batch-all-objects", "--batch"]
+        if text in subprocess.run(command, capture_output=True, check=True).stdout:
+            found.append(store)
+    return [str(path.relative_to(home)) for path in found]
+
+
 class NodeProcess:
     """With no `host` it keeps to loopback, without mDNS unless `options` ask for it."""
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from protocol import wire
 from protocol.commits import object_id
 from protocol.signing import Identity
-from tests.support.nodes import read, save, tree
+from tests.support.nodes import read, save, traces_of, tree
 from vault.binding import Places, start_over
 from vault.folder.states import Reading
 from vault.guards.copies import PrivateTexts, distinctive
@@ -116,8 +116,10 @@ class Replica:
 
     def receive_commits(self, other):
         plan, bundles = other.vault.plan(self.vault.landmarks()), Bundles()
+        erasures = self.vault.last_erasures()
         while plan:
-            self.vault.take_bundle(bundles.whole(other.vault.next_bundle(plan)), lambda node: True)
+            bundle = other.vault.next_bundle(plan, erasures)
+            self.vault.take_bundle(bundles.whole(bundle), lambda node: True)
 
     def fetch(self, other, asked=(), rounds=10_000):
         """Fetch the wanted blobs that the other has. Returns the bytes that this took to send."""
@@ -128,7 +130,8 @@ class Replica:
                     wanted := vault.choose_blobs(Terms((), lacked, asked, incoming.begun()))[0]
                 ):
                     break
-                messages, lacking = other.vault.outgoing(incoming.begin(wanted))
+                asks = incoming.begin(wanted)
+                messages, lacking = other.vault.outgoing(asks, vault.last_erasures())
                 for parts in messages:
                     sent += len(wire.encode(parts))
                     incoming.take(parts)
@@ -161,6 +164,11 @@ class Replica:
     @property
     def commits(self):
         return self.history.graph.last_seq()
+
+    def traces_of(self, text):
+        """The files of its home, and the git objects of its stores, that hold a text."""
+        self.vault.export_now()
+        return traces_of(text, self.home)
 
     def stored_bytes(self):
         self.vault.export_now()

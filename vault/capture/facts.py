@@ -25,6 +25,7 @@ from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Note
 
+_ERASED = "It is a version that was erased."
 _OLD_COPY = "It is an old copy, by its date, and lacks newer work that the note had."
 
 
@@ -116,13 +117,18 @@ class Examiner:
             return replace(facts, is_released=True, read_only=barred)
         if hold and hold.blob == content.blob:
             return replace(facts, held=replace(hold, stamp=content.stamp))
-        return replace(facts, private=self.privacy.hold(path, content, came_from), read_only=barred)
+        private = self.privacy.hold(path, content, came_from)
+        if self.history.erasures.among([content.blob]):
+            private = Hold("private", _ERASED, content.stamp, content.blob)
+        return replace(facts, private=private, read_only=barred)
 
     def is_unstored(self, content: Content) -> bool:
         return content.data is None and not self.history.objects.store.large.has(content.blob)
 
     def _lacks_large(self, content: Content) -> bool:
-        return content.data is None and bool(self.history.objects.absent([content.blob]))
+        if content.data is not None or self.history.erasures.among([content.blob]):
+            return False
+        return bool(self.history.objects.absent([content.blob]))
 
     def _known_as(self, content: Content, file: File | None, note: Note) -> Note | None:
         if file and file.note.blob == content.blob:

@@ -9,6 +9,7 @@ from protocol import limits
 from protocol.commits import object_id
 from protocol.errors import LoremeshError, PeerError
 from protocol.wire import Ask, Part
+from vault.exchange.send import Sendable
 from vault.history.commits import History
 from vault.store.extents import Run
 from vault.store.git import Store
@@ -33,10 +34,12 @@ class Arrived(NamedTuple):
     wrong: list[str]  # what came did not have this id
 
 
-def outgoing(history: History, asks: Sequence[Ask]) -> tuple[Iterator[list[Part]], list[str]]:
+def outgoing(
+    history: History, asks: Sequence[Ask], sendable: Sendable
+) -> tuple[Iterator[list[Part]], list[str]]:
     """One round's messages, which any thread may read, and the blobs that this node lacks."""
     objects, sizes = history.objects, history.versions.sizes(ask.blob for ask in asks)
-    here = sizes.keys() - objects.absent(sizes)
+    here = sendable(sizes.keys() - objects.absent(sizes))
     room, small, large = limits.ROUND_BYTES, [], []
     for ask in asks:
         if ask.blob in here and sizes[ask.blob] > limits.SMALL_BYTES:

@@ -1,7 +1,7 @@
 """Chooses the commits to send to a peer, and bundles them with their small blobs."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import msgspec
 
@@ -13,6 +13,7 @@ from vault.history.graph import Indexed
 _BUNDLE_COMMITS = 200  # the receiver builds each one's trees, and keeps them in memory
 
 Plan = deque[int]  # the commits still to be sent to a peer, parents first
+Sendable = Callable[[Collection[str]], set[str]]  # picks the blobs that no erasure keeps back
 
 
 class Bundle(msgspec.Struct, frozen=True):
@@ -33,7 +34,7 @@ def plan_of(history: History, commits: Iterable[str]) -> Plan:
     return deque(filter(None, map(history.graph.seq_of, commits)))
 
 
-def next_bundle(history: History, plan: Plan) -> Bundle:
+def next_bundle(history: History, plan: Plan, sendable: Sendable) -> Bundle:
     """Take commits off a plan while they fit, and at least one, with the blobs that fit."""
     commits: list[bytes] = []
     blobs: dict[str, None] = {}
@@ -50,7 +51,7 @@ def next_bundle(history: History, plan: Plan) -> Bundle:
         for blob, size in sizes.items():
             if size <= room and blob not in blobs:
                 blobs[blob], room = None, room - size
-    here = list(blobs.keys() - history.objects.absent(blobs))
+    here = list(sendable(blobs.keys() - history.objects.absent(blobs)))
     return Bundle(commits, list(history.objects.read_many(here).values()), bool(plan))
 
 

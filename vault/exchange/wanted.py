@@ -31,6 +31,8 @@ def choose(history: History, terms: Terms) -> Round:
     """The blobs for one round: several that fit in it, or one that takes many."""
     store, missing = history.objects.store, history.objects.missing
     asked = [(blob, size, Need.MERGE) for blob, size in missing.among(terms.asked).items()]
+    erased = history.erasures.among(terms.asked)
+    asked = [row for row in asked if row[0] not in erased]
     chosen: dict[str, Wanted] = {}
     room, total, is_deferring = store.room(), 0, False
     for blob, size, need in chain(asked, missing.wanted()):
@@ -74,6 +76,8 @@ def why_absent(history: History, blobs: Collection[str]) -> str:
     edit = history.versions.with_blob(blob := min(blobs))
     what = f"That version of {edit.path}" if edit else "That version"
     what += f" (and {len(blobs) - 1} more)" if len(blobs) > 1 else ""
+    if history.erasures.among([blob]):
+        return f"{what} was erased. See: loremesh log"
     size, need = history.objects.missing.row(blob) or (0, Need.NONE)
     if not history.objects.store.has_room_for(blob, size):
         return f"{what} is not on this node, and the disk is too full to fetch it."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from protocol import limits
 from protocol.commits import SECOND
 from vault.folder.records import Files
+from vault.forget.choose import standing
 from vault.history.commits import History
 from vault.history.edits import Edit, sources
 from vault.store.git import Store
@@ -38,7 +39,8 @@ def plan(history: History, files: Files, before: float, positions: Positions) ->
         if times[edit.commit] < before * SECOND
         for earlier in edit.parents + edit.replaced
     }
-    kept = {edit.blob for edit in edits if edit.id not in ended} | set(_in_use(history, files))
+    kept = {edit.blob for edit in edits if edit.id not in ended} | set(standing(history))
+    kept.update(file.note.blob for file in files.under(""))
     old = {
         e.blob: e for e in edits if e.blob and e.blob not in kept and e.size > limits.SMALL_BYTES
     }
@@ -57,16 +59,6 @@ def plan(history: History, files: Files, before: float, positions: Positions) ->
                 unwanted |= {blob: 0} if is_merged else {}
     versions = [edit for blob, edit in going.items() if blob not in absent]
     return Pruning(versions, names, unwanted, len(needed - history.objects.absent(needed)))
-
-
-def _in_use(history: History, files: Files) -> Iterator[str | None]:
-    """What is current, in the folder, or in an open conflict."""
-    yield from (file.note.blob for file in files.under(""))
-    for note in history.notes.under(""):
-        yield note.blob
-        for conflict in note.conflicts:
-            found = filter(None, map(history.versions.find, conflict.versions))
-            yield from (edit.blob for edit in found)
 
 
 def _needed_for_merges(

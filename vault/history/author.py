@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from protocol.commits import Cause, Change, Commit, EditRef, Record
+from protocol import limits
+from protocol.commits import Cause, Change, Commit, EditRef, Erased, Record
 from protocol.errors import ReadOnlyError
 from protocol.signing import Identity
 from protocol.versions import RECORD_VERSION
@@ -85,3 +86,17 @@ class Author:
         self.unannounced += commits
         entries = filter(None, (history.graph.find(commit.id) for commit in commits if commit.key))
         return [edit.as_note for entry in entries for edit in history.versions.get(entry.edits)]
+
+    def erase(self, erased: Sequence[Erased], path: str | None) -> str:
+        """Sign an erasure, and return its commit. Call it in a transaction."""
+        if self.read_only:
+            raise ReadOnlyError("erase")
+        for start in range(0, len(erased), limits.ERASED_BLOBS):
+            some = tuple(erased[start : start + limits.ERASED_BLOBS])
+            record = Record(
+                RECORD_VERSION, self.clock(), (), self.name, erased=some, erased_path=path
+            )
+            self.unannounced += self._history.commit_record(
+                record, "Erase versions", self._identity
+            )
+        return self.unannounced[-1].id

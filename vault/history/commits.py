@@ -20,6 +20,7 @@ from protocol.signing import Identity
 from protocol.versions import RECORD_VERSION
 from vault.history.ancestry import Ancestry
 from vault.history.edits import Note
+from vault.history.erasures import Erasures
 from vault.history.graph import Graph, Indexed
 from vault.history.heads import Heads, Touched
 from vault.history.merges import Merges
@@ -45,7 +46,8 @@ class History:
         self.index, self.objects = index, objects
         self.graph, self.notes = Graph(index), Notes(index)
         self.versions = Versions(index, self.graph)
-        self.ancestry, self.merges = Ancestry(index), Merges(index, objects, self.versions)
+        self.ancestry, self.erasures = Ancestry(index), Erasures(index)
+        self.merges = Merges(index, objects, self.versions, self.erasures)
         self.heads = Heads(index, self.versions, self.notes, self.merges)
         self.removals = Removals(index)
         self.trees = Trees(objects.read)
@@ -75,6 +77,7 @@ class History:
             if change.blob and parent and parent.blob
         }
         self.objects.add_blobs(blobs, like)
+        self.erasures.revive(change.blob for change in changes if change.blob)
         if absent := self.supply({c.blob: blobs.get(c.blob) for c in changes if c.blob}):
             raise MissingBytesError(absent)
 
@@ -86,9 +89,10 @@ class History:
         objects = self.objects
         if not blobs or not (missing := objects.missing.among(blobs)):
             return set()
-        given = {blob: data for blob in missing if (data := blobs[blob]) is not None}
+        wanted = missing.keys() - self.erasures.among(missing)
+        given = {blob: data for blob in wanted if (data := blobs[blob]) is not None}
         objects.add_blobs(given, {})
-        if came := [blob for blob in missing if blob in given or objects.store.large.has(blob)]:
+        if came := [blob for blob in wanted if blob in given or objects.store.large.has(blob)]:
             self.supplied += 1
             objects.missing.remove(came)
             self.notes.unblock_with(came)
@@ -132,6 +136,7 @@ class History:
         entries: list[Indexed] = []
         touched: Touched = set()
         came: dict[str, bytes] = {}
+        named: set[str | None] = set()
         stored = {blob for blob, _ in self.objects.store.blobs()} if blobs is None else set()
         arriving = (commit for commit in commits if not self.graph.seq_of(commit.id))
         while batch := {commit.id: commit for commit in islice(arriving, _CHECKED_AT_ONCE)}:
@@ -141,7 +146,13 @@ class History:
                 for change in commit.record.changes
                 if blobs and change.blob and change.blob in blobs
             }
-            self._list_missing(batch.values(), stored if blobs is None else came, later)
+            # What came counts as missing if it may be erased, until the whole bundle is read.
+            records = [commit.record for commit in batch.values()]
+            may_erase = len(batch) == _CHECKED_AT_ONCE or any(record.erased for record in records)
+            here = set() if may_erase else came.keys() - self.erasures.among(came)
+            self._list_missing(batch.values(), stored if blobs is None else here, later)
+            named.update(change.blob for record in records for change in record.changes)
+            named.update(each.blob for record in records for each in record.erased)
             for commit in batch.values():
                 if commit.author and not is_known(commit.author):
                     raise PeerError("a commit is signed by a node that may not write")
@@ -153,6 +164,10 @@ class History:
                 if blobs is not None:
                     self.objects.add("tree", trees)
                     self.objects.add("commit", {commit.id: commit.raw})
+        if erased := self.erasures.among(filter(None, named)):
+            came = {blob: data for blob, data in came.items() if blob not in erased}
+            self.objects.missing.give_up(self.objects.missing.among(erased))
+            touched.update((path, "") for path in self.notes.waiting())
         self.objects.add_blobs(came, {})
         self.supply(came)
         self.heads.settle(touched)
@@ -208,6 +223,7 @@ class History:
             raise PeerError("an edit builds on one that does not exist in its commit's history")
         if commit.key:
             self.removals.add(commit.record, entry.seq, has)
+            self.erasures.add(commit, entry.seq, has)
         return entry
 
     def _apply(self, parents: list[Indexed], record: Record, trees: dict[str, bytes]) -> str:

@@ -46,6 +46,9 @@ class Export:
         self._objects.store.interrupt()
         self._threads.shutdown()
 
+    def is_relocating(self) -> bool:
+        return self._relocating is not None
+
     def tree(self) -> str:
         """The id of the tree that holds the whole vault. Call it outside a transaction."""
         if (revision := self._history.notes.revision()) != self._revision:

@@ -17,7 +17,7 @@ from vault.history.moments import MERGED, Moment, commits_by
 
 PATHS_LISTED = 50
 _LATE_COMMITS = 5000  # how far past the last few to look, as some arrive late
-_ACTIONS = {"restore": "restored", "resolve": "resolved", "upgrade": "merged"}
+_ACTIONS = {"restore": "restored", "resolve": "resolved", "upgrade": "merged", "erase": "cleaned"}
 
 
 class LoggedChange(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -33,6 +33,7 @@ class Logged(msgspec.Struct):
     time: float
     changed: int
     changes: list[LoggedChange]  # the first few
+    erased: int = 0  # how many versions it erased
 
 
 def log(
@@ -46,7 +47,11 @@ def log(
     if since is not None:
         earlier = commits_by(history, since)
         seqs = (seq for seq in seqs if seq not in earlier)
-    entries = (entry for entry in map(history.graph.at, seqs) if entry.node and entry.edits)
+    entries = (
+        entry
+        for entry in map(history.graph.at, seqs)
+        if entry.node and (entry.edits or history.erasures.count_at(entry.seq))
+    )
     recent = islice(entries, limit + _LATE_COMMITS)
     newest = heapq.nlargest(limit, recent, key=lambda entry: (entry.time, entry.seq))
     return [describe(history, e, touched[e.seq] if touched else None, paths) for e in newest]
@@ -78,7 +83,8 @@ def describe(
     edits = [e for e in history.versions.get(entry.edits if ids is None else ids) if not e.moved]
     edits.sort(key=lambda edit: edit.path)
     changes = [change_of(history, edit) for edit in edits[:paths]]
-    return Logged(entry.id, entry.node or "", entry.time / SECOND, len(edits), changes)
+    erased = history.erasures.count_at(entry.seq)
+    return Logged(entry.id, entry.node or "", entry.time / SECOND, len(edits), changes, erased)
 
 
 def change_of(history: History, edit: Edit) -> LoggedChange:

@@ -12,9 +12,10 @@ from protocol import limits
 from protocol.commits import Change, Conflict, Derived, EditRef, Span, object_id
 from protocol.errors import LoremeshError
 from vault.history.edits import Edit, Note, sources
+from vault.history.erasures import Erasures
 from vault.history.settle import Content
 from vault.history.versions import Versions
-from vault.merge import Merged, Merger, MissingBlob, Version, has_lines, trunk
+from vault.merge import Merged, Merger, MissingBlob, Unmergeable, Version, has_lines, trunk
 from vault.store.index import Index
 from vault.store.missing import MissingBytesError
 from vault.store.staging import Objects
@@ -32,7 +33,10 @@ class UnmergedError(MissingBytesError):
 
 
 class Merges:
-    def __init__(self, index: Index, objects: Objects, versions: Versions) -> None:
+    def __init__(
+        self, index: Index, objects: Objects, versions: Versions, erasures: Erasures
+    ) -> None:
+        self._erasures = erasures
         self._index, self._objects, self._versions = index, objects, versions
         self._merger, self._rollbacks = Merger(self), index.rollbacks
         self._derived: dict[EditRef, tuple[Span, ...]] = {}
@@ -51,6 +55,8 @@ class Merges:
     def chunks(self, version: Version, start: int = 0) -> Iterator[bytes]:
         """The only way in which settling reads bytes."""
         objects, blob = self._objects, version.blob
+        if self._erasures.among([blob]) and objects.missing.among([blob]):
+            raise Unmergeable
         if objects.absent([blob]):
             raise MissingBlob(blob)
         if version.size <= limits.SMALL_BYTES:
@@ -125,6 +131,9 @@ class Merges:
         objects.missing.remove([blob])
         self._index.execute("INSERT OR IGNORE INTO merged VALUES (?)", [blob])
         return blob
+
+    def all_made(self) -> list[str]:
+        return self._index.column("SELECT blob FROM merged")
 
     def made(self, blob: str) -> bool:
         return bool(self._index.value("SELECT 1 FROM merged WHERE blob = ?", blob))

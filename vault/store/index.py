@@ -23,6 +23,12 @@ CREATE TABLE IF NOT EXISTS missing (
     blob TEXT PRIMARY KEY, size INTEGER, need INTEGER, later INTEGER) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS missing_wanted ON missing (need DESC, size) WHERE need > 0;
 
+-- history.erasures
+CREATE TABLE IF NOT EXISTS erasures (
+    seq INTEGER PRIMARY KEY, id TEXT, path TEXT, count INTEGER, stage INTEGER, is_last INTEGER);
+CREATE TABLE IF NOT EXISTS erased (
+    blob TEXT, seq INTEGER, start INTEGER, length INTEGER, PRIMARY KEY (blob, seq)) WITHOUT ROWID;
+
 -- history.graph
 CREATE TABLE IF NOT EXISTS commits (seq INTEGER PRIMARY KEY, id TEXT UNIQUE, data BLOB);
 CREATE TABLE IF NOT EXISTS tips (seq INTEGER PRIMARY KEY);
@@ -160,6 +166,11 @@ class Index:
     def tidy(self) -> None:
         """Empty the write-ahead log at a quiet moment, rather than in the middle of a save."""
         self.execute("PRAGMA wal_checkpoint")
+
+    def scrub(self) -> bool:
+        """Leave no trace of deleted rows, in the file or its log. False if a reader prevents it."""
+        self.execute("VACUUM")
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def disk_bytes(self) -> int:
         """The room that it takes, less its log, which does not grow. Any thread may ask."""

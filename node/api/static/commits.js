@@ -38,7 +38,7 @@ const named = ({ path, renamed_from }, commit) => [
 export async function commitList(folder) {
   const limit = shownOf(`log ${folder}`);
   const { commits } = await read("log", { path: folder, limit: limit + 1, paths: CHANGES_SHOWN });
-  function row({ commit, node, time, changed, changes }) {
+  function row({ commit, node, time, changed, changes, erased }) {
     const href = address("history", { commit, ...(folder && { folder }) });
     const parts = changes.map((each, index) => [
       index ? ", " : " ",
@@ -54,6 +54,7 @@ export async function commitList(folder) {
         "span.grow",
         h("b", h("bdi", node)),
         parts,
+        erased > 0 && ` erased past versions: ${number(erased)}`,
         rest > 0 && [" and ", h("a", { href }, `${number(rest)} more`)],
       ),
       when(time),

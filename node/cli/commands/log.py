@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from node.cli.history import path_of, read, short
-from node.cli.output import conclude, local_time, say, say_table
+from node.cli.output import conclude, local_time, plural, say, say_table
 from node.home import Home
 from protocol import limits
 from protocol.errors import LoremeshError
@@ -48,6 +48,8 @@ def run(home: Home, args: Namespace) -> int:
 
 def _rows(entry: dict[str, Any]) -> list[tuple[str, ...]]:
     lines = [_what(change) for change in entry["changes"]]
+    if erased := entry["erased"]:
+        lines.append(f"erased {plural(erased, 'past version')}")
     if more := entry["changed"] - len(lines):
         lines.append(f"and {more} more: loremesh diff --at {short(entry['commit'])}")
     first = (short(entry["commit"]), local_time(entry["time"]), entry["node"])

@@ -1,6 +1,6 @@
 """Let a held file, or a held mass change, go out.
 
-What reaches another node stays in its history and cannot be taken back.
+What reaches another node stays in its history, unless you erase it.
 
   loremesh release --shown 3f9c2ab41d07    just what `loremesh held` listed with that id
   loremesh release templates/SOUL.md       that file, as it is now

@@ -1,6 +1,6 @@
 """Copy one private lesson or note into the vault.
 
-Every member receives it, and its history cannot be taken back.
+Every member receives it, and it stays in history unless you erase it.
 
   loremesh share 'rsync needs' --dry-run     words that only that entry has
   loremesh share 2026-03-01.2 --to ops/backups.md

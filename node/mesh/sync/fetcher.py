@@ -205,8 +205,8 @@ class Fetcher:
         ]
         asks = await asyncio.to_thread(incoming.begin, wanted)
         slot.progress = incoming.progress(), sum(want.size for want in wanted)
-        stock = source.stock
-        lacking = await _receive(source.link, wire.Fetch(asks), incoming)
+        stock, erasures = source.stock, await self._worker.call(Vault.last_erasures)
+        lacking = await _receive(source.link, wire.Fetch(asks, erasures), incoming)
         small, large, wrong = await asyncio.to_thread(incoming.finish)
         if small or large:
             await self._worker.call(lambda vault: vault.take_blobs(small, large))

@@ -39,6 +39,7 @@ class Peer:
     pulse: wire.Pulse | None = None
     behind: asyncio.Event = field(default_factory=asyncio.Event)
     missed_a_push: bool = False
+    may_be_pushed_to: bool = False  # we have heard of every erasure in its last pulse
     backlog: int = 0
     trouble: str | None = None
     plan: Plan = field(default_factory=Plan)  # the rest of our answer to its last `Want`
@@ -61,6 +62,7 @@ class Replication:
         self._turn = asyncio.Lock()  # so that no commit is fetched twice
         self.fetcher = Fetcher(worker, tasks)
         self._fetchers: set[str] = set()  # peers that asked for blobs since we last gained any
+        self._erased: tuple[list[str], frozenset[str]] = [], frozenset()  # as peers were last told
         self._owed: set[str] = set()  # peers that are due a pulse
         self._has_news = asyncio.Event()
         self._loop = asyncio.get_running_loop()
@@ -117,9 +119,16 @@ class Replication:
         """Keep a peer's pulse, and fetch whatever it shows that we lack."""
         if peer.pulse:  # we may have counted on it to reach those that it has now lost
             self.tell(list((peer.pulse.peers - pulse.peers) & self.peers.keys()))
+        if not peer.pulse or pulse.erasures != peer.pulse.erasures:
+            peer.may_be_pushed_to = not pulse.erasures
         peer.pulse = pulse
         self.fetcher.heard(peer.link.node, pulse.stock)
         peer.behind.set()
+
+    async def hear_erased_on(self, pulse: wire.Pulse) -> None:
+        """Note who has carried out the erasures, and pass that on if it is news."""
+        if await self._worker.call(lambda v: v.hear_erased_on(pulse.erased_on, pulse.erasures)):
+            self.tell(list(self.peers))
 
     def pushed(self, peer: Peer, push: wire.Push) -> None:
         """Take in a peer's push or, if too many are waiting, fetch it later."""
@@ -137,15 +146,18 @@ class Replication:
     ) -> wire.Push | wire.Fetched:
         """Send one bundle of the commits that a peer lacks, or one round of blobs."""
         if isinstance(question, wire.Fetch):
-            return await self._send_blobs(question.asks, peer, send)
+            return await self._send_blobs(question, peer, send)
+        erasures = question.erasures
         if (landmarks := question.landmarks) is not None:
             peer.plan = await self._worker.call(lambda vault: vault.plan(landmarks))
-        bundle = await self._worker.call(lambda vault: vault.next_bundle(peer.plan))
+        bundle = await self._worker.call(lambda vault: vault.next_bundle(peer.plan, erasures))
         return wire.Push(bundle.commits, bundle.blobs, bundle.has_more)
 
-    async def _send_blobs(self, asks: list[wire.Ask], peer: Peer, send: SendChunk) -> wire.Fetched:
+    async def _send_blobs(self, fetch: wire.Fetch, peer: Peer, send: SendChunk) -> wire.Fetched:
         stock = self._worker.vault.stock
-        messages, lacking = await self._worker.call(lambda vault: vault.outgoing(asks))
+        messages, lacking = await self._worker.call(
+            lambda v: v.outgoing(fetch.asks, fetch.erasures)
+        )
         self._fetchers.add(peer.link.node)
         if lacking and stock != self._worker.vault.stock:
             self._restocked()
@@ -187,6 +199,10 @@ class Replication:
         With none, it has gained blobs, which peers may be waiting for.
         """
         if not commits:
+            erased = self._worker.vault.last_erasures(), self._worker.vault.erased_on()
+            if erased != self._erased:
+                self._erased = erased
+                self._loop.call_soon_threadsafe(lambda: self.tell(list(self.peers)))
             self._loop.call_soon_threadsafe(self._restocked)
             return
         bundle = self._worker.vault.bundle(commits) if self.peers else None
@@ -199,9 +215,15 @@ class Replication:
 
     def _publish(self, bundle: Bundle | None) -> None:
         if bundle:
-            self._send(wire.Push(bundle.commits, bundle.blobs), list(self.peers))
+            self._push(wire.Push(bundle.commits, bundle.blobs), list(self.peers))
         else:
             self.tell(list(self.peers))
+
+    def _push(self, push: wire.Push, nodes: list[str]) -> None:
+        """Send a push, but only a pulse to a peer that may have an erasure which we have not."""
+        ready = [node for node in nodes if (peer := self.peers.get(node)) and peer.may_be_pushed_to]
+        self._send(push, ready)
+        self.tell([node for node in nodes if node not in ready])
 
     def _report(self, commits: list[str], vault: Vault) -> None:
         recent = vault.describe(commits[-_REPORTED_COMMITS:])
@@ -223,7 +245,7 @@ class Replication:
         with peer.link.contained():
             try:
                 if entries := await self._taken(peer, taking):
-                    self._send(push, self.targets(peer.link.node, entries[-1].node))
+                    self._push(push, self.targets(peer.link.node, entries[-1].node))
             except LoremeshError:  # a fetch gets what it built on, or shows what is wrong
                 self._missed(peer)
             finally:
@@ -294,6 +316,9 @@ class Replication:
                 moved = not await self._worker.call(lacks) or await self._fetch(peer)
             if not moved and await self._worker.call(lacks):
                 raise IncompleteError("it does not send what it says it has")
+        if pulse.erasures:
+            peer.may_be_pushed_to |= peer.pulse is pulse
+            await self.hear_erased_on(pulse)
         if await self._worker.call(Vault.wants_blobs):
             self.fetcher.wake(peer.link.node)
         if not pulse.is_partial or self._must_go_first():
@@ -324,10 +349,11 @@ class Replication:
 
         async def ask(landmarks: list[str] | None) -> Bundle:
             async with asyncio.timeout(STALL_SECONDS):
-                push = await peer.link.ask(wire.Want(landmarks), wire.Push)
+                push = await peer.link.ask(wire.Want(landmarks, erasures), wire.Push)
             return bundles.whole(Bundle(push.commits, push.blobs, push.has_more))
 
         bundles, vouching, moved = Bundles(), self._vouching(peer, is_push=False), False
+        erasures = await self._worker.call(Vault.last_erasures)
         bundle: Bundle | None = await ask(await self._worker.call(Vault.landmarks))
         try:
             while bundle:
@@ -345,7 +371,15 @@ class Replication:
 
 def _pulse_of(vault: Vault, peers: frozenset[str]) -> wire.Pulse:
     tips = [tip.id for tip in vault.tips()]
-    return wire.Pulse(tips, vault.settled_tree(), peers, vault.awaits_peer, stock=vault.stock)
+    return wire.Pulse(
+        tips,
+        vault.settled_tree(),
+        peers,
+        vault.awaits_peer,
+        stock=vault.stock,
+        erasures=vault.last_erasures(),
+        erased_on=vault.erased_on(),
+    )
 
 
 def _lacks(commits: list[str], vault: Vault) -> bool:

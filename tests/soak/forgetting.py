@@ -1,0 +1,52 @@
+"""Pastes secrets and erases them, and prunes, while the writers write and the faults strike."""
+
+import random
+from base64 import b64encode
+from contextlib import suppress
+from http.client import HTTPException
+
+from protocol.errors import LoremeshError
+from tests.soak.checker import Problem
+from tests.support.nodes import save, traces_of
+
+_PAUSE_SECONDS, _PASTED_SECONDS = 4, 1.5
+
+
+class Forgetting:
+    def __init__(self, nodes, seed, say):
+        self._nodes, self._chance, self._say = nodes, random.Random(seed), say
+        self.erased, self.pruned = {}, 0  # each secret by its erasure's commit
+        self.jobs = [self._erase, self._erase, self._prune]
+
+    def run(self, job, stop):
+        while not stop.wait(_PAUSE_SECONDS):
+            # The node may be down, or its disk full.
+            with suppress(LoremeshError, OSError, HTTPException):
+                job(self._chance.choice(self._nodes), stop)
+
+    def _prune(self, node, stop):
+        self.pruned += node.call("prune", older_than="2s")["versions"]
+
+    def _erase(self, node, stop):
+        number = self._chance.getrandbits(48)
+        note, secret = node.vault / f"secrets/{number % 10**6}.md", b"SECRET%012x" % number
+        save(note, b"a key\n" + secret + b"\n")
+        save(clip := note.with_suffix(".bin"), b"\0" + self._chance.randbytes(200_000))
+        stop.wait(_PASTED_SECONDS)
+        clip.unlink()  # so that there is something to prune
+        save(note, b"a key\nis not here\n")
+        if commit := node.call("erase", text=b64encode(secret).decode())["commit"]:
+            self.erased[commit] = secret
+            self._say(f"{node.name} erased {secret.decode()}")
+
+    def forget_those_lost(self):
+        """An erasure that never left a disk which was then replaced did not happen."""
+        logged = {entry["commit"] for entry in self._nodes[0].call("log", limit=100_000)["commits"]}
+        self.erased = {commit: text for commit, text in self.erased.items() if commit in logged}
+
+    def problems(self):
+        """Once the nodes have stopped."""
+        for secret in self.erased.values():
+            for node in self._nodes:
+                if traces := traces_of(secret, node.home.path):
+                    yield Problem("unerased", f"{secret.decode()} is in {node.name}'s {traces}")

@@ -1,0 +1,253 @@
+"""After an erasure the text is in no file or git object of any home, and nothing else is lost."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+from itertools import count
+
+import pytest
+
+from protocol.commits import object_id
+from tests.support.needs import need
+from tests.support.vaults import Replica, meet
+from vault.forget import eraser, purge
+from vault.forget.search import Search, without
+from vault.history.export import Export
+from vault.store import packs
+from vault.store.git import Store
+from vault.store.index import Index, remove_index
+from vault.vault import MissingBytesError
+
+SECRET = b"tulip-7-kettle"
+LINE = f"the door code is {SECRET.decode()}\n"
+PLAN = "# Plan\n\none\n\ntwo\n\nthree\n"
+
+
+def blob(text):
+    return object_id("blob", text.encode())
+
+
+def erase(replica, text=SECRET, path=""):
+    erasure = replica.vault.erase(text, path)
+    assert erasure.commit
+    replica.settle()
+    return erasure
+
+
+def leak(a, *others, path="n.md", text=PLAN):
+    """A note gains the secret, and every node has it. Then `a` alone takes it out."""
+    meet(a.save(path, text).save(path, text + LINE), *others)
+    a.save(path, text + "gone now\n")
+
+
+def assert_erased(*replicas):
+    for _ in range(2):
+        meet(*replicas)
+    for replica in replicas:
+        assert replica.wait(3).traces_of(SECRET) == []
+        assert replica.identity.id in replica.vault.erased_on()
+        assert (replica.files, replica.vault.count_awaited()) == (replicas[0].files, 0)
+        assert replica.vault.damage() is None
+
+
+def test_every_version_with_the_text_goes_and_no_other(a, b, replica):
+    need("ssh-keygen")
+    log = "".join(f"line {number}\n" for number in range(20_000))
+    a.save("deleted.md", LINE * 2).delete("deleted.md")
+    leak(a, b, path="log.txt", text=log)
+    leak(a, b)
+    a.save("n.md", PLAN + LINE + "again\n")
+    assert a.vault.erase(SECRET) == ({"n.md": 2, "log.txt": 1, "deleted.md": 1}, ["n.md"], None)
+    meet(a.save("n.md", PLAN + "clean\n"), b)
+    assert a.vault.erase(SECRET, dry_run=True).commit is None and b.traces_of(SECRET)
+
+    commit = erase(a).commit
+    (joiner := replica("joiner")).join(a)
+    assert_erased(a, b, joiner)
+    kept = [PLAN, PLAN + "gone now\n", log]
+    assert [b.vault.read(blob(text)).decode() for text in kept] == kept
+    assert b.vault.log("", 1)[0].erased == 4
+    with pytest.raises(MissingBytesError):
+        b.vault.read(blob(PLAN + LINE))
+    for words in (["fsck", "--strict"], ["verify-commit", commit]):
+        subprocess.run(["git", f"--git-dir={b.places.store}", *words], check=True)
+    assert_erased(a, b.restart(lambda: remove_index(b.places.index)))
+
+
+def test_an_offline_member_erases_what_only_it_had_and_its_other_edits_survive(a, b, c):
+    leak(a, b, c)
+    b.save("n.md", (PLAN + LINE).replace("one", "ONE"))
+    b.save("copy.md", f"mine\n{LINE}").save("gone.md", f"{LINE}x\n").delete("gone.md")
+    erase(a.save("n.md", PLAN.replace("two", "TWO") + "gone now\n"))
+
+    a.pull(b)  # before b has heard: it sends no bytes
+    assert a.traces_of(SECRET) == []
+    assert_erased(a, b, c)
+    assert a.files == {
+        "n.md": PLAN.replace("one", "ONE").replace("two", "TWO") + "gone now\n",
+        "copy.md": "mine\nthe door code is \n",
+    }
+    assert a.conflicts == []
+
+
+def test_the_words_of_a_side_that_lost_are_kept_without_the_text(a, b):
+    meet(a.save("n.md", "start\n"), b)
+    meet(b.save("n.md", f"only b wrote this {LINE}"), a.save("n.md", "a wins\n"))
+    erase(a)
+    assert_erased(a, b)
+    texts = [version.text for version in b.listed[0].versions]
+    assert texts == ["only b wrote this the door code is \n", "a wins\n"]
+    assert (b.files, b.conflicts) == ({"n.md": "a wins\n"}, [("n.md", "overlap")])
+
+
+def test_a_merged_note_stays_as_it_is_when_its_base_is_erased(a, b):
+    meet(a.save("n.md", PLAN + LINE), b)
+    meet(a.save("n.md", PLAN), b.save("n.md", (PLAN + LINE).replace("one", "ONE")))
+    erase(a)
+    assert_erased(a, b.restart(lambda: remove_index(b.places.index)))
+    assert (b.files, b.conflicts) == ({"n.md": PLAN.replace("one", "ONE")}, [])
+
+
+def test_two_members_erase_while_apart(a, b):
+    leak(a, b, path="other.md", text="another secret, marigold\n")
+    meet(a.save("other.md", "clean\n"), b)
+    leak(a, b)
+    erase(b.save("n.md", PLAN + LINE + "from b\n"), b"marigold")
+    erase(a)
+    assert_erased(a, b)
+    assert a.traces_of(b"marigold") == [] and "from b\n" in a.files["n.md"]
+
+
+def test_an_erasure_passes_through_a_read_only_member(a, b, c):
+    c.parts.author.read_only = True
+    leak(a, b, c)
+    c.pull(b.save("copy.md", f"mine\n{LINE}"))
+    erase(a)
+    c.pull(a)
+    assert a.pull(c).traces_of(SECRET) == [] and c.identity.id not in c.vault.erased_on()
+    b.pull(c)
+    assert_erased(c, b, a)
+    assert a.files["copy.md"] == "mine\nthe door code is \n"
+
+
+@pytest.mark.parametrize("what", ["the home", "the folder"])
+def test_a_restored_backup_does_not_spread_it_again(a, b, tmp_path, what):
+    leak(a, b)
+    b.restart(lambda: shutil.copytree(b.home, tmp_path / "backup"))
+    erase(a)
+    assert_erased(a, b)
+    if what == "the home":
+        b.restart(lambda: (shutil.rmtree(b.home), shutil.copytree(tmp_path / "backup", b.home)))
+        assert_erased(a, b)
+        return
+    meet(a, b.save("n.md", PLAN + LINE))
+    assert (a.traces_of(SECRET), b.held) == ([], {"n.md": "private"})
+    b.vault.release("n.md")  # a person may mean it
+    meet(a, b.settle())
+    assert a.files == {"n.md": PLAN + LINE}
+
+
+def test_a_history_that_was_set_aside_loses_it_too(a, b):
+    b.save("old.md", f"from before the join\n{LINE}").save("old.md", "kept\n")
+    leak(a, b := b.join(a) or b)
+    erase(a)
+    assert_erased(a, b)
+    [earlier] = b.home.glob("earlier-*/store.git")
+    assert b"".join(Store(earlier).stream(blob("kept\n"))) == b"kept\n"
+
+
+def test_a_path_loses_its_past_on_every_member(a, b):
+    a.save("other.md", "template\n").save("other.md", "filled in\n").save("d/n.md", "template\n")
+    meet(a.save("d/n.md", PLAN + LINE), b)
+    meet(a.append("d/n.md", "a\n"), b.save("d/n.md", f"b\n{PLAN}{LINE}"))
+    meet(a.rename("d/n.md", "d/m.md").save("d/gone.md", LINE).delete("d/gone.md"), b)
+    b.save("d/m.md", f"b\n{PLAN}{LINE}a\noffline\n").save("d/m.md", f"b\n{PLAN}a\noffline\n")
+    erase(a.save("d/m.md", f"b\n{PLAN}a\n"), None, "d")
+    assert_erased(a, b)
+    assert b.files == {"other.md": "filled in\n", "d/m.md": f"b\n{PLAN}a\noffline\n"}
+    assert b.vault.read(blob("template\n")) == b"template\n"
+
+
+def test_a_text_is_found_across_the_seam_of_two_extents_and_with_other_line_ends(a):
+    start = b"\0" + random.Random(0).randbytes(200_000) + SECRET[:5]
+    a.save("v.bin", start).save("v.bin", start + b"!").save("v.bin", start)
+    a.vault.release("v.bin") if a.held else None
+    a.settle().save("v.bin", whole := start + SECRET[5:] + b"end").save("w.md", "one\r\ntwo\r\n")
+    a.save("w.md", "other\n").vault.export_now()
+    [hit] = Search(a.parts.store, [SECRET]).hits().values()
+    assert (hit.blob, hit.start) == (object_id("blob", whole), len(start) - 5)
+    assert a.vault.erase(b"one\ntwo", dry_run=True).paths == {"w.md": 1}
+
+
+def test_cutting_leaves_none_of_the_text():
+    assert without(b"a tulip-tulip-7-kettle7-kettle b", [SECRET]) == b"a  b"
+    assert without(b"\0" + SECRET + b"!", [SECRET]) == bytes(len(SECRET) + 1) + b"!"
+
+
+STEPS = [
+    (eraser, "commit_over"),
+    (eraser, "purge_earlier"),
+    (Export, "_finish"),
+    (purge, "sweep"),
+    (Store, "drop"),
+    (packs, "remove"),
+    (Index, "scrub"),
+]
+
+
+def die_at(step):
+    """Die just before the Nth step, or just after it."""
+    calls = count()
+
+    def wrap(real):
+        def wrapper(*args, **options):
+            for action in (lambda: real(*args, **options), lambda: None):
+                if next(calls) == step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                results.append(action())
+            return results[-2:][0]
+
+        results = []
+        return wrapper
+
+    for owner, name in STEPS:
+        setattr(owner, name, wrap(getattr(owner, name)))
+
+
+def test_kill_9_at_each_step(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    a, b = Replica(work, "a"), Replica(work, "b")
+    leak(a, b, path="log.txt", text=(log := "a line\n" * 20_000))
+    leak(a, b)
+    b.save("n.md", (PLAN + LINE).replace("one", "ONE"))
+    erase(a.wait(3))
+    b.receive(a)
+    for replica in (a, b):
+        replica.close()
+    shutil.copytree(work, tmp_path / "start")
+    for step in count():
+        shutil.rmtree(work)
+        shutil.copytree(tmp_path / "start", work)
+        if not (child := os.fork()):
+            try:
+                b.open()
+                die_at(step)
+                b.settle().wait(3)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if (status := os.waitpid(child, 0)[1]) == 0:
+            break
+        assert os.WTERMSIG(status) == signal.SIGKILL
+        b.open()
+        assert b.settle().wait(3).traces_of(SECRET) == [], step
+        expected = {
+            "log.txt": log + "gone now\n",
+            "n.md": PLAN.replace("one", "ONE") + "gone now\n",
+        }
+        assert (b.files, b.conflicts, b.vault.damage()) == (expected, [], None), step
+        assert b.vault.read(blob(PLAN)) == PLAN.encode()
+        b.close()
+    assert step > 10

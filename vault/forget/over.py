@@ -1,0 +1,56 @@
+"""Commits over what is about to be erased, so that no note needs an erased blob afterwards."""
+
+from collections.abc import Collection, Iterable, Set
+
+from msgspec.structs import replace
+
+from protocol.commits import Conflict, EditRef, object_id
+from vault.forget.search import without
+from vault.history.author import Author
+from vault.history.commits import History
+from vault.history.edits import Note
+
+
+def notes_with(history: History, blobs: Set[str]) -> list[Note]:
+    """The present notes of which any of these blobs is a version."""
+    origins = {edit.origin for edit in history.versions.all() if edit.blob in blobs}
+    return list(map(history.notes.get, history.heads.places(origins)))
+
+
+def commit_over(
+    history: History,
+    author: Author,
+    notes: Iterable[Note],
+    doomed: Set[str],
+    texts: Collection[bytes],
+) -> None:
+    """Commit each note as it stands, less the texts, if its merge or its conflicts need that.
+
+    A fork is merged from its ancestors, so it is settled for good while those can still be read.
+    """
+    for note in notes:
+        blobs = {head.blob for head in history.versions.get(note.heads)} - {None}
+        refs = dict.fromkeys(ref for conflict in note.conflicts for ref in conflict.versions)
+        listed = [e for e in map(history.versions.find, refs) if e and e.blob in doomed]
+        if not note.blob or not (len(blobs) > 1 or listed or note.blob in doomed):
+            continue
+        if history.objects.absent([note.blob]):
+            continue
+        # The side of a conflict that lost has words that are nowhere else.
+        copies: dict[EditRef, EditRef] = {}
+        for edit in listed:
+            side = replace(edit.as_note, path=note.path, conflicts=())
+            copies[edit.ref] = _commit(history, author, side, texts)
+        conflicts = tuple(
+            Conflict(conflict.kind, tuple(copies.get(ref, ref) for ref in conflict.versions))
+            for conflict in note.conflicts
+        )
+        heads = history.notes.get(note.path).heads
+        _commit(history, author, replace(note, heads=heads, conflicts=conflicts), texts)
+
+
+def _commit(history: History, author: Author, version: Note, texts: Collection[bytes]) -> EditRef:
+    data = without(history.objects.read(version.blob or ""), texts)
+    change = author.change(version, object_id("blob", data), len(data), version.saved, "erase")
+    [committed] = author.commit([[change]], {change.blob or "": data})
+    return author.parents(committed)[0]
