@@ -88,9 +88,22 @@ def _staleness(
     (number, version), saved = best, lines(save)
     if saved == version:  # it only takes back what peers did
         return None
+    if not current and not _is_still(version, saved):
+        return None
     if set(saved) < set(version):  # an inbox's consumer might do this, or a stale one
         return Staleness(None)
     return Staleness(number) if _keeps_most(version, saved) else None
+
+
+def _is_still(version: list[str], saved: list[str]) -> bool:
+    """Whether a save at a name that a peer has vacated is that note, and not the next one.
+
+    A template gives both the same lines. Only the next one lacks a line or has another heading.
+    """
+    lacked, own = set(version).difference(saved), sorted(set(saved).difference(version))
+    if len(lacked) * len(own) > _MOST_PAIRS:
+        return False
+    return all(not line.startswith("#") and _most_like(line, own, _REWORDED) for line in lacked)
 
 
 def _lines(data: bytes) -> list[str]:

@@ -155,6 +155,18 @@ def test_a_stale_save_follows_a_peers_rename(a, b):
 
 
 @pytest.mark.parametrize(
+    ("day", "written", "own"), [(2, "Met the team\n", ""), (2, "", ""), (1, "Met the team\n", MINE)]
+)
+def test_the_next_note_at_a_name_that_a_peer_vacated_is_no_stale_save(a, b, day, written, own):
+    template = "# 2026-03-0{}\n## Tasks\n- [ ] Stretch\n## Notes\n## Mood\n"
+    old, new = template.format(1) + written, template.format(day) + own
+    meet(a.save("Today.md", old), b)
+    meet(a.rename("Today.md", "Sunday.md"), b)
+    meet(b.save("Today.md", new), a)
+    assert (a.files, a.conflicts) == ({"Sunday.md": old, "Today.md": new}, [])
+
+
+@pytest.mark.parametrize(
     ("seed", "form"), [(1, "- {name} {number}\n"), (2, "- line {number} from {name}, at work\n")]
 )
 def test_three_thinking_writers_lose_and_double_nothing(replica, seed, form):
