@@ -16,6 +16,7 @@ _REWORDED, _EDITED = 0.75, 0.5  # how alike two lines are if one is the other, c
 _MOST_PAIRS, _NEIGHBOURS, _LONG_LINE = 10_000, 200, 200
 _TRIES = 8  # older versions to try after the last that fitted
 _WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff]|\w+|[^\w\s]")
+_BARE_WORD, _PHRASE_WORDS = re.compile(r"[^\W_]+"), 3
 _TICK = re.compile(r"\[.\]")
 _TIMESTAMP = re.compile(r"[\w -]+: .*\d\d:\d\d.*")  # plugins set one at every save
 _COMMONPLACE = re.compile(r"#+ .*|\W*")  # two writers may well add the same heading or rule
@@ -121,7 +122,9 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
     added, removed = in_new - in_old, sorted(in_old - in_new)
     if any(not _COMMONPLACE.fullmatch(line) for line in added & in_save):
         return Counter([_Sign.SEEN])
-    own = sorted(in_save - in_old - in_new)
+    own = [line for line in dict.fromkeys(saved) if line not in in_old and line not in in_new]
+    if _is_reformatted(sorted(added - in_save), removed, own):
+        return Counter([_Sign.SEEN])
     if (len(own) + len(removed)) * (len(added) + len(removed)) > _MOST_PAIRS:
         own = []  # too much has changed to compare line with line
     signs, unedited = _of_moves(old, new, saved, in_old & in_new & in_save), set(removed)
@@ -136,6 +139,21 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
         is_there = line in in_save or _most_like(line, own, _REWORDED)
         signs.append(_Sign.MISSED if is_there else _Sign.DELETED_TOO)
     return Counter(signs)
+
+
+def _is_reformatted(added: list[str], removed: list[str], own: list[str]) -> bool:
+    """Whether the save has the very words of a new line, with other marks or line breaks."""
+    ours, earlier = _bare(own), _bare(removed)
+    phrases = (_bare([line]) for line in added[:_NEIGHBOURS] if not _COMMONPLACE.fullmatch(line))
+    return any(
+        len(phrase.split()) >= _PHRASE_WORDS and phrase in ours and phrase not in earlier
+        for phrase in phrases
+    )
+
+
+def _bare(lines: list[str]) -> str:
+    """Only the words, each between spaces."""
+    return f" {' '.join(_BARE_WORD.findall(' '.join(lines)))} "
 
 
 def _has_edit(text: list[str], before: list[str], after: list[str], node: str) -> bool:

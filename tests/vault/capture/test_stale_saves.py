@@ -61,6 +61,8 @@ TABLE = {
     "removes one of two": (LIST, LIST + PEER + "- tea\n", LIST + PEER + MINE, "stands"),
     "ticks it": (LIST, LIST + PEER, LIST + PEER.replace("[ ]", "[x]"), "stands"),
     "adds to it": (LIST, LIST + PEER, LIST + PEER.replace("sink", "sink on Monday"), "stands"),
+    "wraps it": (LIST, LIST + PEER, LIST + PEER.replace(" about", "\n  about"), "stands"),
+    "restyles it": (LIST, LIST + PEER, (LIST + PEER).replace("- ", "* "), "stands"),
     "rewrites the note": (LIST, LIST + PEER, "A wholly new text\n", "stands"),
     "has the deletion": (LIST, LIST[:-9], LIST[:-9] + MINE, "stands"),
     "edits on": (PROSE, PROSE.replace("ten", "six"), PROSE.replace("ten e", "six E"), "stands"),
