@@ -128,6 +128,7 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
     if (len(own) + len(removed)) * (len(added) + len(removed)) > _MOST_PAIRS:
         own = []  # too much has changed to compare line with line
     signs, unedited = _of_moves(old, new, saved, in_old & in_new & in_save), set(removed)
+    signs += _of_repeats(old, new, saved)
     neighbours = list(reversed(new[-_NEIGHBOURS:]))
     for line in sorted(added - in_save):
         if earlier := _most_like(line, removed if own else [], _EDITED):
@@ -198,6 +199,13 @@ def _of_moves(old: list[str], new: list[str], saved: list[str], common: set[str]
     if before == after:
         return []
     return [_Sign.MISSED if len(ours ^ before) < len(ours ^ after) else _Sign.SEEN]
+
+
+def _of_repeats(old: list[str], new: list[str], saved: list[str]) -> list[_Sign]:
+    """Find the lines that were added once more, as in a tally, and that the save has as before."""
+    before, ours = Counter(old), Counter(saved)
+    again = (line for line in Counter(new) - before if 0 < ours[line] == before[line])
+    return [_Sign.MISSED for line in again if not _COMMONPLACE.fullmatch(line)]
 
 
 def _keeps_most(version: list[str], saved: list[str]) -> bool:

@@ -22,6 +22,7 @@ TABLE = {
     "with CRLF": (LIST, LIST + PEER, (LIST + MINE).replace("\n", "\r\n"), "stale"),
     "to an empty note": ("", PEER, MINE, "stale"),
     "keeps a deleted line": (LIST, LIST.replace("- bread\n", ""), LIST + MINE, "stale"),
+    "lacks a repeat": (LIST, LIST + "- bread\n", LIST + MINE, "stale"),
     "lacks a tick": (LIST + PEER, LIST + PEER.replace("[ ]", "[x]"), LIST + PEER + MINE, "stale"),
     "another sentence": (
         PROSE,
