@@ -18,7 +18,11 @@ _TRIES = 8  # older versions to try after the last that fitted
 _WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff]|\w+|[^\w\s]")
 _BARE_WORD, _PHRASE_WORDS = re.compile(r"[^\W_]+"), 3
 _TICK = re.compile(r"\[.\]")
-_TIMESTAMP = re.compile(r"[\w -]+: .*\d\d:\d\d.*")  # plugins set one at every save
+_TIMESTAMP = re.compile(  # plugins set one at every save; the time of a meeting is content
+    r"(?=[\w -]*(?:mod|updat|edit|chang|sav|viewed|opened|access|sync|last|mtime))"
+    r"[\w -]+: .*\d\d:\d\d.*",
+    re.IGNORECASE,
+)
 _COMMONPLACE = re.compile(r"#+ .*|\W*")  # two writers may well add the same heading or rule
 
 

@@ -13,6 +13,7 @@ LIST = "# Shopping\n- apples\n- bread\n- coffee\n"
 PEER, MINE = "- [ ] call the plumber about the sink\n", "- water the plants\n"
 PROSE = "# Plan\nWe ship on Friday. The price is ten euros. Ann writes the notes.\n"
 STAMPED = "---\nmodified: 2026-03-01 10:0{}\n---\n" + LIST
+MEETING = "---\nstart: 2026-03-01 {}:00\n---\n" + LIST
 BOARD = "## Doing\n- paint\n- sand\n## Done\n- buy wood\n"
 LOG = "# Log\n- step 11 was finished on the node desk\n"
 
@@ -36,6 +37,7 @@ TABLE = {
         STAMPED.format(2) + MINE,
         "stale",
     ),
+    "a new hour": (MEETING.format(10), MEETING.format(15), MEETING.format(10) + MINE, "stale"),
     "the same heading": (LIST, f"{LIST}## Today\n{PEER}", f"{LIST}## Today\n{MINE}", "stale"),
     "a moved card": (BOARD, BOARD.replace("- paint\n", "") + "- paint\n", BOARD + MINE, "stale"),
     "a log's next line": (
