@@ -39,14 +39,16 @@ def can_splice(path: str, lines: Sequence[bytes]) -> bool:
 
 
 def spliced(data: bytes, splices: Iterable[Splice]) -> bytes:
-    """New lines get the text's usual ending. Its BOM, and the lack of a last ending, stay."""
+    """New lines end as those they replace, or as most do. A BOM and an unended last line stay."""
     text, bom = parse(data), BOM_UTF8 if data.startswith(BOM_UTF8) else b""
     ending = b"\r\n" if text.crlf else b"\n"
     whole = data.removeprefix(bom) + (ending if text.unended else b"")
     kept = [line + b"\n" for line in whole.split(b"\n")[:-1]] + [b""]
     before = [b""] * len(kept)
     for splice in splices:
-        before[splice.at] += b"".join(line + ending for line in splice.added)
+        like = kept[splice.removed[0]] if splice.removed else ending
+        own = b"\r\n" if like.endswith(b"\r\n") else b"\n"
+        before[splice.at] += b"".join(line + own for line in splice.added)
         for number in splice.removed:
             kept[number] = b""
     result = b"".join(added + line for added, line in zip(before, kept, strict=True))

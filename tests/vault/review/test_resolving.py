@@ -124,6 +124,11 @@ def test_line_endings_and_the_bom_stay(a, b, form):
     assert resolved(a, both) == text("theirs", "ours")
 
 
+def test_a_line_keeps_its_ending_among_others(a, b):
+    fork(a, b, *(f"top\n{word}\r\nend\n" for word in ("one", "ours", "theirs")))
+    assert resolved(a, of(a)) == "top\nours\r\nend\n"
+
+
 def test_three_sides(a, b, c):
     meet(a.save("n.md", LIST), b, c)
     meet(*(r.save("n.md", edited(LIST, Monday=f"{r.name}-day")) for r in (a, b, c)))
