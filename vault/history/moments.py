@@ -27,7 +27,9 @@ def find_commit(history: History, prefix: str) -> Indexed:
 def notes_at(history: History, path: str, moment: Moment) -> dict[str, Recalled]:
     """The notes at or under `path` at that moment. A note renamed since keeps today's path."""
     happened = commits_by(history, moment)
-    notes = _notes_after(history, path, happened)
+    # No edit has the name of a file that was put beside another, so look through its folder.
+    folder, _, name = path.rpartition("/")
+    notes = _notes_after(history, folder if " (file " in name else path, happened)
     if inside := {note.path: note for note in notes if is_within(note.path, path)}:
         return inside
     if not history.notes.get(path).blob:

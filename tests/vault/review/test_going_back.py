@@ -152,6 +152,12 @@ def test_a_file_and_a_folder_never_replace_each_other(a):
     assert a.files == {"Ideas": "a file\n"}
 
 
+def test_a_file_that_once_stood_beside_a_folder_can_be_restored(a, b):
+    meet(a.save("x", "the file\n"), b.save("x/inner.md", "in the folder\n"))
+    [(beside, _)], moment = a.conflicts, time.time()
+    assert restore(a.delete(beside), beside, moment)[beside] == "the file\n"
+
+
 def test_a_new_note_does_not_inherit_the_history_of_its_name(a):
     first = head(a.save("Untitled.md", LONG))
     a.rename("Untitled.md", "Plan.md")
