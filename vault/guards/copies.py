@@ -1,5 +1,6 @@
 """Recognises copies of private files, whole or in part, by fingerprints of their lines."""
 
+import json
 import re
 import string
 from array import array
@@ -12,11 +13,23 @@ _LOWER_CASE = bytes.maketrans(
 )
 _MARKS = f"{string.punctuation} \t".encode()
 _HEADING = re.compile(rb"^#{1,6} .*", re.MULTILINE)
+_ESCAPES = re.compile(rb"\\(?:[nrt]|u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*)")
+# What `cat -n`, `grep`, an agent's file reader or a numbered list puts before a line.
+_PREFIX = re.compile(r"\n *(?:\d+(?:[\t:|]|→|[.)] )|[\w./-]+\.md:(?:\d+:)?|•)".encode())
 
 
 def fingerprints(data: bytes) -> Iterable[int]:
-    """A hash of each line, which quoting, indenting, letter case and line ends do not change."""
-    return map(crc32, _plain_lines(data))
+    """A hash of each line, which quoting, indenting, letter case and line ends do not change.
+
+    A line with a prefix or with JSON's escapes gives a second hash, without them.
+    """
+    bare = _PREFIX.sub(b"\n", b"\n" + _ESCAPES.sub(_unescaped, data))[1:]
+    return map(crc32, _plain_lines(data if bare == data else b"\n".join([data, bare])))
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    text: str = json.loads(b'"' + escape[0] + b'"')
+    return text.encode(errors="replace")
 
 
 def distinctive(data: bytes) -> set[int]:

@@ -10,7 +10,7 @@ from tests.support.vaults import meet
 from vault.binding import bind, start_over
 from vault.store.index import remove_index
 
-LINES = [f"- A private thought, number {number}\n" for number in range(12)]
+LINES = [f"- A private thought, café number {number}\n" for number in range(12)]
 DIARY = "# Memory\n\n## Active Context\n" + "".join(LINES)
 SHAPES = {
     "appended to a note": f"start\n{DIARY}",
@@ -20,6 +20,10 @@ SHAPES = {
     "other bullets and case": DIARY.replace("- A", "  * a"),
     "added to at once": f"{DIARY}- and one more\n",
     "as JSON": json.dumps({"memory": DIARY}),
+    "as JSON, with CRLF": json.dumps(DIARY.replace("\n", "\r\n")),
+    "by cat -n": "".join(f"{number:6}\t{line}" for number, line in enumerate(LINES)),
+    "as a numbered list": "".join(f"{number}.{line[1:]}" for number, line in enumerate(LINES)),
+    "by grep": textwrap.indent(DIARY, "workspace/MEMORY.md:"),
     "half of it": "".join(LINES[:6]),
     "in a large log": "a line of the log\n" * 150_000 + DIARY,
 }
