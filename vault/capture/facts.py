@@ -20,7 +20,7 @@ from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Risky, States
 from vault.folder.tree import Folder, Stamp
-from vault.guards.accidents import EchoGuard, Harm, harm_of, is_backdated
+from vault.guards.accidents import EchoGuard, Harm, harm_of, is_backdated, keeps_every_line
 from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Note
@@ -93,6 +93,10 @@ class Examiner:
                 return replace(save, archive=archive), Facts(has_moved_on=True)
             if accident := self._accident(file, content, harm):
                 return replace(save, base=Base(file.note)), Facts(accident=accident, harm=harm)
+        elif before and content.data and (old_copy := self._old_copy(file, content)):
+            undoes_a_move_or_a_link = not keeps_every_line(before, content.data)
+            if undoes_a_move_or_a_link:
+                return replace(save, base=Base(file.note)), Facts(accident=old_copy)
         base = self.bases.of(content, file.note)
         if base.version != file.note:
             harm = self._harm(base.version, self.history.text(base.version), content)
@@ -163,9 +167,13 @@ class Examiner:
 
     def _accident(self, file: File, content: Content, harm: Harm) -> Hold | None:
         """The hold for a harmful save that needs no others to be an accident."""
+        if self.states.held_as(file.spelling) == "mass":
+            return mass_hold(harm, content.stamp, content.blob)
+        return self._old_copy(file, content)
+
+    def _old_copy(self, file: File, content: Content) -> Hold | None:
+        """The hold for a file that is older than the one it replaced, or is an edit of such."""
         stamp, held_as = content.stamp, self.states.held_as(file.spelling)
-        if held_as == "mass":
-            return mass_hold(harm, stamp, content.blob)
         # Each time is taken on two clocks, so that one wrong clock makes no file look old.
         if held_as == "old-copy" or is_backdated(
             modified=stamp.modified,

@@ -47,6 +47,12 @@ def harm_of(before: bytes | None, after: bytes | None, *, is_old_version: bool) 
     return "reworded"
 
 
+def keeps_every_line(before: bytes, after: bytes) -> bool:
+    """Whether the new text has all of the old one's lines, in their order."""
+    rest = map(bytes.split, after.splitlines())
+    return all(words in rest for words in map(bytes.split, before.splitlines()) if words)
+
+
 def _words(lines: set[bytes]) -> Counter[str]:
     text = b"\n".join(lines).decode(errors="replace")
     return Counter(_WORD.findall(_LINK.sub(" link ", text)))

@@ -76,6 +76,12 @@ def test_one_copy_with_an_old_mtime_is_held(a, b, then):
     assert (a.held, a.files, "newer work" in b.files["0.md"]) == ({}, b.files, then == "restore")
 
 
+@pytest.mark.parametrize("newer", ["## Doing\n## Done\n- [[A]]\n", "## Doing\n- [[B]]\n## Done\n"])
+def test_an_old_copy_that_undoes_a_move_or_a_changed_link_is_held(a, newer):
+    a.save("n.md", newer).put_back("n.md", "## Doing\n- [[A]]\n## Done\n")
+    assert a.held == {"n.md": "old-copy"}
+
+
 def test_an_old_mtime_alone_holds_nothing(a):
     fill(a, OLD, 1).put_back("0.md", NEW.format(0)).put_back("new.md", "from a camera\n")
     assert a.held == {}
