@@ -3,7 +3,17 @@
 import posixpath
 import re
 
-_DATE = re.compile(r"\d{4}[-_. ]?W?\d\d|\d\d?[-_.]\d\d?[-_.]\d\d")
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
+)
+_DATE = re.compile(
+    r"\d{4}[-_. ]?W?\d\d|\d\d?[-_.]\d\d?[-_.]\d\d|\d[月월] ?\d"
+    rf"|\b{_MONTH}[-_. ]*\d|\d(?:st|nd|rd|th)?[-_. ]*{_MONTH}"
+    r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b",
+    re.IGNORECASE,
+)
+_DATE_IN_FOLDERS = re.compile(r"\d{4}[-/]\d\d?[^/]*/\d\d?\.\w+\Z")  # as in 2026/03/01.md
 _FRONTMATTER = re.compile(rb"\A(?:\xef\xbb\xbf)?---\r?\n.*?\n---", re.DOTALL)
 _SKELETON = re.compile(rb"#+ .*|[-*+>_=\s\[\]]*|.*:\**")  # a heading, an empty item or a label
 _TEMPORARY = re.compile(r"te?mp(?![a-z])", re.IGNORECASE)
@@ -18,10 +28,14 @@ def resembles(old: bytes, new: bytes, *, of_old: float, of_new: float) -> bool:
 
 def may_share_a_template(old_path: str, new_path: str, old: bytes | None) -> bool:
     """Whether two notes could be alike only because one template made both."""
-    names = posixpath.basename(old_path), posixpath.basename(new_path)
-    if names[0] == names[1]:
+    if posixpath.basename(old_path) == posixpath.basename(new_path):
         return False
-    return all(map(_DATE.search, names)) or (old is not None and not _substance(old))
+    return (is_dated(old_path) and is_dated(new_path)) or (old is not None and not _substance(old))
+
+
+def is_dated(path: str) -> bool:
+    """Whether a note is named for a day, a week or a month."""
+    return bool(_DATE.search(posixpath.basename(path)) or _DATE_IN_FOLDERS.search(path))
 
 
 def is_another_note(old: bytes, new: bytes) -> bool:

@@ -71,6 +71,9 @@ def test_an_edit_follows_an_archived_note(a, b, archive, is_seen_between):
     ("old", "new", "text"),
     [
         ("2026-03-01.md", "2026-03-02.md", f"{TEMPLATE}- [ ] Stretch\n"),
+        ("Mar 1st, 2026.md", "Mar 2nd, 2026.md", f"{TEMPLATE}- [ ] Stretch\n"),
+        ("2026/03/01.md", "2026/03/02.md", f"{TEMPLATE}- [ ] Stretch\n"),
+        ("Monday.md", "Tuesday.md", f"{TEMPLATE}- [ ] Stretch\n"),
         ("Mon.md", "Tue.md", TEMPLATE),
     ],
 )
