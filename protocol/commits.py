@@ -29,7 +29,7 @@ class Conflict(msgspec.Struct, frozen=True, order=True, array_like=True):
     versions: Annotated[tuple[EditRef, ...], msgspec.Meta(min_length=1)]
 
 
-class Span(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class Span(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """An operation: where the next lines of a blob came from. It holds no text.
 
     Lines were kept, edited, rewritten past recognition, or are new. What no span takes is deleted.

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from node.mesh.trust import tls
 from protocol import invitation, wire
-from protocol.commits import object_id, read_commit
+from protocol.commits import Derived, Span, object_id, read_commit
 from protocol.membership import Roster
 from protocol.reports import Statement, open_report
 from protocol.signing import Identity, Signed
@@ -84,3 +84,12 @@ def test_the_commit_opens():
     assert (commit.id, commit.author) == (EXPECTED["commit"], IDS["desk"])
     [change] = commit.record.changes
     assert (change.path, change.blob) == ("hello.md", object_id("blob", push.blobs[0]))
+
+
+def test_a_commit_of_record_2_opens():
+    record = read_commit((FOLDER.parent / "2" / "commit.txt").read_bytes()).record
+    [change], old = record.changes, (EXPECTED["commit"], "hello.md")
+    assert change.operations == (Span("keep", 1, 1, 0, True), Span("edit", 1, 0), Span("new", 1))
+    assert (change.parents, change.lacks, change.cause) == ((old,), (old,), "restore")
+    assert change.replaces == ((EXPECTED["commit"], "moved.md"),)
+    assert record.derived == (Derived(old, (Span("new", 2),)),)

@@ -1,6 +1,6 @@
 """A line that one side added must still stand under what it stood under there."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from itertools import groupby, pairwise
 
@@ -15,6 +15,7 @@ class Context:
     def __init__(self, draft: Draft, cell: str) -> None:
         self._draft, self._cell = draft, cell
         self._owners = cache(self._find_owners)
+        self._block_sizes = Counter(row.block for rows in draft.disputed.values() for row in rows)
 
     def keep(self) -> None:
         """Bring back a deleted heading, list a changed one, and follow a block that moved."""
@@ -63,8 +64,7 @@ class Context:
 
     def _is_in_a_new_block(self, row: Row) -> bool:
         """A heading that was rewritten with the lines below it opens another section."""
-        rows = (other for rows in self._draft.disputed.values() for other in rows)
-        return row.is_rewrite and any(o.block == row.block and o is not row for o in rows)
+        return row.is_rewrite and self._block_sizes[row.block] > 1
 
     def _bring_back(self, head: int, index: int) -> None:
         draft, waiting = self._draft, list(self._owners(head)[index])

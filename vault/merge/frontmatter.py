@@ -17,7 +17,9 @@ _STAMP = re.compile(
     re.IGNORECASE,
 )
 _KEY = re.compile(rb"""("[^"]*"|'[^']*'|[^\s#"'-][^:]*):(?:\s|$)""")
-_INLINE_ITEM = re.compile(rb"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,"'\[\]{}][^,\[\]{}]*)\s*,""")
+_INLINE_ITEM = re.compile(
+    rb"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,"'\[\]{}][^,\[\]{}]*+)\s*,"""
+)
 _SET = re.compile(rb"(?:tags|aliases|cssclasses):")
 _LONGEST = 5000  # lines
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from vault.merge.text import HEADING, ITEM
 
-_FENCE = re.compile(rb"[ \t]*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(rb"[ \t]*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(rb"(?=.*\|)(?=.*-)[-:| \t]+")
 _QUOTED = re.compile(rb'"[^"]*"|\[\[[^\[\]]*\]\]|\\.')
 

@@ -1,12 +1,23 @@
 import json
 import random
+from codecs import BOM_UTF8
 from unittest.mock import patch
 
 import pytest
 
 from protocol.commits import Span
 from protocol.limits import MERGE_BYTES, MERGE_LINES
-from tests.vault.merge.cases import CASES, OVERLAP, fork, front, history, lines
+from tests.vault.merge.cases import (
+    BLOCKS,
+    CASES,
+    OVERLAP,
+    PROPERTIES,
+    WORDS,
+    fork,
+    front,
+    history,
+    lines,
+)
 from tests.vault.merge.simulation import Mesh, Past, merged, run
 from vault.merge import MissingBlob, Unmergeable
 from vault.merge.replay import Replay
@@ -16,6 +27,15 @@ from vault.merge.replay import Replay
 def test_case(name):
     versions, expected, clashes, *path = CASES[name]
     assert run(versions, *path) == (lines(expected), clashes)
+
+
+def test_a_bom_and_crlf_change_no_result():
+    def as_on_windows(data):
+        return data and BOM_UTF8 + data.replace(b"\n", b"\r\n")
+
+    for name, (versions, expected, clashes, *path) in (WORDS | BLOCKS | PROPERTIES).items():
+        saved = [(parents, as_on_windows(data), *node) for parents, data, *node in versions]
+        assert run(saved, *path) == (as_on_windows(lines(expected)), clashes), name
 
 
 @pytest.mark.parametrize("path", ["a.canvas", "a.JSON", "b/a.base", "a.excalidraw.md", "a.svg"])
