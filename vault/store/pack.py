@@ -1,23 +1,91 @@
-"""Git's pack format, uncompressed: compressing costs more time than the disk saves."""
+"""Git's pack format, uncompressed: compressing costs more time than the disk saves.
+
+A run of saves makes many versions of one note and one folder, so each is written as a change to
+the last where that is short. A node that catches up would else store every one whole.
+"""
 
 import hashlib
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 NewObject = tuple[str, bytes]  # kind, data
-_KINDS = {"commit": 1, "tree": 2, "blob": 3}
+_KINDS, _DELTA = {"commit": 1, "tree": 2, "blob": 3}, 6
+_SMALLEST_DELTA, _LONGEST_CHAIN, _END_BYTES = 2048, 50, 32
+_LONGEST_COPY, _LONGEST_INSERT = 2**24 - 1, 127
+
+
+class _Written(NamedTuple):
+    data: bytes
+    offset: int
+    depth: int
 
 
 def write_pack(objects: Sequence[NewObject]) -> Iterator[bytes]:
     opening = b"PACK" + (2).to_bytes(4) + len(objects).to_bytes(4)
-    checksum = hashlib.sha1(opening)
+    checksum, offset = hashlib.sha1(opening), len(opening)
+    by_end: dict[tuple[str, bytes], _Written] = {}  # the last with this start, or this ending
     yield opening
     for kind, data in objects:
-        header, size = bytearray([_KINDS[kind] << 4 | len(data) & 0x0F]), len(data) >> 4
-        while size:
-            header[-1] |= 0x80
-            header.append(size & 0x7F)
-            size >>= 7
-        checksum.update(entry := bytes(header) + zlib.compress(data, 0))
+        ends = [(kind, data[:_END_BYTES]), (kind, data[-_END_BYTES:])]
+        ends = ends if len(data) >= _SMALLEST_DELTA else []
+        base = max(filter(None, map(by_end.get, ends)), key=lambda old: old.offset, default=None)
+        if base and base.depth < _LONGEST_CHAIN and (delta := _delta(base.data, data)):
+            entry, depth = _entry(_DELTA, delta, _distance(offset - base.offset)), base.depth + 1
+        else:
+            entry, depth = _entry(_KINDS[kind], data), 0
+        by_end.update(dict.fromkeys(ends, _Written(data, offset, depth)))
+        checksum.update(entry)
+        offset += len(entry)
         yield entry
     yield checksum.digest()
+
+
+def _entry(kind: int, data: bytes, base: bytes = b"") -> bytes:
+    header = _number(len(data) >> 4 << 7 | kind << 4 | len(data) & 0x0F)
+    return header + base + zlib.compress(data, 0)
+
+
+def _number(value: int) -> bytes:
+    """Seven bits to a byte, the lowest first. The top bit says that more follow."""
+    encoded = bytearray()
+    while value > 0x7F:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    return bytes([*encoded, value])
+
+
+def _distance(value: int) -> bytes:
+    """How far back a delta's base is: the highest bits first, and each byte but the last less 1."""
+    encoded = [value & 0x7F]
+    while value := value >> 7:
+        value -= 1
+        encoded.append(value & 0x7F | 0x80)
+    return bytes(reversed(encoded))
+
+
+def _delta(old: bytes, new: bytes) -> bytes | None:
+    """Copy the start and the end that the two share, unless that is less than half."""
+    view, most = memoryview(new), min(len(old), len(new))
+    start = bisect_left(range(1, most + 1), True, key=lambda n: not old.startswith(view[:n]))
+    end = bisect_left(range(1, most - start + 1), True, key=lambda n: not old.endswith(view[-n:]))
+    if 2 * (start + end) < len(new):
+        return None
+    middle = new[start : len(new) - end]
+    inserts = (middle[at : at + _LONGEST_INSERT] for at in range(0, len(middle), _LONGEST_INSERT))
+    return b"".join(
+        [
+            _number(len(old)),
+            _number(len(new)),
+            *_copies(0, start),
+            *(bytes([len(insert)]) + insert for insert in inserts),
+            *_copies(len(old) - end, len(old)),
+        ]
+    )
+
+
+def _copies(start: int, end: int) -> Iterator[bytes]:
+    for at in range(start, end, _LONGEST_COPY):
+        length = min(end - at, _LONGEST_COPY)
+        yield b"\xff" + at.to_bytes(4, "little") + length.to_bytes(3, "little")
