@@ -411,6 +411,11 @@ class Vault:
         """The commit of every erasure, in order of arrival."""
         return self._history.erasures.ids()
 
+    def count_unfetched(self) -> int:
+        """How many versions are not here, and were not erased: only other members have those."""
+        history = self._history
+        return len(history.objects.absent(history.versions.blobs()) - history.erasures.blobs())
+
     def last_erasures(self) -> list[str]:
         return self._history.erasures.last()
 

@@ -85,6 +85,7 @@ async def erase(
         "versions": sum(erasure.paths.values()),
         "paths": erasure.paths,
         "held": sorted(os.fsencode(name).decode(errors="backslashreplace") for name in held),
+        "unsearched": await parts.worker.call(Vault.count_unfetched) if secret else 0,
         "commit": erasure.commit,
         "yet_to_erase": waiting,
         "dry_run": dry_run,

@@ -93,5 +93,5 @@ async def _pulse_when_idle(
         ) from None
     replication.heard(peer, pulse)
     if pulse.erasures:
-        await replication.hear_erased_on(pulse)
+        await replication.hear_erased_on(peer, pulse)
     return pulse

@@ -185,11 +185,11 @@ class Eraser:
     def _purge(self, marked: Collection[int]) -> bool:
         """Remove the bytes, unless they are still in use. Returns whether it did."""
         history, store = self.history, self.history.objects.store
-        self.wants_quiet = not (self.is_in_folder() or self.export.is_relocating())
-        if not self.wants_quiet or store.large.writers or history.erasures.at(Stage.HEARD):
-            self.wants_quiet &= bool(store.large.writers)
+        is_in_use = self.is_in_folder() or self.export.is_relocating()
+        is_early = is_in_use or bool(history.erasures.at(Stage.HEARD))  # those may need its bytes
+        self.wants_quiet = not is_early and bool(store.large.writers)
+        if is_early or self.wants_quiet:
             return False
-        self.wants_quiet = False
         search = self._read_texts(marked)[1]
         erased, kept = history.erasures.blobs(), {*history.versions.blobs()}
         stray = search.hits().keys() - kept - set(choose.standing(history))

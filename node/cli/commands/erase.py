@@ -62,6 +62,8 @@ def _describe(result: dict[str, Any]) -> str:
         lines = [f"Erased {versions}:"]
     lines += [f"  {path} ({count})" for path, count in paths[:_PATHS_SHOWN]]
     lines += [f"  and {len(paths) - _PATHS_SHOWN} more"] if paths[_PATHS_SHOWN:] else []
+    if not paths and (count := result["unsearched"]):
+        lines.append(f"It lacks {plural(count, 'version')}. Run this on a member that has them.")
     if held := result["held"]:
         lines.append(f"These held files have the text too, and are not changed: {', '.join(held)}")
     if result["commit"]:

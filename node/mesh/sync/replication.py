@@ -125,9 +125,12 @@ class Replication:
         self.fetcher.heard(peer.link.node, pulse.stock)
         peer.behind.set()
 
-    async def hear_erased_on(self, pulse: wire.Pulse) -> None:
+    async def hear_erased_on(self, peer: Peer, pulse: wire.Pulse) -> None:
         """Note who has carried out the erasures, and pass that on if it is news."""
-        if await self._worker.call(lambda v: v.hear_erased_on(pulse.erased_on, pulse.erasures)):
+        nodes, sender = pulse.erased_on, peer.link.node
+        if not self._membership.roster.may_write(sender):
+            nodes &= {sender}
+        if await self._worker.call(lambda vault: vault.hear_erased_on(nodes, pulse.erasures)):
             self.tell(list(self.peers))
 
     def pushed(self, peer: Peer, push: wire.Push) -> None:
@@ -318,7 +321,7 @@ class Replication:
                 raise IncompleteError("it does not send what it says it has")
         if pulse.erasures:
             peer.may_be_pushed_to |= peer.pulse is pulse
-            await self.hear_erased_on(pulse)
+            await self.hear_erased_on(peer, pulse)
         if await self._worker.call(Vault.wants_blobs):
             self.fetcher.wake(peer.link.node)
         if not pulse.is_partial or self._must_go_first():
