@@ -157,6 +157,10 @@ class Incoming:
             wrong = [*(self._small.keys() - small.keys()), *(ended.keys() - right.keys())]
             return Arrived(small, list(right), wrong)
 
+    def is_open(self) -> bool:
+        """Whether `close` has anything to do."""
+        return bool(self._writers)
+
     def begun(self) -> str | None:
         """A blob that it has part of."""
         return next((blob for blob, w in list(self._writers.items()) if w.written), None)

@@ -244,16 +244,20 @@ class History:
         return trees
 
     def _list_missing(self, commits: Iterable[Commit], here: Container[str], later: Need) -> None:
-        """List the blobs that these commits' edits name and that are not here. Call it first."""
-        changes = (change for commit in commits if commit.key for change in commit.record.changes)
-        if not (sizes := {c.blob: c.size for c in changes if c.blob and c.blob not in here}):
+        """List the blobs that these commits name and that are not here. Call it first."""
+        named = [(commit.key, change) for commit in commits for change in commit.record.changes]
+        if not (sizes := {c.blob: c.size for _, c in named if c.blob and c.blob not in here}):
             return
-        objects = self.objects
-        had = {*self.versions.sizes(sizes), *filter(self.merges.made, sizes)}
-        had -= objects.missing.among(had).keys()
+        missing, of_edits = self.objects.missing, {change.blob for key, change in named if key}
+        listed = missing.among(sizes)
+        had = {*self.versions.sizes(sizes), *filter(self.merges.made, sizes)} - listed.keys()
         for blob, size in sizes.items():
-            if blob not in had and not objects.store.large.has(blob):
-                objects.missing.add({blob: size}, later if size > limits.SMALL_BYTES else Need.PAST)
+            if blob in had or self.objects.store.large.has(blob):
+                continue
+            if blob in of_edits:
+                missing.add({blob: size}, later if size > limits.SMALL_BYTES else Need.PAST)
+            elif blob not in listed:  # a merged text, which only stock git would look for
+                missing.give_up({blob: size})
 
 
 def _within_limits(groups: Iterable[Sequence[Change]]) -> Iterator[tuple[Change, ...]]:

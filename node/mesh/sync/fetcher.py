@@ -174,7 +174,7 @@ class Fetcher:
             return choice.is_deferring
         finally:
             slot.progress = None
-            if slot.claimed or incoming.begun():
+            if slot.claimed or incoming.is_open():
                 try:
                     with suppress(OSError):  # it then goes on from an earlier point
                         await asyncio.to_thread(incoming.close)

@@ -86,6 +86,7 @@ async def test_sync_and_status_say_when_no_connected_member_has_the_bytes(cluste
     with pytest.raises(LoremeshError, match=r"This node waits for 1 file\. nas waits for 1 file"):
         await pi.call("sync")
     assert "which no connected member has: 1" in " ".join((await pi.status()).attention)
+    await until(lambda: not pi.parts.worker.vault._parts.store.large.writers)  # or erasing waits
     await connected(await desk.start(), pi, nas)
     await pi.call("sync")
     assert read(nas.vault / "v.bin") == data and (await pi.status()).attention == []

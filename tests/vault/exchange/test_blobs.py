@@ -181,3 +181,12 @@ def test_a_lost_pack_is_damage(a):
     for path in first:
         path.unlink()
     assert a.vault.damage()
+
+
+def test_a_merge_that_came_without_its_text_is_passed_on(a, b, c, replica, monkeypatch):
+    meet(a.save("n.md", "one\n\ntwo\n"), b)
+    a.save("n.md", "ONE\n\ntwo\n").pull(b.save("n.md", "one\n\nTWO\n")).append("n.md", "three\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "BUNDLE_BYTES", 0)
+        c.pull(a)
+    assert replica("d").pull(c).files == {"n.md": "ONE\n\nTWO\nthree\n"}
