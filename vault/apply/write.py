@@ -82,8 +82,9 @@ class Applier:
         self.unpacker.offer_finished()
         if not (notes := self.history.notes.due(_BATCH_FILES)):
             return
-        # A deletion may free a name, so deletions get a batch of their own.
-        notes = [note for note in notes if bool(note.blob) == bool(notes[0].blob)]
+        deletions = [note for note in notes if not note.blob]
+        if 0 < len(deletions) < len(notes) and self._may_make_way(deletions, notes):
+            notes = deletions
         with self.history.index.transaction():
             swaps = self._prepare(self._plan(notes))
             self.journal.record(swaps)
@@ -109,6 +110,17 @@ class Applier:
         self.echoes.written(
             [swap.new.note.path for swap in made if swap.old and swap.new], self.states.now
         )
+
+    def _may_make_way(self, deletions: list[Note], notes: list[Note]) -> bool:
+        """Whether deletions may free room or a name for the other notes, and so must go first.
+
+        Most renames do neither, so both of their halves share a batch and its flushes.
+        """
+        heads = self.history.versions.get(head for note in deletions for head in note.heads)
+        if self.folder.ignores_case or not all(head.moved for head in heads):
+            return True
+        paths = {note.path for note in notes}
+        return any(top in paths for path in paths for top in folders_of(path))
 
     def _plan(self, notes: list[Note]) -> list[_Target]:
         """The notes whose files must change now. The rest are recorded as written or blocked."""
