@@ -76,9 +76,8 @@ class Heads:
             self._merges.forget()
         if followed:
             gone = listed(parent.id for parent in followed)
-            places = self._index.column(f"SELECT place FROM heads WHERE id IN {EACH}", gone)
-            touched.update((place, "") for place in places if place)
-            self._index.execute(f"DELETE FROM heads WHERE id IN {EACH}", [gone])
+            query = f"DELETE FROM heads WHERE id IN {EACH} RETURNING place"
+            touched.update((place, "") for place in self._index.column(query, gone) if place)
         self._versions.add(edits, entry.seq)
         self._index.execute_many(
             "INSERT INTO heads VALUES (?, ?, ?, ?, NULL, NULL)",

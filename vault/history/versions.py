@@ -12,26 +12,30 @@ from vault.store.index import EACH, Index, encode, listed, under
 
 _decode = msgspec.msgpack.Decoder(Edit).decode
 _decode_operations = msgspec.msgpack.Decoder(tuple[Span, ...]).decode
+_REMEMBERED = 2048
 _SAME_NOTES = "origin IN (SELECT origin FROM edits WHERE path = ?1 OR (path > ?2 AND path < ?3))"
 
 
 class Versions:
     def __init__(self, index: Index, graph: Graph) -> None:
         self._index, self._graph = index, graph
+        self._recent: dict[int, Edit] = {}  # a save asks for the same few again and again
+        self._rollbacks = index.rollbacks
 
     def get(self, ids: Iterable[int]) -> list[Edit]:
         """The edits with these ids, in the order given."""
-        if len(ids := list(ids)) < 2:
-            query = "SELECT data FROM edits WHERE id = ?"
-            return [_decode(self._index.value(query, edit)) for edit in ids]
-        query = f"SELECT id, data FROM edits WHERE id IN {EACH}"
-        found = dict(self._index.execute(query, [listed(ids)]))
-        return [_decode(found[edit]) for edit in ids]
+        if self._rollbacks != self._index.rollbacks:  # ids may have been given out again
+            self._rollbacks, self._recent = self._index.rollbacks, {}
+        ids, found = list(ids), self._recent
+        if unread := [edit for edit in ids if edit not in found]:
+            query = "SELECT data FROM json_each(?) CROSS JOIN edits ON edits.id = value"
+            self._remember(map(_decode, self._index.column(query, listed(unread))))
+        return [found[edit] for edit in ids]
 
     def find(self, ref: EditRef) -> Edit | None:
-        commit, path = ref
-        query = "SELECT data FROM edits WHERE seq = ? AND path = ?"
-        return self._first(query, self._graph.seq_of(commit), path)
+        query = """SELECT data FROM edits
+            WHERE seq = (SELECT seq FROM commits WHERE id = ?) AND path = ?"""
+        return self._first(query, *ref)
 
     def last_with(self, path: str, blob: str) -> Edit | None:
         """The last edit that gave this path these bytes."""
@@ -108,6 +112,7 @@ class Versions:
             "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)",
             [(e.id, seq, e.path, e.blob, e.origin, encode(e)) for e in edits],
         )
+        self._remember(edits)
 
     def add_operations(self, commit: Commit) -> None:
         """Keep those of its own edits, and those that it gives to edits of record version 1."""
@@ -128,8 +133,14 @@ class Versions:
         return () if edit.record > 1 else None
 
     def clear(self) -> None:
+        self._recent = {}
         for table in ("edits", "operations"):
             self._index.execute(f"DELETE FROM {table}")
+
+    def _remember(self, edits: Iterable[Edit]) -> None:
+        self._recent.update((edit.id, edit) for edit in edits)
+        if len(self._recent) > _REMEMBERED:
+            self._recent = {}
 
     def _first(self, query: str, *parameters: object) -> Edit | None:
         data = self._index.value(query, *parameters)
