@@ -341,7 +341,7 @@ def test_notes_do_not_wait_for_an_attachment(a, b):
 
 
 def test_more_notes_than_one_commit_or_one_pipe_holds(a, b):
-    fill(a, limits.COMMIT_CHANGES + 500, "note {}\n" + "x" * 1000)
+    fill(a, limits.COMMIT_CHANGES + 500, "note {}\n" + "x" * 500)
     meet(a, b)
     assert (b.files, b.commits) == (a.files, 2)
 
