@@ -256,6 +256,22 @@ def test_history_has_nfc_and_each_disk_keeps_its_spelling(a, b):
     assert (a.held, b.files["café/café.md"]) == ({f"{nfd}/café.md": "unsyncable"}, "one\ntwo\n")
 
 
+def test_a_rename_is_written_in_one_step(a, b):
+    meet(a.save("old.md", "words\n"), b)
+    b.receive(a.rename("old.md", "new.md"))
+    b.step()
+    assert b.files == {"new.md": "words\n"} or b.parts.folder.ignores_case
+
+
+@pytest.mark.parametrize(("old", "new"), [("plan/first", "plan"), ("plan", "plan/first")])
+def test_a_rename_may_turn_a_folder_into_a_file_and_back(a, b, old, new):
+    meet(a.save(old, "words\n"), b)
+    a.rename(old, "aside")
+    shutil.rmtree(a.folder / "plan", ignore_errors=True)
+    b.pull(a.rename("aside", new))
+    assert (b.files, b.held) == ({new: "words\n"}, {})
+
+
 def test_a_case_only_rename_of_a_folder(a, b):
     meet(a.save("notes/n.md", "n\n"), b)
     meet(a.rename("notes", "Notes"), b)
