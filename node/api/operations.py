@@ -150,11 +150,15 @@ async def rebind(node: Node) -> Json:
     return {"vault": str(node.config.vault_in(node.home))}
 
 
-async def mirror(node: Node, url: str | None = None, off: bool = False) -> MirrorState:
-    """Set the mirror or turn it off. With no arguments, push to the present one now."""
-    if url is not None and off:
-        raise LoremeshError("Give a URL or --off, not both.")
-    if url is None and not off:
+async def mirror(
+    node: Node, url: str | None = None, off: bool = False, rewrite: bool = False
+) -> MirrorState:
+    """Set the mirror, turn it off or rewrite it. With no arguments, push to it now."""
+    if sum([url is not None, off, rewrite]) > 1:
+        raise LoremeshError("Give only one of a URL, --off and --rewrite.")
+    if rewrite:
+        await node.mirror.rewrite()
+    elif url is None and not off:
         await node.mirror.push_now()
     else:
         await node.mirror.point_at(url)

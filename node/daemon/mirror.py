@@ -19,7 +19,7 @@ from node.waiting import wait_until_set
 from protocol.errors import LoremeshError
 from vault.mirror.commands import Pusher
 from vault.mirror.git import shown
-from vault.mirror.push import Push
+from vault.mirror.push import Outcome, Push
 from vault.mirror.remote import Remote, clear_scratch
 from vault.vault import Vault
 
@@ -46,13 +46,14 @@ class MirrorState(msgspec.Struct, frozen=True):
     checked: float | None = None  # when the remote last had them all
     trouble: str | None = None
     left_out: tuple[LeftOutFile, ...] = ()
+    needs_rewrite: bool = False  # its history may hold what has been erased since
 
 
 class Mirror:
     def __init__(self, home: Home, config: Config, parts: Callable[[], Awaitable[Parts]]) -> None:
         self._home, self._vault, self._parts = home, config.vault_in(home), parts
         self._folder = home.store / "mirror.git"
-        self._tree: str | None = None  # the vault's, at the last push
+        self._seen: object = None  # the vault, at the last push
         self._awaited: set[str] = set()  # the blobs that it had to go without
         self._url = config.mirror or None
         self._last = MirrorState(shown(self._url), "pending") if self._url else MirrorState()
@@ -86,9 +87,20 @@ class Mirror:
             await self._catch_up(url, is_asked=True)
 
     async def push_now(self) -> None:
+        await self.point_at(self._require_url())
+
+    async def rewrite(self) -> None:
+        """Replace the remote's history, by force. Only the owner's command leads here."""
+        self._was_asked.set()
+        async with self._turn:
+            url = self._require_url()
+            (await self._parts()).membership.require_writer("rewrite the mirror")
+            self._last = _state_of(url, await (await self._push_to(url)).rewrite())
+
+    def _require_url(self) -> str:
         if not self._url:
             raise LoremeshError("There is no mirror. Set one: loremesh mirror URL")
-        await self.point_at(self._url)
+        return self._url
 
     async def _keep_current(self) -> None:
         """Push after edits, more rarely for as long as edits keep coming or pushes fail."""
@@ -116,7 +128,7 @@ class Mirror:
 
     def _has_changed(self, vault: Vault) -> bool:
         has_arrived = bool(self._awaited) and vault.absent(self._awaited) != self._awaited
-        return has_arrived or vault.tree() != self._tree
+        return has_arrived or _look_at(vault) != self._seen
 
     async def _catch_up(self, url: str | None, *, is_asked: bool = False) -> None:
         """Push once, and record how it went."""
@@ -133,6 +145,14 @@ class Mirror:
             raise
 
     async def _push(self, url: str, is_asked: bool) -> MirrorState:
+        push = await self._push_to(url, offer_again=is_asked)
+        seen = await push.call(_look_at)
+        outcome = await push.run()
+        self._seen = seen
+        self._awaited = {v.blob for v, why in outcome.left_out if v.blob and why == "absent"}
+        return _state_of(url, outcome)
+
+    async def _push_to(self, url: str, *, offer_again: bool = False) -> Push:
         remote = Remote(self._folder, url)
         folder = Path(unquote(url.removeprefix("file://")))
         for own in (self._vault, self._home.store):
@@ -142,15 +162,21 @@ class Mirror:
         # No member takes such a node's edits, so on a shared mirror they would hold up the rest.
         if not parts.membership.is_member or parts.health.own.verdict.is_quarantined:
             raise LoremeshError("A removed or quarantined node does not push. See: loremesh status")
-        tree = await parts.worker.call(Vault.tree)
         pusher = Pusher(parts.me, parts.membership.name, parts.membership.roster.mesh)
-        branch, is_behind, left_out = await Push(remote, pusher, parts.worker.call, is_asked).run()
-        self._tree = tree
-        self._awaited = {v.blob for v, why in left_out if v.blob and why == "absent"}
-        return MirrorState(
-            url=shown(url),
-            state="behind" if is_behind else "current",
-            branch=branch,
-            checked=time.time(),
-            left_out=tuple(LeftOutFile(v.path, v.size, _WHY_LEFT_OUT[why]) for v, why in left_out),
-        )
+        return Push(remote, pusher, parts.worker.call, offer_again)
+
+
+def _look_at(vault: Vault) -> object:
+    return vault.tree(), vault.erasures()
+
+
+def _state_of(url: str, outcome: Outcome) -> MirrorState:
+    left_out = (LeftOutFile(v.path, v.size, _WHY_LEFT_OUT[why]) for v, why in outcome.left_out)
+    return MirrorState(
+        url=shown(url),
+        state="behind" if outcome.is_behind else "current",
+        branch=outcome.branch,
+        checked=time.time(),
+        left_out=tuple(left_out),
+        needs_rewrite=outcome.needs_rewrite,
+    )

@@ -222,6 +222,8 @@ def _about_mirror(mirror: MirrorState) -> Iterator[str]:
         yield f"Cannot mirror to {mirror.url}: {mirror.trouble} See: loremesh mirror"
     elif mirror.state == "behind":
         yield "The mirror has edits that have not reached this node. See: loremesh mirror"
+    if mirror.needs_rewrite:
+        yield "The mirror's history may still hold what was erased. See: loremesh mirror"
     if mirror.left_out:
         yield f"Files left out of the mirror: {len(mirror.left_out)}. See: loremesh mirror"
 

@@ -40,7 +40,7 @@ def test_a_clone_is_the_vault_with_each_save_and_its_author(desk, pi, remote):
     pi.save("a.md", "a\nfrom pi\n").save("img/photo.png", os.urandom(3_000_000))
     meet(desk, pi)
     desk.rename("img/photo.png", "img/Photo 2.png").save("A.md", "another case\n")
-    assert push(desk, remote) == ("trunk", False, ())
+    assert push(desk, remote) == ("trunk", False, (), False)
     assert files(remote) == desk.files
     assert git(remote, "log", "--format=%an: %s", "--", "a.md").splitlines() == [
         "desk: Bring the mirror up to date",
@@ -102,26 +102,26 @@ def test_a_branch_of_the_stores_own_commits_goes_on_unforced(desk, pi, remote, h
         main = git(store, "hash-object", "-t", "commit", "-w", "--stdin", given=raw)
     git(store, "pack-objects", "--revs", remote / "objects/pack/pack", given=f"{main}\n".encode())
     git(remote, "update-ref", "HEAD", main)
-    assert push(desk.save("later.md", "later\n"), remote) == ("trunk", False, ())
+    assert push(desk.save("later.md", "later\n"), remote) == ("trunk", False, (), False)
     assert (files(remote), git(remote, "rev-parse", "HEAD~")) == (desk.files, main)
 
 
 def test_a_node_that_is_behind_or_apart_never_rolls_back(desk, pi, remote, tmp_path):
     push(desk.save("b.md", "b\n"), remote)
-    assert push(pi, remote) == ("trunk", True, ())
+    assert push(pi, remote) == ("trunk", True, (), False)
     with closing(Replica(tmp_path, "new")) as new:
-        assert push(new, remote) == (None, True, ())
+        assert push(new, remote) == (None, True, (), False)
     own = f"nodes/{pi.identity.id[:8]}"
     refuse(remote, "keys.md")
     pi.save("keys.md", "refused\n").delete("keys.md")
     for text in ("c\n", "c again\n"):
-        assert push(pi.save("c.md", text), remote) == (own, True, ())
+        assert push(pi.save("c.md", text), remote) == (own, True, (), False)
         assert (files(remote), files(remote, own)) == (desk.files, pi.files)
 
-    assert push(pi.pull(desk), remote) == ("trunk", False, ())
+    assert push(pi.pull(desk), remote) == ("trunk", False, (), False)
     assert files(remote) == pi.files
     push(desk.pull(pi).save("d.md", "d\n"), remote)
-    assert push(pi, remote) == ("trunk", True, ())
+    assert push(pi, remote) == ("trunk", True, (), False)
 
 
 def test_a_version_whose_bytes_are_not_here_is_passed_over(desk, remote, tmp_path):
@@ -169,7 +169,7 @@ def test_no_file_is_blamed_when_the_host_takes_nothing_or_fails_once(desk, remot
     with pytest.raises(LoremeshError, match="this branch is protected"):
         push(desk.save("b.md", "b\n"), remote)
     hook(remote, "pre-receive", 'rm "$0"; exit 1')
-    assert push(desk, remote) == ("trunk", False, ())
+    assert push(desk, remote) == ("trunk", False, (), False)
     assert files(remote) == desk.files
 
 
@@ -177,7 +177,7 @@ def test_no_file_is_blamed_when_the_host_takes_nothing_or_fails_once(desk, remot
 def test_a_clone_works_when_the_server_does_not_name_its_branch(desk, remote, branch):
     git(remote, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
     git(remote, "config", "lsrefs.unborn", "ignore")
-    assert push(desk, f"file://{remote}") == (branch, False, ())
+    assert push(desk, f"file://{remote}") == (branch, False, (), False)
     assert files(remote) == desk.files
 
 
@@ -226,6 +226,6 @@ def test_a_push_that_loses_a_race_is_made_again(desk, pi, remote):
     git(remote, "branch", "rival", "trunk")
     git(remote, "update-ref", "HEAD", "HEAD~")
     hook(remote, "update", 'rm "$0"; git update-ref HEAD rival')
-    assert push(desk.pull(pi).save("c.md", "c\n"), remote) == ("trunk", False, ())
+    assert push(desk.pull(pi).save("c.md", "c\n"), remote) == ("trunk", False, (), False)
     assert files(remote) == desk.files
     assert git(remote, "rev-parse", "HEAD~") == git(remote, "rev-parse", "rival")

@@ -29,6 +29,10 @@ def push(replica, url, **options):
     return asyncio.run(pushing(replica, url, **options).run())
 
 
+def rewrite(replica, url):
+    return asyncio.run(pushing(replica, url).rewrite())
+
+
 def files(remote, *branch):
     """The files of a clone, as `Replica.files` gives a vault's."""
     with tempfile.TemporaryDirectory() as clone:

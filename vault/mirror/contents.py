@@ -4,6 +4,7 @@ So any member can go on from the branch's head alone:
 
     Loremesh-Mesh: 5f0c…
     Loremesh-Holds: 91ab… 0c7e…
+    Loremesh-Erasures: 3be0…
     Left-Out: ["video/talk.mp4","77d1…",180000000]
 """
 
@@ -22,9 +23,12 @@ class Contents(NamedTuple):
     mesh: str | None  # None on a branch of the store's own commits, as format 1 pushed them
     holds: tuple[str, ...] = ()  # commits of the vault, which stand for all those before them
     left_out: tuple[Version, ...] = ()  # files that the host refused
+    erasures: tuple[str, ...] = ()  # those made before the branch's first commit
 
     def trailers(self) -> str:
         lines = [f"Loremesh-Mesh: {self.mesh}", f"Loremesh-Holds: {' '.join(self.holds)}"]
+        if self.erasures:
+            lines.append(f"Loremesh-Erasures: {' '.join(self.erasures)}")
         lines += (f"Left-Out: {msgspec.json.encode(file).decode()}" for file in self.left_out)
         return "\n".join(lines)
 
@@ -53,7 +57,8 @@ class Commit(NamedTuple):
         except msgspec.DecodeError:
             return None
         holds = " ".join(values("Loremesh-Holds")).split()
-        return Contents(meshes[0], tuple(holds), tuple(left_out))
+        erasures = " ".join(values("Loremesh-Erasures")).split()
+        return Contents(meshes[0], tuple(holds), tuple(left_out), tuple(erasures))
 
 
 def contents_of(commit: Commit, recent: dict[str, Commit]) -> Contents:

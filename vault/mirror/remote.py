@@ -8,7 +8,7 @@ import asyncio
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -90,6 +90,15 @@ class Remote:
             if _REFUSAL.search(error.complaint):
                 raise RefusedError("push", error.complaint) from None
             raise
+
+    async def replace(self, branch: str, old: str, new: str, deleted: Iterable[str]) -> None:
+        """Force a branch, unless it has moved from `old`, and delete others: all, or nothing."""
+        lease = f"--force-with-lease={_HEADS}{branch}:{old}"
+        changes = [f"{new}:{_HEADS}{branch}", *(f":{_HEADS}{name}" for name in deleted)]
+        await self._git.run("push", "--progress", "--atomic", lease, REMOTE, *changes)
+
+    async def delete(self, branch: str) -> None:
+        await self._git.run("push", REMOTE, f":{_HEADS}{branch}")
 
     async def keep(self, commit: str) -> None:
         """Make this the tip, which the next push need not fetch."""

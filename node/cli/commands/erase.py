@@ -69,6 +69,6 @@ def _describe(result: dict[str, Any]) -> str:
     if result["commit"]:
         if waiting := result["yet_to_erase"]:
             lines.append(f"Yet to erase: {', '.join(waiting)}. See: loremesh status")
-        lines.append("A mirror and your own backups keep what they had.")
+        lines.append("Your own backups keep what they had, and a mirror until `mirror --rewrite`.")
         lines.append("If it was a password or a key, change it anyway.")
     return "\n".join(lines)

@@ -1,11 +1,12 @@
 """Keep the vault's history pushed to a git remote.
 
-It uses your own git credentials and never forces. A plain `git clone` of the remote is the vault.
-The remote can read every note, so keep it private.
+It uses your own git credentials, and forces only with --rewrite. A plain `git clone` of the remote
+is the vault. The remote can read every note, so keep it private.
 
   loremesh mirror git@github.com:you/lore.git    start, with an empty repository
   loremesh mirror                                show how it is going
   loremesh mirror --now
+  loremesh mirror --rewrite                      after `loremesh erase`
   loremesh mirror --off
 """
 
@@ -18,9 +19,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from node.cli.output import ago, conclude, say, say_table, warn
+from node.cli.settings import agrees
 from node.client import NotRunningError, call
 from node.config import load_config, save_config
 from node.home import Home
+from protocol.errors import LoremeshError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,28 +31,50 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("url", metavar="URL", nargs="?", type=_absolute, help="anything that `git clone` takes")
     add("--now", action="store_true", help="push without waiting, refused files too")
     add("--off", action="store_true", help="stop pushing; the remote keeps what it has")
+    add("--rewrite", action="store_true", help="replace the remote's history, less what was erased")
+    parser.add_argument("--yes", action="store_true", help="rewrite without asking")
 
 
 def run(home: Home, args: Namespace) -> int:
     if args.off:
         mirror = _turn_off(home)
+    elif args.rewrite:
+        mirror = _rewrite(home, is_agreed=args.yes)
     elif args.now or args.url is not None:
         warn("Pushing...", "dim")
         mirror = call(home, "mirror", url=args.url)
     else:
         mirror = call(home, "status")["mirror"]
     conclude(args.json, mirror, _describe(mirror))
+    if mirror["needs_rewrite"] and not args.json:
+        say("Its history may still hold what was erased. Run: loremesh mirror --rewrite", "yellow")
     if mirror["left_out"] and not args.json:
         say("These files are left out. To offer them again: loremesh mirror --now", "yellow")
         rows = [(file["path"], file["size"], file["reason"]) for file in mirror["left_out"]]
         say_table(("PATH", "BYTES", "WHY"), rows)
-    return 1 if mirror["state"] in ("failing", "behind") else 0
+    return 1 if mirror["state"] in ("failing", "behind") or mirror["needs_rewrite"] else 0
 
 
 def _absolute(url: str) -> str:
     """Make a path absolute. To git, whatever has no colon before its first slash is one."""
     is_path = url and not re.match(r"[^/]*:", url)
     return os.path.abspath(os.path.expanduser(url)) if is_path else url
+
+
+def _rewrite(home: Home, *, is_agreed: bool) -> Any:
+    if not is_agreed:
+        warn(
+            "This replaces the mirror's history by force, and deletes its nodes/* branches.\n"
+            "Old versions that only the mirror has, such as pruned attachments, are lost."
+        )
+        if not agrees("Rewrite it?"):
+            raise LoremeshError(
+                "Nothing was changed. To rewrite it: loremesh mirror --rewrite --yes"
+            )
+    warn("Pushing...", "dim")
+    mirror = call(home, "mirror", rewrite=True)
+    warn("Rewritten. Clones, your own branches and tags, and the host may still keep old commits.")
+    return mirror
 
 
 def _turn_off(home: Home) -> Any:
@@ -59,7 +84,7 @@ def _turn_off(home: Home) -> Any:
         if (config := load_config(home)).mirror:
             save_config(home, replace(config, mirror=None))
         nothing = dict.fromkeys(("url", "branch", "checked", "trouble"))
-        return {**nothing, "state": "off", "left_out": []}
+        return {**nothing, "state": "off", "left_out": [], "needs_rewrite": False}
 
 
 def _describe(mirror: dict[str, Any]) -> str:

@@ -74,17 +74,22 @@ async def test_it_reads_checks_relays_and_says_what_it_cannot_do(mesh, monkeypat
 async def test_the_others_refuse_a_modified_one(mesh):
     await it_cannot_admit_remove_or_promote_itself(*mesh)
     await it_cannot_repair_or_spread_its_spec(*mesh)
-    await it_cannot_edit(*mesh)
+    await it_cannot_edit_or_erase(*mesh)
 
 
-async def it_cannot_edit(desk, pi, web):
+async def it_cannot_edit_or_erase(desk, pi, web):
+    await desk.write("old.md", "the first version\n")
+    await desk.write("old.md", "the second version\n")
+    await desk.call("sync")
     before = await desk.parts.worker.call(lambda vault: vault.tips())
     web.parts.worker.vault._parts.author.read_only = False
+    assert (await web.parts.worker.call(lambda vault: vault.erase(None, "old.md"))).commit
     await web.write("a.md", "pushed\n")
     for node in (desk, pi):  # each is pushed the commit, and then fetches it
         peer = node.parts.replication.peers[web.id]
         assert "it is read-only" in await until(lambda peer=peer: peer.trouble)
         assert await node.parts.worker.call(lambda vault: vault.tips()) == before
+        assert await node.parts.worker.call(lambda vault: vault.erasures()) == []
     await desk.write("b.md", "the rest go on\n")
     await pi.receives("b.md", "the rest go on\n")
     assert tree(desk.vault)["a.md"] == tree(pi.vault)["a.md"] == b"from desk\n"
