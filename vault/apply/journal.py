@@ -52,6 +52,7 @@ class Journal:
         self._files.put([swap.new for swap in made if swap.new])
         self._files.forget([swap.file.note.path for swap in made if not swap.new])
         self._trail.add([(s.old.note, s.new.note if s.new else None) for s in made if s.old])
+        self._trail.add_created([swap.new.note for swap in made if swap.new and not swap.old])
         self.record(displacing)
         self._delete([swap.name for swap in made if not swap.old] + [swap.name for swap in failed])
         self._keep_displaced(displacing)

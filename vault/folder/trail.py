@@ -7,6 +7,7 @@ import msgspec
 
 from protocol.commits import SECOND
 from vault.folder.tree import IN_MEMORY
+from vault.guards.same_note import is_dated
 from vault.history.edits import Note
 from vault.store.index import Index, encode
 
@@ -38,6 +39,14 @@ class Trail:
         if rows:
             self._index.execute("DELETE FROM trail WHERE at < ?", [now - _KEPT])
             self._index.execute_many("INSERT INTO trail VALUES (?, ?, ?)", rows)
+
+    def add_created(self, created: Sequence[Note]) -> None:
+        """Record the daily notes that peers have just started, as writers here may start them too.
+
+        Any other note that is saved whole over a peer's new one is more likely a rewrite.
+        """
+        horizon = self._clock() - _KEPT
+        self.add([(Note(n.path), n) for n in created if n.saved > horizon and is_dated(n.path)])
 
     def of(self, path: str) -> Iterator[Replacement]:
         """What was replaced at a path, newest first."""

@@ -133,8 +133,11 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
         own = []  # too much has changed to compare line with line
     signs, unedited = _of_moves(old, new, saved, in_old & in_new & in_save), set(removed)
     signs += _of_repeats(old, new, saved)
+    uses_a_template = not old and bool(added & in_save)
     neighbours = list(reversed(new[-_NEIGHBOURS:]))
     for line in sorted(added - in_save):
+        if _COMMONPLACE.fullmatch(line) and (uses_a_template or _is_filled_in(line, own)):
+            continue  # the blanks of a template are there to be filled in or dropped
         if earlier := _most_like(line, removed if own else [], _EDITED):
             unedited.discard(earlier)
             signs.append(_Sign.MISSED if earlier in in_save else _of_edit(earlier, line, own))
@@ -144,6 +147,11 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
         is_there = line in in_save or _most_like(line, own, _REWORDED)
         signs.append(_Sign.MISSED if is_there else _Sign.DELETED_TOO)
     return Counter(signs)
+
+
+def _is_filled_in(line: str, own: list[str]) -> bool:
+    """Whether the line is an empty item, and the save has one like it with words."""
+    return not _BARE_WORD.search(line) and any(ours.startswith(line) for ours in own)
 
 
 def _is_reformatted(added: list[str], removed: list[str], own: list[str]) -> bool:

@@ -64,6 +64,8 @@ TABLE = {
     "removes one of two": (LIST, LIST + PEER + "- tea\n", LIST + PEER + MINE, "stands"),
     "ticks it": (LIST, LIST + PEER, LIST + PEER.replace("[ ]", "[x]"), "stands"),
     "adds to it": (LIST, LIST + PEER, LIST + PEER.replace("sink", "sink on Monday"), "stands"),
+    "fills in a blank": (LIST, LIST + "- [ ] \n", LIST + PEER, "stands"),
+    "uses a template": ("", "# Day\n## Mood\n## Tasks\n", f"# Day\n## Tasks\n{MINE}", "stands"),
     "wraps it": (LIST, LIST + PEER, LIST + PEER.replace(" about", "\n  about"), "stands"),
     "restyles it": (LIST, LIST + PEER, (LIST + PEER).replace("- ", "* "), "stands"),
     "rewrites the note": (LIST, LIST + PEER, "A wholly new text\n", "stands"),
@@ -150,6 +152,18 @@ def test_the_save_after_a_late_write_builds_on_what_its_writer_read(a, b, buffer
         late.write(MINE)
     meet(b.wait(1).save("n.md", f"{buffer}- tea\n"), a)
     assert sorted(a.files["n.md"].splitlines()) == sorted(f"{LIST}{PEER}- tea\n{MINE}".splitlines())
+
+
+@pytest.mark.parametrize("later", ["", "- tea\n"])
+def test_a_writer_that_found_no_daily_note_keeps_the_one_that_came(a, b, later):
+    name, title = "2026-03-01.md", "# Sunday\n"
+    meet(a.save(name, title + PEER), b)
+    meet(a.append(name, later), b)
+    meet(b.save(name, title + MINE), a)
+    meet(b.save(name, f"{title}{MINE}- jam\n"), a)
+    assert list(a.files) == [name] and (name, "stale-save") in a.conflicts
+    expected = f"{title}{PEER}{later}{MINE}- jam\n"
+    assert sorted(a.files[name].splitlines()) == sorted(expected.splitlines())
 
 
 def test_a_stale_save_follows_a_peers_rename(a, b):
