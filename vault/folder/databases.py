@@ -33,7 +33,10 @@ def database_of(folder: Folder, spelling: str) -> str | None:
 
 def is_in_use(folder: Folder, spelling: str, size: int) -> bool:
     """Whether the file is a database that a program has open, or that has rows in its log."""
-    if not size or size % _SMALLEST_PAGE or not _SIGNATURE.match(_start_of(folder, spelling)):
+    if not size or size % _SMALLEST_PAGE:
+        return False
+    is_plain = _SIGNATURE.match(_start_of(folder, spelling))
+    if not is_plain and not _start_of(folder, f"{spelling}-shm"):  # an encrypted one has only this
         return False
     # A log that has been used up is empty, or starts with zeros.
     logs = (_start_of(folder, spelling + ending) for ending in ("-wal", "-journal", ".wal"))

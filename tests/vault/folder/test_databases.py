@@ -74,6 +74,15 @@ def test_rows_that_a_crash_left_in_the_log_keep_it_held(a, b):
     assert (a.settle().held, a.commits) == ({"data.db": "database"}, 0)
 
 
+def test_an_encrypted_database_is_known_by_its_side_files(a, b):
+    with connect(b) as database:
+        add(database, 40)
+        for name in ("data.db-shm", "data.db-wal"):
+            shutil.copy(b.folder / name, a.folder)
+    a.save("data.db", bytes(range(256)) * 16)  # as SQLCipher's, it starts with a salt
+    assert (a.held, a.commits) == ({"data.db": "database"}, 0)
+
+
 def test_a_note_that_is_named_like_a_side_file_syncs(a, b):
     meet(a.save("travel-journal", "day one\n").save("travel", "plans\n"), b)
     assert b.files == a.files
