@@ -1,13 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak fuzz
+.PHONY: demo test platforms lowest lint bench soak fuzz
 
 demo: .venv/ready
 	@$(BIN)/loremesh demo
 
 test: .venv/ready
 	$(BIN)/pytest -q -n 3 --dist loadfile
+
+# Needs root, and the packages that .ci/run names.
+platforms: .venv/ready build/arm64/ready
+	tests/platforms/on-disk casefold $(BIN)/pytest -q -n 3 -p tests.platforms.macos \
+		-m 'not leases' tests/vault --ignore tests/vault/merge
+	tests/platforms/on-disk casefold $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py desktop.py mesh.py)
+	tests/platforms/on-disk exfat $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py exfat.py)
+
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	$(PYTHON) tests/platforms/lowest.py > build/lowest/constraints.txt
+	build/lowest/bin/pip install --quiet --disable-pip-version-check -c build/lowest/constraints.txt -e '.[dev]'
+	build/lowest/bin/pytest -q -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -24,6 +37,9 @@ soak: .venv/ready
 fuzz: .venv/ready
 	$(BIN)/pip install --quiet --disable-pip-version-check atheris
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+build/arm64/ready: .venv/ready tests/platforms/make-arm64
+	tests/platforms/make-arm64 build/arm64 $(BIN)/python
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -99,6 +99,6 @@ static const struct fuse_operations operations = {
 int main(int count, char **words) {
     if (count != 3 || chdir(words[1])) return 2;
     umask(0);
-    char *options[] = {words[0], "-f", "-s", "-odefault_permissions,allow_other", words[2]};
-    return fuse_main(5, options, &operations, NULL);
+    char *options[] = {words[0], "-f", "-s", words[2]};
+    return fuse_main(4, options, &operations, NULL);
 }

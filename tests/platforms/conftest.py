@@ -12,7 +12,7 @@ from tests.support.vaults import Replica
 @pytest.fixture
 def disk():
     """A folder on the disk that `on-disk` has mounted."""
-    folder = Path(tempfile.mkdtemp(dir=os.environ["DISK"]))
+    folder = Path(tempfile.mkdtemp(dir=os.environ["TEST_DISK"]))
     (folder / "probe").mkdir()
     assert (folder / "PROBE").exists()
     return folder

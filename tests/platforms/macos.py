@@ -74,6 +74,11 @@ def pretend():
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
 
+def pytest_configure():
+    """The vault's tests run on a clock of their own, and would outrun a wait on the real one."""
+    import_module("vault.capture.reader")._QUIET_NANOSECONDS = 0
+
+
 pretend()
 if __name__ == "__main__":
     from node.cli.main import main

@@ -1,3 +1,7 @@
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from tests.support.vaults import Replica
@@ -5,8 +9,11 @@ from tests.support.vaults import Replica
 
 @pytest.fixture
 def replica(tmp_path, stack):
+    # `make platforms` runs these tests again, with the vaults on a disk of another kind.
+    disk = Path(tempfile.mkdtemp(dir=top)) if (top := os.environ.get("TEST_DISK")) else None
+
     def make(name):
-        made = Replica(tmp_path, name)
+        made = Replica(tmp_path, name, disk=disk)
         stack.callback(made.close)
         return made.settle()
 

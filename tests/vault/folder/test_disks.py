@@ -11,6 +11,7 @@ from protocol import limits
 from tests.support.needs import ordinary_user, reachable_folder
 from tests.support.nodes import save
 from tests.support.vaults import meet
+from vault.capture import reader
 from vault.folder.holds import unreadable
 from vault.folder.tree import Folder, FolderForbiddenError
 from vault.store import git
@@ -167,3 +168,13 @@ def test_with_a_git_that_does_not_flush_refs_we_write_ours(a, monkeypatch):
         a.save("n.md", text).vault.export_now()
         assert a.parts.store.run("show", "main:n.md") == text.encode()
     assert a.parts.store.damage() is None
+
+
+def test_where_writers_cannot_be_seen_a_file_waits_until_it_is_quiet(a, monkeypatch):
+    monkeypatch.setattr(reader, "has_writer", lambda descriptor: None)
+    monkeypatch.setattr(reader, "_QUIET_NANOSECONDS", 3600 * 10**9)
+    a.write("n.md", "half")
+    a.vault.hint(["n.md"])
+    a.step()
+    assert a.commits == 0
+    assert a.settle().commits == 1

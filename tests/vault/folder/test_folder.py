@@ -49,7 +49,7 @@ def test_an_ignore_file_that_cannot_be_read_lets_nothing_out(a, encoding):
 def test_a_folder_that_vanishes_pauses_and_resumes(a, b):
     fill(a, 3)
     meet(a, b)
-    a.folder.rename(a.home / "unmounted")
+    a.folder.rename(a.folder.with_name("unmounted"))
     for _ in range(2):
         with pytest.raises(FolderGoneError):
             a.settle()
@@ -58,7 +58,7 @@ def test_a_folder_that_vanishes_pauses_and_resumes(a, b):
         a.restart()
     b.save("meanwhile.md", "b\n")
     a.folder.rmdir()
-    (a.home / "unmounted").rename(a.folder)
+    (a.folder.with_name("unmounted")).rename(a.folder)
     meet(a, b)
     assert len(a.files) == len(b.files) == 4
 
@@ -66,8 +66,8 @@ def test_a_folder_that_vanishes_pauses_and_resumes(a, b):
 def test_a_marker_copied_into_an_empty_folder_still_deletes_nothing(a, b):
     fill(a, 5)
     meet(a, b)
-    a.folder.rename(a.home / "real")
-    shutil.copytree(a.home / "real/.loremesh", a.folder / ".loremesh")
+    a.folder.rename(a.folder.with_name("real"))
+    shutil.copytree(a.folder.with_name("real") / ".loremesh", a.folder / ".loremesh")
     meet(a.settle(), b)
     assert (len(b.files), set(a.held.values())) == (5, {"mass"})
 
@@ -173,6 +173,7 @@ def test_an_editors_save_dance_is_one_edit(a):
     assert (a.commits, list(a.history.notes.under("n.md~"))) == (2, [])
 
 
+@pytest.mark.leases
 def test_a_half_written_file_waits_for_its_writer(a):
     with open(a.folder / "n.md", "w") as file:
         print("half", file=file, flush=True)
