@@ -40,6 +40,8 @@ class Writer:
             *[self.append_to_log] * 5,
             *[self.append_to_note, self.append_slowly, self.edit_line] * 3,
             *[self.save_by_rename, self.new_note] * 2,
+            *[self.think_over_log, self.think_over_note] * 2,
+            *(self.swap_names, self.chain_names, self.reuse_name),
             *(self.daily_note, self.rename, self.delete, self.attach, self.copy_private),
         ]
         while True:
