@@ -1,6 +1,6 @@
 """Replays the operations since the trunk, in order, to give each head its line table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
 from operator import or_
 from typing import Any
@@ -10,7 +10,7 @@ from protocol.commits import Span
 from vault.merge import repeats
 from vault.merge.tables import STEP, Row, Step, apply, fits, new_blocks
 from vault.merge.text import Text, parse
-from vault.merge.versions import Past, Unmergeable, Version, read
+from vault.merge.versions import MissingBlob, Past, Unmergeable, Version, read
 
 _TABLES_KEPT, _TEXTS_KEPT = 64, 12
 Derive = Callable[["Replay", Step], Sequence[Span]]
@@ -59,8 +59,10 @@ class Replay:
         last_use = {parent: step.number for step in self.steps[start:] for parent in step.parents}
         last_use |= dict.fromkeys(wanted, len(self.steps))
         self._with_table = [step for step in self._with_table if step.number < start]
-        for step in self.steps[start:]:
-            self._play(step)
+        recorded = {step: self.past.operations(step.version) for step in self.steps[start:]}
+        self._require(step.version for step, spans in recorded.items() if spans is None)
+        for step, spans in recorded.items():
+            self._play(step, spans)
             self._with_table.append(step)
             if len(self._with_table) > _TABLES_KEPT:
                 spare = (old for old in self._with_table if last_use.get(old, 0) <= step.number)
@@ -68,6 +70,17 @@ class Replay:
                     self._with_table.remove(oldest)
                     oldest.rows, oldest.deleted = None, frozenset()
         return wanted
+
+    def _require(self, versions: Iterable[Version]) -> None:
+        """Name all the missing blobs at once, and before any work that would be done again."""
+        lacking: list[str] = []
+        for version in versions:
+            try:
+                self.past.chunks(version)
+            except MissingBlob as missing:
+                lacking += missing.args
+        if lacking:
+            raise MissingBlob(*lacking)
 
     def _enlist(self, heads: Sequence[Version]) -> int:
         """Put the steps in order. Returns the first that is not as it was."""
@@ -105,13 +118,13 @@ class Replay:
     def _parents(self, version: Version) -> Sequence[int]:
         return () if version == self.trunk else version.parents
 
-    def _play(self, step: Step) -> None:
+    def _play(self, step: Step, recorded: Sequence[Span] | None) -> None:
         parents = step.parents
         step.wrote, step.texts, step.blocks, step.rival = {}, None, {}, None
         step.borrowed = frozenset().union(*(parent.borrowed for parent in parents))
         step.family = reduce(or_, (parent.family for parent in parents), 0)
         step.unfit = reduce(or_, (parent.unfit for parent in parents), 0)
-        rows = apply(step, self._spans(step))
+        rows = apply(step, self._spans(step, recorded))
         if step.version == self.trunk or not (parents or rows):
             step.family = 1
         elif rows and not any(parent.rows or parent.deleted for parent in parents):
@@ -122,11 +135,10 @@ class Replay:
         for start, stop in new_blocks(step):
             self._place(step, rows, start, stop)
 
-    def _spans(self, step: Step) -> Sequence[Span]:
+    def _spans(self, step: Step, spans: Sequence[Span] | None) -> Sequence[Span]:
         version, parents = step.version, step.parents
         if len(parents) == 1 and parents[0].version.blob == version.blob:
             return [Span("keep", len(parents[0].rows or ()), 0)]
-        spans = self.past.operations(version)
         if not parents and not spans and version.size:
             return [Span("new", len(self.text(version).lines))]
         spans = self._derive(self, step) if spans is None and parents else spans or ()

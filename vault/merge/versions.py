@@ -16,7 +16,7 @@ class Unmergeable(Exception):
 
 
 class MissingBlob(Exception):
-    """The merge needs bytes that have not arrived, and must wait for them."""
+    """The merge must wait for these blobs, which have not arrived."""
 
 
 class Version(msgspec.Struct, frozen=True, gc=False):
