@@ -10,7 +10,7 @@ from vault.guards.credential_forms import PREFIXED, UNPREFIXED
 _PRIVATE_NAME = re.compile(
     r"(?:^|/)(?:SOUL|MEMORY"  # in capitals only: Memory.md is an ordinary note
     r"|(?i:memory/(?:\d{4}-\d\d-\d\d[^/]*|active-tasks|predictions)))(?i:\.md)\Z"
-    r"|(?i:\.env(?:\.(?:local|dev|development|staging|prod|production|bak))?)\Z"
+    r"|(?i:\.env(?:\.(?:local|dev|development|test|staging|prod|production|bak|old))*)\Z"
 )
 # Every credential has sixteen such letters in a row, and most notes have none.
 _TOKEN_LETTERS = bytes(bool(re.match(rb"[\w+/-]", bytes([byte]))) for byte in range(256))

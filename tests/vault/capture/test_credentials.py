@@ -108,5 +108,5 @@ def test_a_lookalike_is_none(text):
 def test_a_file_of_environment_variables_is_held_by_its_name(a, b):
     meet(a.save("deploy/prod.env", "PASSWORD=hunter2\n"), b)
     assert (a.held, b.files) == ({"deploy/prod.env": "private"}, {})
-    assert all(map(private_name, ("Keys.ENV", "app.env.local")))
+    assert all(map(private_name, ("Keys.ENV", "app.env.local", "app.env.test.local", "a.env.old")))
     assert not any(map(private_name, ("app.env.example", "process.env.md", "dev.env/a.md", "env")))
