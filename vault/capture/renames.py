@@ -92,13 +92,13 @@ class Renames:
             return None
         copied_after = copy.stamp.changed - file.stamp.changed
         replaced_after = content.stamp.changed - copy.stamp.changed
-        # Two notes that were made together, and never edited, are twins and not note and copy.
-        is_twin = copied_after < replaced_after and self._is_unedited(file)
+        # Two notes that were written together are twins, unless only the first has a past.
+        is_new_copy = self._is_unedited(copy) and not self._is_unedited(file)
+        is_twin = copied_after < replaced_after and not is_new_copy
         is_archive = (
             copied_after > 0
             and 0 <= replaced_after < _LATELY
             and not is_twin
-            and self._is_unedited(copy)
             and self._history.notes.get(copy.note.path) == copy.note
             and _may_move(file.spelling, copy.spelling)
             and not is_backup_name(copy.spelling, file.spelling)

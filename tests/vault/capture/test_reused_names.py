@@ -1,6 +1,7 @@
 """While a peer is apart and edits, names are swapped, chained and reused."""
 
 import shutil
+import time
 
 import pytest
 
@@ -65,6 +66,17 @@ def test_an_edit_follows_an_archived_note(a, b, archive, is_seen_between):
     meet(a.save("Today.md", TEMPLATE), b)
     expected = {"Monday.md": f"{today}Shipped it\n", "Today.md": TEMPLATE}
     assert (a.files, b.files, a.conflicts) == (expected, expected, [])
+
+
+def test_an_edit_follows_a_note_that_is_copied_over_the_last_archive(a, b):
+    meet(a.save("Yesterday.md", APPLE).save("Today.md", OAK), b)
+    b.append("Today.md", "Has acorns\n")
+    time.sleep(0.5)  # a copy that is made along with the note would be its twin
+    shutil.copyfile(a.folder / "Today.md", a.folder / "Yesterday.md")
+    a.vault.hint([""])
+    a.step()
+    meet(a.save("Today.md", TEMPLATE), b)
+    assert a.files == {"Yesterday.md": f"{OAK}Has acorns\n", "Today.md": TEMPLATE}
 
 
 @pytest.mark.parametrize(
