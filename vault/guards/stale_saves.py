@@ -91,7 +91,7 @@ def _staleness(
     if not best:
         return Staleness(None) if is_unclear else None
     (number, version), saved = best, lines(save)
-    if saved == version:  # it only takes back what peers did
+    if saved == version or set(version) < set(saved) <= set(lines(current)):  # it only takes back
         return None
     if not current and not _is_still(version, saved):
         return None

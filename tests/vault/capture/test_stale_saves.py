@@ -61,6 +61,7 @@ TABLE = {
     "has the line": (LIST, LIST + PEER, LIST + PEER + MINE, "stands"),
     "has it, higher up": (LIST, LIST + PEER, PEER + LIST + MINE, "stands"),
     "removes it": (LIST, LIST + PEER, LIST, "stands"),
+    "leaves its heading": (LIST, f"{LIST}## Today\n{PEER}", f"{LIST}## Today\n", "stands"),
     "removes one of two": (LIST, LIST + PEER + "- tea\n", LIST + PEER + MINE, "stands"),
     "ticks it": (LIST, LIST + PEER, LIST + PEER.replace("[ ]", "[x]"), "stands"),
     "adds to it": (LIST, LIST + PEER, LIST + PEER.replace("sink", "sink on Monday"), "stands"),
