@@ -7,7 +7,7 @@ import msgspec
 
 from protocol.commits import SECOND
 from vault.folder.tree import IN_MEMORY
-from vault.guards.same_note import is_dated
+from vault.guards.same_note import is_daily_note
 from vault.history.edits import Note
 from vault.store.index import Index, encode
 
@@ -46,7 +46,8 @@ class Trail:
         Any other note that is saved whole over a peer's new one is more likely a rewrite.
         """
         horizon = self._clock() - _KEPT
-        self.add([(Note(n.path), n) for n in created if n.saved > horizon and is_dated(n.path)])
+        daily = (note for note in created if note.saved > horizon and is_daily_note(note.path))
+        self.add([(Note(note.path), note) for note in daily])
 
     def of(self, path: str) -> Iterator[Replacement]:
         """What was replaced at a path, newest first."""

@@ -14,6 +14,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _DATE_IN_FOLDERS = re.compile(r"\d{4}[-/]\d\d?[^/]*/\d\d?\.\w+\Z")  # as in 2026/03/01.md
+_WORD = re.compile(r"[^\W\d_]{3}")
 _FRONTMATTER = re.compile(rb"\A(?:\xef\xbb\xbf)?---\r?\n.*?\n---", re.DOTALL)
 _SKELETON = re.compile(rb"#+ .*|[-*+>_=\s\[\]]*|.*:\**")  # a heading, an empty item or a label
 _TEMPORARY = re.compile(r"te?mp(?![a-z])", re.IGNORECASE)
@@ -36,6 +37,12 @@ def may_share_a_template(old_path: str, new_path: str, old: bytes | None) -> boo
 def is_dated(path: str) -> bool:
     """Whether a note is named for a day, a week or a month."""
     return bool(_DATE.search(posixpath.basename(path)) or _DATE_IN_FOLDERS.search(path))
+
+
+def is_daily_note(path: str) -> bool:
+    """Whether a note's name is only a date, so that two writers may well both start it."""
+    stem, extension = posixpath.splitext(posixpath.basename(path))
+    return extension == ".md" and is_dated(path) and not _WORD.search(_DATE.sub("", stem))
 
 
 def is_another_note(old: bytes, new: bytes) -> bool:

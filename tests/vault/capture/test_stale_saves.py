@@ -167,6 +167,13 @@ def test_a_writer_that_found_no_daily_note_keeps_the_one_that_came(a, b, later):
     assert sorted(a.files[name].splitlines()) == sorted(expected.splitlines())
 
 
+@pytest.mark.parametrize("name", ["2026-03-01 report.md", "2026-03-01.json"])
+def test_any_other_new_file_may_be_rewritten_at_once(a, b, name):
+    meet(a.save(name, '{"draft": 1}\n'), b)
+    meet(b.save(name, '{"total": 25}\n'), a)
+    assert (a.files, a.conflicts) == ({name: '{"total": 25}\n'}, [])
+
+
 def test_a_stale_save_follows_a_peers_rename(a, b):
     meet(a.save("n.md", LIST), b)
     meet(a.rename("n.md", "m.md"), b)
