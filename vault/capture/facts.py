@@ -162,8 +162,10 @@ class Examiner:
         return status is not None and (status.st_nlink == 1 or Stamp.of(status) == content.stamp)
 
     def _harm(self, version: Note, text: bytes | None, content: Content) -> Harm | None:
-        is_old_version = self.history.heads.once_held(version.path, content.blob)
-        return harm_of(text, content.data, is_old_version=is_old_version)
+        harm = harm_of(text, content.data, is_old_version=False)
+        if harm and self.history.heads.once_held(version.path, content.blob):
+            return harm_of(text, content.data, is_old_version=True)
+        return harm
 
     def _accident(self, file: File, content: Content, harm: Harm) -> Hold | None:
         """The hold for a harmful save that needs no others to be an accident."""
