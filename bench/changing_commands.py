@@ -1,5 +1,6 @@
 """Times the commands that change a vault or a mesh, as whole processes."""
 
+import subprocess
 import time
 from statistics import median
 
@@ -38,7 +39,26 @@ def _round(cluster: Loremesh, number: int) -> Figures:
         times[label] = _timed(node, *line.split())
         node.sync()
         cluster.notes |= {path: (node.vault / path).read_bytes() for path in edits}
-    return times | _join(cluster, f"new{number}")
+    return times | _erase(cluster, number) | _prune(cluster) | _join(cluster, f"new{number}")
+
+
+def _erase(cluster: Loremesh, number: int) -> Figures:
+    """One past version holds the text, and every version is searched for it."""
+    node, path, text = cluster.nodes[0], f"slip-{number}.md", f"the door code is {number:08}"
+    for data in (f"{text}\n".encode(), b"The door code is kept somewhere safer.\n"):
+        cluster.deliver(written({path: data}))
+    node.sync()
+    began = time.perf_counter()
+    command = node.command("erase", "--text", "--yes")
+    subprocess.run(command, input=text.encode(), capture_output=True, check=True)
+    return {"erase": 1000 * (time.perf_counter() - began)}
+
+
+def _prune(cluster: Loremesh) -> Figures:
+    for _ in range(2):
+        cluster.deliver(written({"photo.jpg": cluster.chance.randbytes(10**7)}))
+    cluster.nodes[0].sync()
+    return {"prune, 10 MB": _timed(cluster.nodes[0], "prune", "--older-than", "0s", "--yes")}
 
 
 def _join(cluster: Loremesh, name: str) -> Figures:
