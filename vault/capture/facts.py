@@ -25,7 +25,7 @@ from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Note
 
-_ERASED = "It is a version that was erased."
+_ERASED = "It has erased text, or comes from a version that was erased."
 _OLD_COPY = "It is an old copy, by its date, and lacks newer work that the note had."
 
 
@@ -122,9 +122,18 @@ class Examiner:
         if hold and hold.blob == content.blob:
             return replace(facts, held=replace(hold, stamp=content.stamp))
         private = self.privacy.hold(path, content, came_from)
-        if self.history.erasures.among([content.blob]):
+        if self._may_hold_erased(content, came_from):
             private = Hold("private", _ERASED, content.stamp, content.blob)
         return replace(facts, private=private, read_only=barred)
+
+    def _may_hold_erased(self, content: Content, came_from: Note | None) -> bool:
+        """Whether it is an erased version, was made from one, or brings an erased text back."""
+        erasures = self.history.erasures
+        if erasures.among(filter(None, [content.blob, came_from.blob if came_from else None])):
+            return True
+        texts = [text for text in erasures.texts if text in (content.data or b"")]
+        before = self.history.text(came_from) if texts and came_from else None
+        return any(text not in (before or b"") for text in texts)
 
     def is_unstored(self, content: Content) -> bool:
         return content.data is None and not self.history.objects.store.large.has(content.blob)

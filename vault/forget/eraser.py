@@ -165,6 +165,7 @@ class Eraser:
         store, named = self.history.objects.store, self.history.erasures.named_by(erasures)
         here = inventory(store, {each.blob for each in named})
         texts = texts_in(store, named, here)
+        self.history.erasures.texts |= texts
         if not self._search or self._search.texts != texts:
             self._search = Search(store, texts)
         return set(here), self._search

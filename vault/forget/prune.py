@@ -44,7 +44,7 @@ def plan(history: History, files: Files, before: float, positions: Positions) ->
     old = {
         e.blob: e for e in edits if e.blob and e.blob not in kept and e.size > limits.SMALL_BYTES
     }
-    needed = old.keys() & set(_needed_for_merges(history, edits, old, positions))
+    needed = old.keys() & set(_needed_for_merges(history, files, edits, old, positions))
     going = {blob: edit for blob, edit in old.items() if blob not in needed}
     absent, named = history.objects.absent(going), {edit.blob for edit in edits}
     names, unwanted = set(going), {blob: edit.size for blob, edit in going.items()}
@@ -62,7 +62,11 @@ def plan(history: History, files: Files, before: float, positions: Positions) ->
 
 
 def _needed_for_merges(
-    history: History, edits: Sequence[Edit], old: Mapping[str, Edit], positions: Positions
+    history: History,
+    files: Files,
+    edits: Sequence[Edit],
+    old: Mapping[str, Edit],
+    positions: Positions,
 ) -> Iterator[str | None]:
     """Every version since the trunk of each fork that there is, or that a member may yet make."""
     by_origin = defaultdict(list)
@@ -70,6 +74,7 @@ def _needed_for_merges(
         by_origin[edit.origin].append(edit)
     unseen = [_unseen_by(history, node, tips) for node, tips in positions.items()]
     absent = history.objects.absent(old)
+    on_disk = {head for file in files.under("") for head in file.note.heads}  # held ones lag
     texts = {
         edit.origin
         for edit in {e.origin: e for blob, e in old.items() if blob not in absent}.values()
@@ -80,6 +85,8 @@ def _needed_for_merges(
         views = [
             _heads(versions, commits) for commits in [(), *(unseen if origin in texts else ())]
         ]
+        if lagging := [edit for edit in versions if edit.id in on_disk and origin in texts]:
+            views.append(lagging)
         bases = sources(list({edit.id: edit for view in views for edit in view}.values()))
         if origin in texts and not all(views):  # a member may have any of them, or none
             yield from (edit.blob for edit in versions)

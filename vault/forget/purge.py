@@ -24,7 +24,7 @@ def purge(store: Store, names: Set[str]) -> None:
         for recipe in recipes(large):
             if recipe in names or os.path.splitext(recipe)[0] in names:
                 (large.folder / recipe).unlink()
-    sweep(large, store.room(), is_erasing=True)
+    sweep(large, store.room())
     store.drop(names)
     store.close()  # its reader holds the old packs open
 

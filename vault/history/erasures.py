@@ -22,6 +22,7 @@ class Stage(IntEnum):
 class Erasures:
     def __init__(self, index: Index) -> None:
         self._index = index
+        self.texts: set[bytes] = set()  # those erased in this run, which editors may still hold
         # These two only spare a save some queries, so a rollback may leave them true.
         self.exist = self.may_be_pending = bool(index.value("SELECT 1 FROM erasures LIMIT 1"))
 

@@ -1,6 +1,7 @@
 """Replays the operations since the trunk, in order, to give each head its line table."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import or_
 from typing import Any
@@ -131,7 +132,8 @@ class Replay:
             repeats.share_template(self, step, rows)
             self.creations.append(step)
         elif self.steps[-1].twins >> step.number & 1:
-            repeats.share_forgotten(self, step, rows)
+            with suppress(Unmergeable):  # an erased version repeats nothing
+                repeats.share_forgotten(self, step, rows)
         for start, stop in new_blocks(step):
             self._place(step, rows, start, stop)
 
@@ -162,8 +164,9 @@ class Replay:
             if its_left not in passed:
                 break
             theirs = self._blocks_at(place, stop - start, step) if its_left == left else []
-            if theirs and repeats.share_block(self, step, range(start, stop), theirs):
-                return
+            with suppress(Unmergeable):  # an erased version repeats nothing
+                if theirs and repeats.share_block(self, step, range(start, stop), theirs):
+                    return
             passed.add(slot)
             place += 1
         step.blocks[rows[start].slot] = left, stop - start

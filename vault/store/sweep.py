@@ -44,11 +44,11 @@ def freeable(large: Large, dropped: Container[str]) -> int:
     return in_pieces + sum(_taken(large.folder / name) for name in names if name in dropped)
 
 
-def sweep(large: Large, room: int, *, is_erasing: bool = False) -> None:
+def sweep(large: Large, room: int) -> None:
     """Free what no recipe names, but for pieces that a writer is using.
 
     To free a part of a piece takes a copy of the rest, so that is done only where it pays and
-    fits in `room`. When erasing, the bytes that stay for that reason are overwritten.
+    fits in `room`. The bytes that stay for that reason are overwritten, as no search finds them.
     """
     with large.sweeping:
         # A writer that starts after this copies only from recipes that the listing below has.
@@ -59,7 +59,7 @@ def sweep(large: Large, room: int, *, is_erasing: bool = False) -> None:
             pinned = {extent.piece for layout in sources for extent in layout.extents}
             live = live_ranges(large, recipes(large))
             for piece in sorted(set(pieces) - pinned, key=live.__contains__):  # whole ones first
-                room += _shrink(large, large.folder / piece, live.get(piece, []), room, is_erasing)
+                room += _shrink(large, large.folder / piece, live.get(piece, []), room)
         finally:
             large.claimed.difference_update(pieces)
         flush_path(large.folder)
@@ -82,7 +82,7 @@ def _gain(path: Path, live: Ranges) -> int:
     return gain if not live or gain > max(kept // _WORTH_COPYING, CHUNK) else 0
 
 
-def _shrink(large: Large, path: Path, live: Ranges, room: int, is_erasing: bool) -> int:
+def _shrink(large: Large, path: Path, live: Ranges, room: int) -> int:
     """Free what can go of one piece, and return about how much that was."""
     gain = _gain(path, live)
     if not live:
@@ -90,8 +90,7 @@ def _shrink(large: Large, path: Path, live: Ranges, room: int, is_erasing: bool)
     elif gain and sum(end - start for start, end in live) < room:
         _copy_with_holes(path, large.scratch / f"{path.name}.new", live)
     else:
-        if is_erasing:
-            _overwrite_gaps(path, live)
+        _overwrite_gaps(path, live)
         return 0
     return gain
 

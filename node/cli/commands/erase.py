@@ -39,10 +39,16 @@ def run(home: Home, args: Namespace) -> int:
     if args.dry_run or not args.yes:
         result = call(home, "erase", **what, dry_run=True)
         if args.dry_run or not result["versions"]:
-            return conclude(args.json, result, _describe(result))
+            return _conclude(args, result)
         require_consent(f"{_describe(result)}\nIt cannot be undone.", as_json=args.json)
     result = call(home, "erase", **what)
-    return conclude(args.json, result, _describe(result))
+    return _conclude(args, result)
+
+
+def _conclude(args: Namespace, result: dict[str, Any]) -> int:
+    """Exit with 1 if nothing was found, but versions that this node lacks may hold the text."""
+    conclude(args.json, result, _describe(result))
+    return 1 if result["unsearched"] and not result["versions"] else 0
 
 
 def _read_text() -> bytes:

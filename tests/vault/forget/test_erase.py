@@ -251,3 +251,19 @@ def test_kill_9_at_each_step(tmp_path):
         assert b.vault.read(blob(PLAN)) == PLAN.encode()
         b.close()
     assert step > 10
+
+
+def test_appends_merge_across_an_erased_version_that_a_member_never_had(a, b):
+    meet(a.save("n.md", PLAN), b)
+    b.append("n.md", "from b\n")
+    erase(a.append("n.md", LINE).append("n.md", "from a\n").save("n.md", PLAN + "from a\n"))
+    assert_erased(a.pull(b), b.pull(a))  # b sends no bytes until it has heard
+    assert (a.files["n.md"], a.conflicts) == (PLAN + "from b\nfrom a\n", [])
+
+
+def test_an_editor_that_was_left_open_does_not_bring_it_back(a, b):
+    leak(a, b)
+    erase(a)
+    meet(a, b)
+    meet(a, b.wait(3).save("n.md", (PLAN + LINE).replace("one", "ONE")))
+    assert (a.traces_of(SECRET), b.held) == ([], {"n.md": "private"})

@@ -105,3 +105,15 @@ def test_a_text_is_kept_until_every_member_has_moved_past_it(a, b):
     meet(a.append("big.md", "on both\n"), b)
     assert len(prune(a, connected=[b]).versions) == 5
     assert (a.files, a.conflicts) == (b.files, [])
+
+
+def test_a_held_edit_keeps_the_versions_that_it_will_merge_with(a, b):
+    log = "".join(f"line {number}\n" for number in range(20_000))
+    meet(a.save("log.txt", log), b)
+    b.append("log.txt", f"ghp_{'a1B2' * 9}\n")
+    meet(a.append("log.txt", "one\n").append("log.txt", "two\n"), b)
+    prune(a, connected=[b])
+    prune(b, connected=[a])
+    meet(a, b.save("log.txt", "from b\n" + log))
+    meet(a, b)
+    assert a.files == b.files == {"log.txt": f"from b\n{log}one\ntwo\n"}
