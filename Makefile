@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+AS_ON_MACOS := $(BIN)/pytest -q -n 3 -p tests.platforms.macos -m 'not linux'
 
 .PHONY: demo test platforms lowest lint bench soak fuzz
 
@@ -11,10 +12,10 @@ test: .venv/ready
 
 # Needs root, and the packages that .ci/run names.
 platforms: .venv/ready build/arm64/ready
-	tests/platforms/on-disk casefold $(BIN)/pytest -q -n 3 -p tests.platforms.macos \
-		-m 'not leases' tests/vault --ignore tests/vault/merge
 	tests/platforms/on-disk casefold $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py desktop.py mesh.py)
 	tests/platforms/on-disk exfat $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py exfat.py)
+	tests/platforms/on-disk casefold $(AS_ON_MACOS) tests/vault/folder
+	$(AS_ON_MACOS) tests/vault --ignore tests/vault/folder --ignore tests/vault/merge
 
 lowest:
 	$(PYTHON) -m venv --clear build/lowest

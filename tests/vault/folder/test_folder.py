@@ -173,7 +173,7 @@ def test_an_editors_save_dance_is_one_edit(a):
     assert (a.commits, list(a.history.notes.under("n.md~"))) == (2, [])
 
 
-@pytest.mark.leases
+@pytest.mark.linux
 def test_a_half_written_file_waits_for_its_writer(a):
     with open(a.folder / "n.md", "w") as file:
         print("half", file=file, flush=True)

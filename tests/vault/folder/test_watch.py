@@ -60,6 +60,7 @@ def test_a_replaced_folder_is_watched_again(watched, tmp_path):
     sees("n.md")
 
 
+@pytest.mark.linux
 @pytest.mark.skipif(sys.platform != "linux", reason="inotify's queue")
 def test_an_overflow_asks_for_a_rescan(tmp_path, stack):
     hints, go_on = [], threading.Event()

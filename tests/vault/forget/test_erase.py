@@ -23,6 +23,7 @@ from vault.vault import MissingBytesError
 SECRET = b"tulip-7-kettle"
 LINE = f"the door code is {SECRET.decode()}\n"
 PLAN = "# Plan\n\none\n\ntwo\n\nthree\n"
+REPLACED_FILES_GO = 61  # seconds, where the system cannot tell who has one open
 
 
 def blob(text):
@@ -46,7 +47,7 @@ def assert_erased(*replicas):
     for _ in range(2):
         meet(*replicas)
     for replica in replicas:
-        assert replica.wait(3).traces_of(SECRET) == []
+        assert replica.wait(REPLACED_FILES_GO).traces_of(SECRET) == []
         assert replica.identity.id in replica.vault.erased_on()
         assert (replica.files, replica.vault.count_awaited()) == (replicas[0].files, 0)
         assert replica.vault.damage() is None
@@ -222,7 +223,7 @@ def test_kill_9_at_each_step(tmp_path):
     leak(a, b, path="log.txt", text=(log := "a line\n" * 20_000))
     leak(a, b)
     b.save("n.md", (PLAN + LINE).replace("one", "ONE"))
-    erase(a.wait(3))
+    erase(a.wait(REPLACED_FILES_GO))
     b.receive(a)
     for replica in (a, b):
         replica.close()
@@ -234,7 +235,7 @@ def test_kill_9_at_each_step(tmp_path):
             try:
                 b.open()
                 die_at(step)
-                b.settle().wait(3)
+                b.settle().wait(REPLACED_FILES_GO)
                 os._exit(0)
             finally:
                 os._exit(1)
@@ -242,7 +243,7 @@ def test_kill_9_at_each_step(tmp_path):
             break
         assert os.WTERMSIG(status) == signal.SIGKILL
         b.open()
-        assert b.settle().wait(3).traces_of(SECRET) == [], step
+        assert b.settle().wait(REPLACED_FILES_GO).traces_of(SECRET) == [], step
         expected = {
             "log.txt": log + "gone now\n",
             "n.md": PLAN.replace("one", "ONE") + "gone now\n",
