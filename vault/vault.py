@@ -197,7 +197,7 @@ class Vault(Exchanging, Storing, Reviewing):
         self._parts.folder.require_marker()
 
     def step(self, now: float, announce: Announce) -> None:
-        """Do one batch of whatever is due."""
+        """Do one batch of whatever is due. In a node, `announce` is `Replication.announce`."""
         parts = self._parts
         parts.states.advance(now)
         try:

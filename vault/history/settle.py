@@ -103,7 +103,7 @@ def _note(path: str, heads: list[Edit], conflicts: list[Conflict], past: Past) -
     heads.sort(key=lambda head: head.order)
     conflicts = [conflict for head in heads for conflict in head.conflicts] + conflicts
     blob, size = None, 0
-    if kept := sources(heads):
+    if kept := sources([head for head in heads if not _is_overtaken(head, heads)]):
         blob, size, clashes = past.merge(path, kept)
         conflicts += clashes
         origins = {head.origin for head in kept}
@@ -114,6 +114,12 @@ def _note(path: str, heads: list[Edit], conflicts: list[Conflict], past: Past) -
     listed = _by_kind(conflict for conflict in conflicts if not past.is_resolved(conflict))
     saved = max(head.saved for head in kept or heads)
     return Note(path, blob, size, saved, tuple(head.id for head in heads), listed)
+
+
+def _is_overtaken(head: Edit, heads: Sequence[Edit]) -> bool:
+    """Whether it only restates, for an upgrade, versions that another node has deleted."""
+    deletions = (other for other in heads if not other.blob)
+    return head.cause == "upgrade" and any({*head.parents} <= {*d.parents} for d in deletions)
 
 
 def _by_kind(conflicts: Iterable[Conflict]) -> tuple[Conflict, ...]:

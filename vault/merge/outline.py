@@ -7,6 +7,10 @@ from vault.merge.text import HEADING, ITEM
 
 _FENCE = re.compile(rb"[ \t]*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(rb"(?=.*\|)(?=.*-)[-:| \t]+")
+_UNDERLINE = re.compile(rb"(=+|--+)[ \t]*")
+_BOLD = re.compile(rb"(\*\*|__)[^*_]+\1:?[ \t]*")
+_LABEL = re.compile(rb"> \[!.*|\S.*:[ \t]*")  # a callout's title, or what leads into a list
+_BOLD_DEPTH, _LABEL_DEPTH = -2, -1  # below every heading, and above every item
 _QUOTED = re.compile(rb'"[^"]*"|\[\[[^\[\]]*\]\]|\\.')
 
 
@@ -27,12 +31,16 @@ def owners(lines: Sequence[bytes], start: int) -> list[tuple[int, ...]]:
         elif table and b"|" in line:
             found[index] = table
         elif line.strip():
-            heading, expanded = HEADING.match(line), line.expandtabs(4)
-            depth = len(heading[1]) - 7 if heading else len(expanded) - len(expanded.lstrip())
+            depth, is_owner = _depth(lines, index, start)
+            is_apart = index > start and not lines[index - 1].strip()
+            if above and above[-1][1] == _LABEL_DEPTH and is_apart and not ITEM.match(line):
+                above.pop()  # a label leads only into a list, or the lines right below it
             while above and above[-1][1] >= depth:
                 above.pop()
             found[index] = (above[-1][0],) if above else ()
-            if heading or ITEM.match(line):
+            if _is_underline(lines, index, start):
+                found[index] = (index - 1,)
+            if is_owner:
                 above.append((index, depth))
             fence, opened = _FENCE.match(line), index
             table = (index - 1, index) if index > start and _TABLE_RULE.fullmatch(line) else ()
@@ -41,8 +49,32 @@ def owners(lines: Sequence[bytes], start: int) -> list[tuple[int, ...]]:
     return found
 
 
+def _depth(lines: Sequence[bytes], index: int, start: int) -> tuple[int, bool]:
+    """How deep a line lies, headings being below zero, and whether it owns the deeper ones."""
+    line = lines[index]
+    if heading := HEADING.match(line):
+        return len(heading[1]) - 9, True
+    if _is_underline(lines, index, start):
+        return (-8 if line.startswith(b"=") else -7), True
+    if not ITEM.match(line) and (_BOLD.fullmatch(line) or _LABEL.fullmatch(line)):
+        return (_BOLD_DEPTH if _BOLD.fullmatch(line) else _LABEL_DEPTH), True
+    expanded = line.expandtabs(4)
+    return len(expanded) - len(expanded.lstrip()), bool(ITEM.match(line))
+
+
+def _is_underline(lines: Sequence[bytes], index: int, start: int) -> bool:
+    """Whether it makes the line above a heading."""
+    if index <= start or not _UNDERLINE.fullmatch(lines[index]):
+        return False
+    title = lines[index - 1]
+    return bool(title.strip()) and not ITEM.match(title) and not HEADING.match(title)
+
+
 def has_other_columns(before: bytes, after: bytes, cell: bytes) -> bool:
     """Whether columns came, went or changed places. One that was only renamed is the same."""
+
+    if cell == b"," and cell not in before:
+        cell = b";"  # as spreadsheets write it where the comma marks decimals
 
     def names(header: bytes) -> list[bytes]:
         plain = _QUOTED.sub(lambda quoted: quoted[0].replace(cell, b""), header)

@@ -91,6 +91,8 @@ def _by_word(base: str, left: str, right: str, cell: str) -> str | None:
 
 def _splice(base: str, left: str, right: str, cell: str) -> str | None:
     """The right, with the left's edits put in."""
+    if any(_hides_a_column(base, side, cell) for side in (left, right)):
+        return None
     found = [list(_word(cell).finditer(line)) for line in (base, left, right)]
     old, ours, theirs = ([match[0] for match in matches] for matches in found)
     their_edits = {edit[:3]: edit for edit in _edits(old, theirs, cell)}
@@ -113,6 +115,13 @@ def _splice(base: str, left: str, right: str, cell: str) -> str | None:
         else:
             shift = edit.at + len(edit.words) - edit.stop
     return merged + right[done:]
+
+
+def _hides_a_column(base: str, side: str, cell: str) -> bool:
+    """Whether a row gained or lost a cell, and equal cells leave it open which."""
+    old, new = (line.strip().removeprefix("|").split(cell) for line in (base, side))
+    has_equal_cells = any(len(set(map(str.strip, row))) < len(row) for row in (old, new))
+    return len(old) != len(new) and has_equal_cells
 
 
 def _touch(old: list[str], before: Edit, after: Edit, cell: str) -> bool:

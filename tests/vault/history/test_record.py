@@ -293,3 +293,13 @@ def test_a_large_log_that_both_appended_to_often_is_replayed_once(a, b):
     added = a.files["log.txt"].removeprefix(log).split()
     assert (added, a.conflicts) == ([f"{n}{i}" for n in "ab" for i in range(8)], [])
     assert play.call_count == 17
+
+
+def test_a_bridge_does_not_bring_back_a_note_that_was_deleted_meanwhile(a, b):
+    meet(a.save("n.md", "start\n").save("other.md", "x\n"), b)
+    meet(a.append("n.md", "from a\n"), b.append("n.md", "from b\n"))
+    note, author = a.history.notes.get("n.md"), a.parts.author
+    with a.parts.index.transaction():
+        author.commit([[author.change(note, note.blob, note.size, note.saved, "upgrade")]], {})
+    meet(a.settle(), b.delete("n.md"))
+    assert (a.files, b.files, a.conflicts) == ({"other.md": "x\n"}, a.files, [])

@@ -526,6 +526,35 @@ BLOCKS = {
         "## Buy|tea|fish|",
         DELETED,
     ),
+    **{
+        f"a line under a deleted {kind}": (
+            fork(
+                f"{kept}|- tea||{gone}|- nuts|",
+                f"{kept}|- tea|",
+                f"{kept}|- tea||{gone}|- nuts|- fish|",
+            ),
+            f"{kept}|- tea|{gone}|- fish|",
+            DELETED,
+        )
+        for kind, kept, gone in [
+            ("underlined heading", "Allowed|=====", "Forbidden|====="),
+            ("bold line", "**Allowed**", "**Forbidden**"),
+            ("label", "Allowed:", "Forbidden:"),
+            ("callout", "> [!tip] Allowed", "> [!danger] Forbidden"),
+        ]
+    },
+    "a column among equal cells, and a value": (
+        fork("k,a,b|x,0,0|", "k,a,b|x,5,0|", "k,n,a,b|x,0,0,0|"),
+        "k,n,a,b|x,0,0,0|",
+        OVERLAP,
+        "t.csv",
+    ),
+    "a column and a row, with semicolons": (
+        fork("k;v|a;1|", "k;v|a;1|b;2|", "k;w;v|a;x;1|"),
+        "k;w;v|a;x;1|b;2|",
+        OVERLAP,
+        "t.csv",
+    ),
     "a column and a row": (
         fork(TABLE, "¦ k ¦ v ¦ w ¦|¦ - ¦ - ¦ - ¦|¦ a ¦ 1 ¦ x ¦|", TABLE + "¦ b ¦ 2 ¦|"),
         "¦ k ¦ v ¦ w ¦|¦ - ¦ - ¦ - ¦|¦ a ¦ 1 ¦ x ¦|¦ b ¦ 2 ¦|",
