@@ -10,7 +10,7 @@ from protocol.limits import MIB
 from vault.capture.content import Content
 from vault.folder.stated import is_base_stated
 from vault.folder.trail import Replacement, Trail
-from vault.guards.stale_saves import Replaced, staleness
+from vault.guards.stale_saves import Replaced, Staleness, staleness
 from vault.history.author import Author
 from vault.history.edits import Note
 from vault.store.staging import Objects
@@ -35,10 +35,14 @@ class Bases:
         if not is_recent or content.data is None or b"\0" in content.data:
             return Base(on_disk)
         compared = [on_disk.blob, *(blob for r in trail for blob in (r.before.blob, r.after))]
-        if self._objects.absent(filter(None, compared)):
+        if on_disk.blob in (erased := self._objects.absent(filter(None, compared))):
             return Base(on_disk)
+        trail = [r for r in trail if erased.isdisjoint([r.before.blob, r.after])]
         read = cache(lambda blob: self._objects.read(blob) if blob else b"")
-        found = staleness(content.data, read(on_disk.blob), _texts(trail, read), self._author.name)
+        current = read(on_disk.blob)
+        found = staleness(content.data, current, _texts(trail, read), self._author.name)
+        if not found and erased and set(current.splitlines()) - set(content.data.splitlines()):
+            found = Staleness(None)  # it may have been made from an erased version
         if not found or is_base_stated(self._root, on_disk.path, content.blob):
             return Base(on_disk)
         version = on_disk if found.base is None else trail[found.base].before

@@ -70,7 +70,11 @@ class Losses:
         if not self._is_backed_up(record):
             return {}
         names = {*_LASTING, *_CLEARED_IN_USE, *self._recent_dailies(), *record.noted}
-        return {name: loss for name in sorted(names) if (loss := self._loss(name, record))}
+        found = {name: loss for name in names if (loss := self._loss(name, record))}
+        if any(name.startswith("memory/") for name in found):  # alone, one may be tidying
+            others = self._other_notes_gone()
+            found |= {name: loss for name in others if (loss := self._loss(name, record))}
+        return dict(sorted(found.items()))
 
     def is_backed_up(self) -> bool:
         return self._is_backed_up(self._record())
@@ -137,7 +141,7 @@ class Losses:
 
     def _is_elsewhere(self, name: str) -> bool:
         """Whether a missing file was only renamed in its letter case, or filed away by hand."""
-        if _is_daily(name):
+        if name not in (*_LASTING, *_CLEARED_IN_USE):
             base = os.path.basename(name)
             return any(entry.name == base for _, entry in private_files(self._workspace))
         return layout.other_spelling(self._workspace, name) is not None
@@ -147,6 +151,27 @@ class Losses:
         for name, day in adoption.dated_files(self._backups.folder).items():
             if not RULES["daily-unarchived"].is_broken_by((today - day).days):
                 yield f"memory/{name}"
+
+    def _other_notes_gone(self) -> list[str]:
+        """The other notes of memory/, such as memory/people.md, that have only a backup."""
+        gone = [name for name in self._backed_up("memory") if not self._has_bytes(name)]
+        if not gone:
+            return []
+        present = private_files(self._workspace)
+        elsewhere = {entry.name for name, entry in present if self._has_bytes(name)}
+        return [name for name in gone if os.path.basename(name) not in elsewhere]
+
+    def _backed_up(self, folder: str) -> Iterator[str]:
+        for name in layout.names_in(self._backups.folder / folder):
+            if name.endswith(".md"):
+                yield f"{folder}/{name}"
+            elif not name.endswith(".bak"):
+                yield from self._backed_up(f"{folder}/{name}")
+
+    def _has_bytes(self, name: str) -> bool:
+        with suppress(OSError):
+            return os.stat(f"{self._workspace}/{name}").st_size > 0
+        return False
 
     def _read(self, name: str) -> bytes:
         return read_or_empty(os.path.realpath(self._workspace / name))

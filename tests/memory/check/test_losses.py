@@ -84,6 +84,12 @@ def test_an_accepted_loss_is_not_reported_but_the_next_is(kept, check):
         maintain(kept.home, kept.path)
 
 
+def test_the_other_notes_of_a_lost_folder_come_back_too(kept, check):
+    kept.remove("memory")
+    check("--add-missing")
+    assert kept.read("memory/flat.md") == "The rent is due monthly."
+
+
 def test_ordinary_tidying_is_no_loss(kept):
     kept.write(TASKS, "# Active Tasks\n")
     kept.write("MEMORY.md", memory(stable="- All in other words"))

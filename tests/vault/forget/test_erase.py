@@ -262,6 +262,15 @@ def test_appends_merge_across_an_erased_version_that_a_member_never_had(a, b):
     assert (a.files["n.md"], a.conflicts) == (PLAN + "from b\nfrom a\n", [])
 
 
+def test_a_save_that_may_come_from_an_erased_version_is_listed(a, b):
+    leak(a, b)
+    meet(a, b)
+    erase(a)
+    meet(a, b)
+    meet(a, b.wait(3).save("n.md", PLAN.replace("one", "ONE")))
+    assert a.conflicts == [("n.md", "stale-save")]
+
+
 def test_an_editor_that_was_left_open_does_not_bring_it_back(a, b):
     leak(a, b)
     erase(a)
