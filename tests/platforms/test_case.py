@@ -65,7 +65,7 @@ def test_folders_of_two_cases_that_come_together(mac, pi):
 @pytest.mark.parametrize("twin", ["Projects/log.md", "projects/LOG.md", "projects/plan.md"])
 def test_a_second_note_of_the_same_name_is_held_and_replaces_nothing(split, mac, pi, twin):
     before = mac.files
-    meet(pi.save(twin, "another\n"), mac)
+    pi.pull(mac.pull(pi.save(twin, "another\n")))
     assert (mac.files, mac.held, len(pi.files)) == (before, {twin: "unwritable"}, 3)
 
 
