@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 AS_ON_MACOS := $(BIN)/pytest -q -n 3 -p tests.platforms.macos -m 'not linux'
 
-.PHONY: demo test platforms lowest lint bench soak fuzz
+.PHONY: demo test platforms macos lowest lint bench soak fuzz
 
 demo: .venv/ready
 	@$(BIN)/loremesh demo
@@ -15,6 +15,8 @@ platforms: .venv/ready build/arm64/ready
 	tests/platforms/on-disk casefold $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py desktop.py mesh.py)
 	tests/platforms/on-disk exfat $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py exfat.py)
 	tests/platforms/on-disk casefold $(AS_ON_MACOS) tests/vault/folder
+
+macos: .venv/ready
 	$(AS_ON_MACOS) tests/vault --ignore tests/vault/folder --ignore tests/vault/merge
 
 lowest:
