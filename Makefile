@@ -7,7 +7,9 @@ AS_ON_MACOS := $(BIN)/pytest -q -n 3 -p tests.platforms.macos -m 'not linux'
 demo: .venv/ready
 	@$(BIN)/loremesh demo
 
+# Hundreds of nodes start, and each would compile the code again where Python may not cache it.
 test: .venv/ready
+	$(BIN)/python -m compileall -q node protocol vault
 	$(BIN)/pytest -q -n 3 --dist loadfile
 
 # Needs root, and the packages that .ci/run names.
