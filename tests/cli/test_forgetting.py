@@ -44,7 +44,7 @@ def test_erase_reaches_every_file_of_every_member(tmp_path, stack):
     save(desk.vault / "n.md", b"# Door\n\none\n\ncode " + secret + b"\n")
     desk.sync()
     assert "n.md" in pi.run("search", "tulip").stdout
-    save(pi.home.memory / "backups/MEMORY.md/20260101T000000.000000Z.bak", b"kept " + secret)
+    save(pi.home.memory / "backups/@vault/n.md/20260101T000000.000000Z.bak", b"kept " + secret)
     nas.stop()
     save(nas.vault / "n.md", b"# Door\n\nONE\n\ncode " + secret + b"\n")
     assert "The text is still in n.md" in erase("--text", "--yes", code=3)

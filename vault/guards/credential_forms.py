@@ -62,7 +62,7 @@ UNPREFIXED = (
     (
         "a private key",
         r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:[\s>]|\\[rn]|[A-Za-z-]{1,20}: [^\n]{0,200}\n){0,200}+"
+        r"(?>(?:[\s>]|\\[rn]|[A-Za-z-]{1,20}: [^\n]{0,200}\n){0,200})"
         r"[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s>\\]{0,1000})",
     ),
     ("an AWS access key", r"(A[KS]IA(?<!\w....)[A-Z0-9]{16})\b"),

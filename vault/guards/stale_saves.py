@@ -82,7 +82,7 @@ def _staleness(
         doubts = 2 * signs[_Sign.DELETED_TOO] + (0 if best else signs[_Sign.UNCLEAR])
         if signs[_Sign.MISSED] > doubts and not signs[_Sign.SEEN]:
             # An older version is better only if the best so far has an edit that the save lacks.
-            if not best or _has_edit(best[1], version, _lines(after), node):
+            if not best or _is_only_in(best[1], saved, version, _lines(after), node):
                 best = number, version
         elif not signs[_Sign.SEEN] and _keeps_most(version, saved):
             is_unclear |= (
@@ -169,9 +169,13 @@ def _bare(lines: list[str]) -> str:
     return f" {' '.join(_BARE_WORD.findall(' '.join(lines)))} "
 
 
-def _has_edit(text: list[str], before: list[str], after: list[str], node: str) -> bool:
+def _is_only_in(
+    text: list[str], saved: list[str], before: list[str], after: list[str], node: str
+) -> bool:
+    """Whether a text has the edit from one version to the next, and the save does not."""
     signs = _signs(before, after, text, node)
-    return not signs or bool(signs[_Sign.SEEN] or signs[_Sign.DELETED_TOO])
+    has_it = not signs or signs[_Sign.SEEN] or signs[_Sign.DELETED_TOO]
+    return bool(has_it) and not _signs(before, after, saved, node)[_Sign.SEEN]
 
 
 def _of_edit(earlier: str, line: str, own: list[str]) -> _Sign:

@@ -314,7 +314,7 @@ class Replication:
         if not (pulse := peer.pulse):
             return
         lacks = partial(_lacks, pulse.tips)
-        while await self._worker.call(lacks):
+        while not (level := await self._worker.call(partial(_once_level, pulse.tips))):
             async with self._turn:
                 moved = not await self._worker.call(lacks) or await self._fetch(peer)
             if not moved and await self._worker.call(lacks):
@@ -322,11 +322,12 @@ class Replication:
         if pulse.erasures:
             peer.may_be_pushed_to |= peer.pulse is pulse
             await self.hear_erased_on(peer, pulse)
-        if await self._worker.call(Vault.wants_blobs):
+        ours, wants_blobs = level
+        if wants_blobs:
             self.fetcher.wake(peer.link.node)
         if not pulse.is_partial or self._must_go_first():
             await self._stop_waiting()
-        self._complain(peer, tree_mismatch(pulse, await self.pulse()))
+        self._complain(peer, tree_mismatch(pulse, ours))
 
     def _must_go_first(self) -> bool:
         """Whether this node should be the first to stop waiting for a peer's history.
@@ -383,6 +384,14 @@ def _pulse_of(vault: Vault, peers: frozenset[str]) -> wire.Pulse:
         erasures=vault.last_erasures(),
         erased_on=vault.erased_on(),
     )
+
+
+def _once_level(tips: list[str], vault: Vault) -> tuple[wire.Pulse, bool] | None:
+    """Our pulse and whether we want blobs, or None while we lack these tips.
+
+    It is one job, as each peer's every pulse asks for it.
+    """
+    return None if vault.lacks(tips) else (_pulse_of(vault, frozenset()), vault.wants_blobs())
 
 
 def _lacks(commits: list[str], vault: Vault) -> bool:

@@ -203,6 +203,7 @@ async def test_no_private_text_crosses_a_link(cluster, monkeypatch):
 
 async def test_lost_memory_needs_attention_on_every_node(cluster):
     desk, pi = await cluster.mesh("desk", "pi")
+    await pi.call("sync")
     for lose, words in (
         (lambda: (pi.workspace / "MEMORY.md").write_text(""), "lost a memory file"),
         (lambda: shutil.rmtree(pi.workspace), "workspace"),

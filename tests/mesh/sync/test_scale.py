@@ -42,7 +42,9 @@ class Simulated:
     def __init__(self, replica, known, tasks, received):
         self.replica, self.id, self.received = replica, replica.identity.id, received
         self.worker = Worker(replica.vault)
-        roster = SimpleNamespace(may_write=known.__contains__, label=str)
+        roster = SimpleNamespace(
+            may_write=known.__contains__, is_writer=known.__contains__, label=str
+        )
         membership = SimpleNamespace(identity=replica.identity, roster=roster)
         self.replication = Replication(membership, self.worker, tasks, lambda commits: None)
 

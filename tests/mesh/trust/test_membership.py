@@ -70,7 +70,7 @@ async def test_a_removal_cuts_off_at_once_or_at_first_contact(cluster):
     await laptop.receives("later.md", "after\n")
     assert laptop.id != old_id
     await laptop.receives("work.md", "past work\n")
-    assert (await laptop.call("log", path="work.md"))["commits"][0].node.startswith("laptop")
+    assert (await laptop.call("log", path="work.md")).commits[0].node.startswith("laptop")
 
 
 async def test_what_a_thief_signs_is_void_once_the_removal_arrives(cluster):

@@ -174,6 +174,12 @@ def test_any_other_new_file_may_be_rewritten_at_once(a, b, name):
     assert (a.files, a.conflicts) == ({name: '{"total": 25}\n'}, [])
 
 
+def test_a_return_to_the_last_version_is_no_stale_save_of_the_one_before():
+    first, second, third = (text.encode() for text in (LIST, LIST + PEER, "All done\n"))
+    trail = [Replaced(second, third), Replaced(first, second)]
+    assert staleness(second, third, trail, "desk") is None
+
+
 def test_a_stale_save_follows_a_peers_rename(a, b):
     meet(a.save("n.md", LIST), b)
     meet(a.rename("n.md", "m.md"), b)
