@@ -2,15 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 AS_ON_MACOS := $(BIN)/pytest -q -n 3 -p tests.platforms.macos -m 'not linux'
 
-.PHONY: demo test platforms macos lowest lint bench soak fuzz
+.PHONY: demo test long platforms macos lowest lint bench soak fuzz
 
 demo: .venv/ready
 	@$(BIN)/loremesh demo
 
+# The files that would take `make test` past five minutes. CI runs both.
+LONG := $(addprefix tests/,api/test_firefox.py api/test_reaching.py mesh/sync/test_crashes.py \
+	mesh/sync/test_scale.py mesh/sync/test_three_writers.py mesh/transport/test_lan.py \
+	operations/test_docker.py soak/test_soak.py vault/test_machine.py)
 # Hundreds of nodes start, and each would compile the code again where Python may not cache it.
+PYTEST := $(BIN)/python -m compileall -q node protocol vault && $(BIN)/pytest -q -n 3 --dist loadfile
+
 test: .venv/ready
-	$(BIN)/python -m compileall -q node protocol vault
-	$(BIN)/pytest -q -n 3 --dist loadfile
+	$(PYTEST) $(addprefix --ignore ,$(LONG))
+
+long: .venv/ready
+	$(PYTEST) $(LONG)
 
 # Needs root, and the packages that .ci/run names.
 platforms: .venv/ready build/arm64/ready

@@ -27,7 +27,8 @@ def test_prune_asks_first_and_a_member_gives_a_version_back(tmp_path, stack):
 
     done = json.loads(desk.run("prune", "--older-than", "now", "--yes", "--json").stdout)
     assert (done["paths"], done["bytes"] > 2_900_000) == ({"clip.bin": 1}, True)
-    assert desk.status()["vault"]["history_bytes"] < before["history_bytes"] - 2_800_000
+    # The notes' own commits may reach git between the two readings.
+    assert desk.status()["vault"]["history_bytes"] < before["history_bytes"] - 2_500_000
     desk.run("restore", "clip.bin", "--at", first)
     assert read(desk.vault / "clip.bin") == old
 

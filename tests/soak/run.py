@@ -32,6 +32,7 @@ class Plan:
     rest_seconds: float = 10
     faults: tuple[str, ...] = KINDS
     without: str | None = None
+    forgetting: bool = True  # whether it also erases and prunes
 
 
 @dataclass
@@ -83,6 +84,8 @@ def soak(plan, scratch):
         say(f"{plan.nodes} nodes write for {plan.seconds:g} s, from seed {plan.seed}")
         faults = Faults(writers, ledger, scratch, say)
         forgetting = Forgetting(nodes, plan.seed, say)
+        if not plan.forgetting:
+            forgetting.jobs.clear()
         _write_through_faults(plan, writers, faults, forgetting)
         for node in nodes:
             if node.process.poll() is not None:

@@ -3,13 +3,8 @@
 import subprocess
 
 import pytest
-from vault.exchange.git_remote import Remote
 
-from protocol.commits import object_id
-from vault.store.git import Store
-
-WHO = f"node <{'a' * 32}@loremesh> 1000 +0000"
-COMMIT = f"tree {object_id('tree', b'')}\nauthor {WHO}\ncommitter {WHO}\n\nEdit\n".encode()
+from tests.support.mirrors import files, push
 
 
 def git(folder, *words):
@@ -31,8 +26,8 @@ def contents(folder):
         ("GIT_OBJECT_DIRECTORY", ".git/objects"),
     ],
 )
-async def test_the_users_repository_is_neither_read_nor_changed(
-    tmp_path, monkeypatch, variable, target
+def test_the_users_repository_is_neither_read_nor_changed(
+    tmp_path, replica, monkeypatch, variable, target
 ):
     theirs, remote = tmp_path / "project", tmp_path / "remote.git"
     git(tmp_path, "init", theirs)
@@ -40,17 +35,16 @@ async def test_the_users_repository_is_neither_read_nor_changed(
     (theirs / "file").write_text("theirs\n")
     git(theirs, "add", "file")
     git(theirs, "commit", "-m", "Theirs")
-    before, main = contents(theirs), object_id("commit", COMMIT)
+    before = contents(theirs)
 
     with monkeypatch.context() as patch:
         patch.setenv(variable, str(theirs / target))
-        store = Store(tmp_path / "store.git")
-        store.create()
-        store.add([("tree", b""), ("commit", COMMIT)])
-        store.set_main(main)
-        assert store.damage() is None
-        await Remote(store.path, str(remote)).push(main, "nodes/own")
+        node = replica("a").save("n.md", "ours\n")
+        node.vault.export_now()
+        assert node.vault.damage() is None
+        push(node, remote)
 
     assert contents(theirs) == before
-    assert git(store.path, "rev-parse", "main") == git(remote, "rev-parse", "HEAD") == main
-    assert git(store.path, "config", "gpg.ssh.allowedSignersFile")
+    assert git(node.places.store, "show", "main:n.md") == "ours"
+    assert files(remote) == node.files
+    assert git(node.places.store, "config", "gpg.ssh.allowedSignersFile")
