@@ -221,6 +221,10 @@ class Applier:
         spelling, temporary = swap.file.spelling, self.journal.location(swap.name)
         try:
             folder, name = self.folder.parent(spelling, create=not swap.old)
+            if swap.old:  # the flush took a while, and another note may have the name by now
+                there = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                if not Stamp.of(there).is_renamed(swap.old.stamp):
+                    return None
             if not swap.new:
                 os.rename(name, temporary, src_dir_fd=folder)
             elif swap.old:

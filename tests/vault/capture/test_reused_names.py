@@ -110,6 +110,23 @@ def test_twins_that_are_rewritten_stay_where_they_are(a, count):
     assert actions == {"created", "edited"}
 
 
+def test_names_that_are_swapped_while_a_peers_edit_is_flushed(a, b, monkeypatch):
+    meet(a.save("1.md", APPLE).save("2.md", OAK), b)
+    record = a.parts.journal.record
+
+    def swap_first(swaps):
+        monkeypatch.undo()
+        for old, new in MOVES["swap"][0]:
+            (a.folder / old).rename(a.folder / new)
+        record(swaps)
+
+    monkeypatch.setattr(a.parts.journal, "record", swap_first)
+    a.receive(b.append("1.md", "Keeps well\n"))
+    a.step()
+    meet(a.settle().wait(2), b)
+    assert (b.files, a.held) == ({"1.md": OAK, "2.md": f"{APPLE}Keeps well\n"}, {})
+
+
 def test_a_blank_daily_note_can_still_be_renamed(a, b):
     meet(a.save("2026-03-01.md", TEMPLATE), b)
     meet(a.rename("2026-03-01.md", "2026-03-02.md"), b.append("2026-03-01.md", "Written\n"))
