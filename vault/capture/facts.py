@@ -15,7 +15,7 @@ from vault.capture.destructive import mass_hold
 from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Read
-from vault.capture.renames import Moves, Renames
+from vault.capture.renames import Moves, Renames, may_have_moved_in
 from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Risky, States
@@ -68,7 +68,7 @@ class Examiner:
         if source and (file or not note.blob):
             save = replace(save, source=source)
             facts = Facts(harm="replaced" if file and not has_moved_on else None)
-        elif has_moved_on:
+        elif has_moved_on or (file and may_have_moved_in(file, read, self.states.now)):
             return save, Facts(has_moved_on=True)
         elif file:
             save, facts = self._examine_edit(save, file)

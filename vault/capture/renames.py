@@ -25,6 +25,7 @@ from vault.system.birth import birth
 
 _COMPARED_FILES = 16  # with more than this gone, only bytes and inodes are matched
 _UNHOUSED_SECONDS, _WAIT_SECONDS = 60, 1
+_EVENT_SECONDS, _SAVING = 0.3, SECOND // 20
 _LATELY = 60 * SECOND
 
 
@@ -43,6 +44,14 @@ class Moves(NamedTuple):
         inode = file.stamp.inode
         is_elsewhere = inode != read.content.stamp.inode and inode in self.inodes_to_come
         return is_elsewhere and now - since < _WAIT_SECONDS
+
+
+def may_have_moved_in(file: File, read: Read, now: float) -> bool:
+    """Whether an older file has just taken this name. The event for its old name may be to come."""
+    stamp = read.content.stamp
+    since = now if read.unread.risky_since is None else read.unread.risky_since
+    is_older = stamp.inode != file.stamp.inode and stamp.changed - stamp.modified > _SAVING
+    return is_older and now - since < _EVENT_SECONDS
 
 
 class Renames:

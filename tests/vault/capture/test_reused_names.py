@@ -127,6 +127,16 @@ def test_names_that_are_swapped_while_a_peers_edit_is_flushed(a, b, monkeypatch)
     assert (b.files, a.held) == ({"1.md": OAK, "2.md": f"{APPLE}Keeps well\n"}, {})
 
 
+def test_a_swap_whose_second_event_comes_late(a, b):
+    meet(a.put_back("1.md", APPLE).put_back("2.md", OAK).wait(5), b)
+    for old, new in MOVES["swap"][0]:
+        (a.folder / old).rename(a.folder / new)
+    a.vault.hint(["1.md"])
+    a.step()
+    meet(a.settle(), b.append("1.md", "Keeps well\n"))
+    assert (b.files, a.held) == ({"1.md": OAK, "2.md": f"{APPLE}Keeps well\n"}, {})
+
+
 def test_a_blank_daily_note_can_still_be_renamed(a, b):
     meet(a.save("2026-03-01.md", TEMPLATE), b)
     meet(a.rename("2026-03-01.md", "2026-03-02.md"), b.append("2026-03-01.md", "Written\n"))
