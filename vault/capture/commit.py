@@ -128,7 +128,7 @@ class Capture:
 
     def _read_again(self, read: Read) -> None:
         """Have a file read again soon. It has no inode now, or a deletion would wait for it."""
-        since = self.states.now if read.unread.risky_since is None else read.unread.risky_since
+        since = read.unread.waiting_since(self.states.now)
         unread = replace(read.unread, inode=None, risky_since=since)
         self.states.enter(read.spelling, unread, _RETRY_SECONDS)
 

@@ -55,7 +55,7 @@ class Destructive:
 
     def add(self, read: Read, harm: Harm) -> None:
         """Make a file's new content wait. Its bytes are not kept, but read again if it may go."""
-        since = self._states.now if read.unread.risky_since is None else read.unread.risky_since
+        since = read.unread.waiting_since(self._states.now)
         self._latest = self._states.now
         self._states.enter(
             read.spelling, Risky(read.unread, read.content.stamp, read.content.blob, harm, since)

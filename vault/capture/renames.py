@@ -40,18 +40,16 @@ class Moves(NamedTuple):
         """Whether the note that a changed file was has another name, or may turn out to."""
         if file.spelling in self.left:
             return True
-        since = now if read.unread.risky_since is None else read.unread.risky_since
         inode = file.stamp.inode
         is_elsewhere = inode != read.content.stamp.inode and inode in self.inodes_to_come
-        return is_elsewhere and now - since < _WAIT_SECONDS
+        return is_elsewhere and now - read.unread.waiting_since(now) < _WAIT_SECONDS
 
 
 def may_have_moved_in(file: File, read: Read, now: float) -> bool:
     """Whether an older file has just taken this name. The event for its old name may be to come."""
     stamp = read.content.stamp
-    since = now if read.unread.risky_since is None else read.unread.risky_since
     is_older = stamp.inode != file.stamp.inode and stamp.changed - stamp.modified > _SAVING
-    return is_older and now - since < _EVENT_SECONDS
+    return is_older and now - read.unread.waiting_since(now) < _EVENT_SECONDS
 
 
 class Renames:

@@ -28,6 +28,10 @@ class Unread(msgspec.Struct, frozen=True, gc=False):
     risky_since: float | None = None  # when it first had to wait for other changes
     cleared: Harm | None = None  # what it did when it waited, and was no part of a mass change
 
+    def waiting_since(self, now: float) -> float:
+        """When it began to wait for other changes, which is now if it has not waited yet."""
+        return now if self.risky_since is None else self.risky_since
+
 
 class Queued(msgspec.Struct, frozen=True):
     """It is large, and waits for a thread to read it."""

@@ -6,12 +6,12 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from protocol.commits import SECOND
+from vault.guards.same_note import body
 
 _WINDOW_SECONDS = 60
 _MASS_FILES, _MASS_SHARE, _SMALLEST_VAULT = 20, 0.1, 5
 _ECHO_REPLY_SECONDS, _ECHO_ROUNDS = 10, 8
 ECHO_PAUSE_SECONDS = 60
-_FRONTMATTER = re.compile(rb"\A(?:\xef\xbb\xbf)?---\r?\n.*?\n---", re.DOTALL)
 _DAY = 86400 * SECOND
 _MOSTLY, _PHRASE_LETTERS = 1.5, 16
 _BACKDATED = SECOND // 4  # an editor may take this long between writing and renaming
@@ -145,12 +145,8 @@ class EchoGuard:
         return path in self._written and now - self._written[path] < _ECHO_REPLY_SECONDS
 
     def is_echo(self, path: str, before: bytes, after: bytes) -> bool:
-        if _body(before) != _body(after):
+        if body(before).split() != body(after).split():
             self._rounds.pop(path, None)
             return False
         self._rounds[path] = self._rounds.get(path, 0) + 1
         return self._rounds[path] >= _ECHO_ROUNDS
-
-
-def _body(note: bytes) -> list[bytes]:
-    return _FRONTMATTER.sub(b"", note).split()

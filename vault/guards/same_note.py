@@ -62,8 +62,13 @@ def is_stand_in(other: str, path: str) -> bool:
     return extension != posixpath.splitext(path)[1] or bool(_TEMPORARY.search(stem))
 
 
+def body(note: bytes) -> bytes:
+    """A note without its frontmatter."""
+    return _FRONTMATTER.sub(b"", note)
+
+
 def _substance(data: bytes) -> set[bytes]:
-    lines = map(bytes.strip, _FRONTMATTER.sub(b"", data).splitlines())
+    lines = map(bytes.strip, body(data).splitlines())
     return {line for line in lines if not _SKELETON.fullmatch(line)}
 
 
