@@ -20,15 +20,15 @@ def test_prune_asks_first_and_a_member_gives_a_version_back(tmp_path, stack):
     for data in (old := b"\0" + os.urandom(3_000_000), b"\0small now"):
         save(desk.vault / "clip.bin", data)
         desk.sync()
-    first, before = desk.call("log")["commits"][-1]["commit"], desk.status()["vault"]
+    first = desk.call("log")["commits"][-1]["commit"]
+    wait_for(lambda: desk.status()["vault"]["history_bytes"] > len(old), "status to measure again")
     assert "Nothing to prune" in desk.run("prune", "--older-than", "1h").stdout
     refused = desk.run("prune", "--older-than", "now", code=3).stderr
     assert "would prune 1 version and free about 2.9 MiB" in refused and "--yes" in refused
 
     done = json.loads(desk.run("prune", "--older-than", "now", "--yes", "--json").stdout)
     assert (done["paths"], done["bytes"] > 2_900_000) == ({"clip.bin": 1}, True)
-    # The notes' own commits may reach git between the two readings.
-    assert desk.status()["vault"]["history_bytes"] < before["history_bytes"] - 2_500_000
+    wait_for(lambda: desk.status()["vault"]["history_bytes"] < 1_000_000, "status to show the room")
     desk.run("restore", "clip.bin", "--at", first)
     assert read(desk.vault / "clip.bin") == old
 
