@@ -1,5 +1,6 @@
 """Decides whether a file may leave this machine. Capture and the agent's tools both ask here."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple
 
@@ -9,6 +10,10 @@ from vault.guards.secrets import Sighting, private_name, sightings
 
 _OVERLAP = 4 * KIB  # of one chunk with the next, for what lies across their border
 _SIGHTINGS_NAMED = 3
+_IN_NO_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
+# Each byte as its kind: in no text, the start of a line break (which JSON escapes), or any other.
+_KINDS = bytes(0 if b in _IN_NO_TEXT else ord("/" if b in b"\n\r\\" else "x") for b in range(256))
+_WHOLE_LINES = re.compile(rb"/[^\0]{10,}/[^\0]*")
 
 
 class Screened(NamedTuple):
@@ -35,8 +40,16 @@ def screen(chunks: Iterable[bytes], private_lines: Set[int]) -> Screened:
         for secret, (line, kind) in sightings(text).items():
             found.credentials.setdefault(secret, Sighting(lines_before + line, kind))
         if private_lines:
-            found.private_lines.update(filter(private_lines.__contains__, fingerprints(text)))
+            lines = fingerprints(_text_in(text) if b"\0" in text else text)
+            found.private_lines.update(filter(private_lines.__contains__, lines))
     return found
+
+
+def _text_in(binary: bytes) -> bytes:
+    """The stretches that hold a whole line of text. An archive has many, and an image few."""
+    data = b"\n%b\n" % binary
+    stretches = _WHOLE_LINES.finditer(data.translate(_KINDS))
+    return b"\n".join(data[stretch.start() : stretch.end()] for stretch in stretches)
 
 
 def past_common_start(

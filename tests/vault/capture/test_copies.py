@@ -25,6 +25,8 @@ SHAPES = {
     "as a numbered list": "".join(f"{number}.{line[1:]}" for number, line in enumerate(LINES)),
     "by grep": textwrap.indent(DIARY, "workspace/MEMORY.md:"),
     "half of it": "".join(LINES[:6]),
+    "in an archive": f"MEMORY.md\0\0\1{DIARY}\0\0",
+    "as JSON in a database": "\0\2" + json.dumps(DIARY) + "\3\0" * 100_000,
     "in a large log": "a line of the log\n" * 150_000 + DIARY,
 }
 
