@@ -10,7 +10,8 @@ from protocol.limits import MIB
 from vault.capture.content import Content
 from vault.folder.stated import is_base_stated
 from vault.folder.trail import Replacement, Trail
-from vault.guards.stale_saves import Replaced, Staleness, staleness
+from vault.guards.same_note import is_daily_note
+from vault.guards.stale_saves import Replaced, Staleness, replaces_unread, staleness
 from vault.history.author import Author
 from vault.history.edits import Note
 from vault.store.staging import Objects
@@ -39,14 +40,28 @@ class Bases:
             return Base(on_disk)
         trail = [r for r in trail if erased.isdisjoint([r.before.blob, r.after])]
         read = cache(lambda blob: self._objects.read(blob) if blob else b"")
-        current = read(on_disk.blob)
+        current, last_own = read(on_disk.blob), _before_peers(trail, on_disk)
+        if not is_daily_note(on_disk.path):  # two starts of any other note are not merged
+            trail = [r for r in trail if r.before.blob]
         found = staleness(content.data, current, _texts(trail, read), self._author.name)
+        if not found and last_own and replaces_unread(content.data, current, read(last_own.blob)):
+            found = Staleness(None)
         if not found and erased and set(current.splitlines()) - set(content.data.splitlines()):
             found = Staleness(None)  # it may have been made from an erased version
         if not found or is_base_stated(self._root, on_disk.path, content.blob):
             return Base(on_disk)
         version = on_disk if found.base is None else trail[found.base].before
         return Base(version, lacks=on_disk if on_disk.blob else None)
+
+
+def _before_peers(trail: list[Replacement], on_disk: Note) -> Note | None:
+    """The version before the peers' edits that led to this one. None if it was saved here."""
+    version = None
+    for replacement in trail:
+        if replacement.after != (version or on_disk).blob:
+            break
+        version = replacement.before
+    return version
 
 
 def _texts(trail: list[Replacement], read: Callable[[str | None], bytes]) -> Iterator[Replaced]:

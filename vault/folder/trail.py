@@ -7,7 +7,6 @@ import msgspec
 
 from protocol.commits import SECOND
 from vault.folder.tree import IN_MEMORY
-from vault.guards.same_note import is_daily_note
 from vault.history.edits import Note
 from vault.store.index import Index, encode
 
@@ -41,13 +40,9 @@ class Trail:
             self._index.execute_many("INSERT INTO trail VALUES (?, ?, ?)", rows)
 
     def add_created(self, created: Sequence[Note]) -> None:
-        """Record the daily notes that peers have just started, as writers here may start them too.
-
-        Any other note that is saved whole over a peer's new one is more likely a rewrite.
-        """
+        """Record the notes that peers have just started, as writers here may start them too."""
         horizon = self._clock() - _KEPT
-        daily = (note for note in created if note.saved > horizon and is_daily_note(note.path))
-        self.add([(Note(note.path), note) for note in daily])
+        self.add([(Note(note.path), note) for note in created if note.saved > horizon])
 
     def of(self, path: str) -> Iterator[Replacement]:
         """What was replaced at a path, newest first."""

@@ -12,10 +12,19 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from vault.guards.likeness import (
+    WORD,
+    keeps_most,
+    likeness,
+    most_like,
+    parts,
+    word_pairs,
+    words_apart,
+)
+
 _REWORDED, _EDITED = 0.75, 0.5  # how alike two lines are if one is the other, changed
-_MOST_PAIRS, _NEIGHBOURS, _LONG_LINE = 10_000, 200, 200
+_MOST_PAIRS, _NEIGHBOURS = 10_000, 200
 _TRIES = 8  # older versions to try after the last that fitted
-_WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff]|\w+|[^\w\s]")
 _BARE_WORD, _PHRASE_WORDS = re.compile(r"[^\W_]+"), 3
 _TICK = re.compile(r"\[.\]")
 _TIMESTAMP = re.compile(  # plugins set one at every save; the time of a meeting is content
@@ -24,6 +33,7 @@ _TIMESTAMP = re.compile(  # plugins set one at every save; the time of a meeting
     re.IGNORECASE,
 )
 _COMMONPLACE = re.compile(r"#+ .*|\W*")  # two writers may well add the same heading or rule
+_NESTED = "» "  # stands for one level of indentation, however wide
 
 
 class Replaced(NamedTuple):
@@ -59,7 +69,26 @@ def staleness(
     try:
         return _staleness(save, current, replaced, node.casefold())
     finally:
-        _parts.cache_clear()
+        parts.cache_clear()
+
+
+def replaces_unread(save: bytes, current: bytes, before: bytes) -> bool:
+    """Whether a save throws away a text that peers have just written in place of `before`.
+
+    So does a deliberate rewrite, so such a save is listed and not merged.
+    """
+    lacked = () if save.startswith(current) else {*current.splitlines()} - {*save.splitlines()}
+    if 4 * sum(map(len, lacked)) <= len(current):  # the usual case, found without parsing
+        return False
+    old, new, saved = (_lines(text) for text in (before, current, save))
+    known, kept = set(old), set(saved)
+    own = sorted(kept.difference(old, new))
+    lost = [line for line in new if line not in known and line not in kept]
+    lost = [line for line in lost if not _COMMONPLACE.fullmatch(line)]
+    # The words of a line that was edited, wrapped or restyled are still there, side by side.
+    gone = word_pairs(lost) - word_pairs(own)
+    is_a_phrase = len(gone) >= _PHRASE_WORDS - 1
+    return bool(own) and is_a_phrase and 2 * len(gone) > len(word_pairs(new))
 
 
 def _staleness(
@@ -84,9 +113,11 @@ def _staleness(
             # An older version is better only if the best so far has an edit that the save lacks.
             if not best or _is_only_in(best[1], saved, version, _lines(after), node):
                 best = number, version
-        elif not signs[_Sign.SEEN] and _keeps_most(version, saved):
+        elif not signs[_Sign.SEEN] and keeps_most(version, saved):
             is_unclear |= (
-                bool(signs[_Sign.UNCLEAR]) or signs[_Sign.MISSED] > signs[_Sign.DELETED_TOO]
+                bool(signs[_Sign.UNCLEAR])
+                or signs[_Sign.MISSED] > signs[_Sign.DELETED_TOO]
+                or (after == current and _rewrites_too(version, lines(current), saved))
             )
     if not best:
         return Staleness(None) if is_unclear else None
@@ -97,7 +128,13 @@ def _staleness(
         return None
     if set(saved) < set(version):  # an inbox's consumer might do this, or a stale one
         return Staleness(None)
-    return Staleness(number) if _keeps_most(version, saved) else None
+    return Staleness(number) if keeps_most(version, saved) else None
+
+
+def _rewrites_too(old: list[str], new: list[str], saved: list[str]) -> bool:
+    """Whether a peer replaced a line, and the save has a third text for it."""
+    in_old, in_new, in_save = set(old), set(new), set(saved)
+    return all([in_old - in_new - in_save, in_new - in_old - in_save, in_save - in_old - in_new])
 
 
 def _is_still(version: list[str], saved: list[str]) -> bool:
@@ -108,16 +145,24 @@ def _is_still(version: list[str], saved: list[str]) -> bool:
     lacked, own = set(version).difference(saved), sorted(set(saved).difference(version))
     if len(lacked) * len(own) > _MOST_PAIRS:
         return False
-    return all(not line.startswith("#") and _most_like(line, own, _REWORDED) for line in lacked)
+    return all(not line.startswith("#") and most_like(line, own, _REWORDED) for line in lacked)
 
 
 def _lines(data: bytes) -> list[str]:
-    """The lines that say something, without their spacing."""
-    lines = [" ".join(line.split()) for line in data.decode("utf-8-sig", "replace").splitlines()]
+    """The lines that say something, with their depth of indentation and no other spacing."""
+    lines, widths = [], [0]
+    for raw in data.decode("utf-8-sig", "replace").expandtabs(4).splitlines():
+        if words := raw.split():
+            width = len(raw) - len(raw.lstrip())
+            while widths[-1] > width:
+                widths.pop()
+            if widths[-1] < width:
+                widths.append(width)
+            lines.append(_NESTED * (len(widths) - 1) + " ".join(words))
     if lines[:1] == ["---"] and "---" in lines[1:]:
         end = lines.index("---", 1)
         lines[:end] = (line for line in lines[:end] if not _TIMESTAMP.fullmatch(line))
-    return list(filter(None, lines))
+    return lines
 
 
 def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Counter[_Sign]:
@@ -138,13 +183,13 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
     for line in sorted(added - in_save):
         if _COMMONPLACE.fullmatch(line) and (uses_a_template or _is_filled_in(line, own)):
             continue  # the blanks of a template are there to be filled in or dropped
-        if earlier := _most_like(line, removed if own else [], _EDITED):
+        if earlier := most_like(line, removed if own else [], _EDITED):
             unedited.discard(earlier)
             signs.append(_Sign.MISSED if earlier in in_save else _of_edit(earlier, line, own))
         else:
             signs.append(_of_addition(line, own, neighbours, node))
     for line in unedited:
-        is_there = line in in_save or _most_like(line, own, _REWORDED)
+        is_there = line in in_save or most_like(line, own, _REWORDED)
         signs.append(_Sign.MISSED if is_there else _Sign.DELETED_TOO)
     return Counter(signs)
 
@@ -180,25 +225,25 @@ def _is_only_in(
 
 def _of_edit(earlier: str, line: str, own: list[str]) -> _Sign:
     """Whether the save's form of an edited line is nearer to it before or after the edit."""
-    if not (ours := _most_like(line, own, _EDITED) or _most_like(earlier, own, _EDITED)):
+    if not (ours := most_like(line, own, _EDITED) or most_like(earlier, own, _EDITED)):
         return _Sign.DELETED_TOO
-    before, after = _words_apart(ours, earlier), _words_apart(ours, line)
+    before, after = words_apart(ours, earlier), words_apart(ours, line)
     if before != after:
         return _Sign.MISSED if before < after else _Sign.SEEN
-    return _Sign.UNCLEAR if _likeness(ours, line) >= _REWORDED else _Sign.DELETED_TOO
+    return _Sign.UNCLEAR if likeness(ours, line) >= _REWORDED else _Sign.DELETED_TOO
 
 
 def _of_addition(line: str, own: list[str], neighbours: list[str], node: str) -> _Sign:
     """Whether the save has a peer's new line in another form."""
-    if any(_extends(ours, line) for ours in own):
+    if any(_extends(ours, line.lstrip(_NESTED)) for ours in own):
         return _Sign.SEEN
-    if not (ours := _most_like(line, own, _REWORDED)):
+    if not (ours := most_like(line, own, _REWORDED)):
         return _Sign.MISSED
     # In a log, every line is much like the others, and each writer signs its own.
     if _names(ours, node) and not _names(line, node):
         return _Sign.MISSED
-    others, likeness = [other for other in neighbours if other != line], _likeness(ours, line)
-    is_series = any(_likeness(one, other) >= likeness for other in others for one in (ours, line))
+    others, alike = [other for other in neighbours if other != line], likeness(ours, line)
+    is_series = any(likeness(one, other) >= alike for other in others for one in (ours, line))
     return _Sign.MISSED if is_series else _Sign.UNCLEAR
 
 
@@ -224,40 +269,10 @@ def _of_repeats(old: list[str], new: list[str], saved: list[str]) -> list[_Sign]
     return [_Sign.MISSED for line in again if not _COMMONPLACE.fullmatch(line)]
 
 
-def _keeps_most(version: list[str], saved: list[str]) -> bool:
-    """Whether half of a version's words are still there, so that the save is no rewrite."""
-    old, new = (Counter(_WORD.findall("\n".join(lines))) for lines in (version, saved))
-    return 2 * (old & new).total() >= old.total()
-
-
 def _extends(ours: str, line: str) -> bool:
     """Whether ours is the line, ticked or with words added."""
     if len(ours) < len(line):
         return False
-    rest = iter(_WORD.findall(_TICK.sub("", ours)))
-    words = _WORD.findall(_TICK.sub("", line))
+    rest = iter(WORD.findall(_TICK.sub("", ours)))
+    words = WORD.findall(_TICK.sub("", line))
     return not _COMMONPLACE.fullmatch(line) and all(word in rest for word in words)
-
-
-def _words_apart(one: str, other: str) -> int:
-    first, second = Counter(_WORD.findall(one)), Counter(_WORD.findall(other))
-    return (first - second).total() + (second - first).total()
-
-
-def _most_like(line: str, others: list[str], least: float) -> str | None:
-    best = max(others, key=lambda other: _likeness(line, other), default=None)
-    return best if best and _likeness(line, best) >= least else None
-
-
-def _likeness(one: str, other: str) -> float:
-    """Dice's coefficient. Any two paragraphs share most letter pairs, so those go by words."""
-    by_words = max(len(one), len(other)) > _LONG_LINE
-    first, second = _parts(one, by_words), _parts(other, by_words)
-    return 2 * len(first & second) / (len(first) + len(second) or 1)
-
-
-@cache
-def _parts(line: str, by_words: bool) -> set[tuple[object, int]]:
-    """A line's words or letter pairs. Each repeat is numbered, so that it counts."""
-    counts = Counter(_WORD.findall(line) if by_words else pairwise(line))
-    return {(part, number) for part, count in counts.items() for number in range(count)}

@@ -15,6 +15,7 @@ PROSE = "# Plan\nWe ship on Friday. The price is ten euros. Ann writes the notes
 STAMPED = "---\nmodified: 2026-03-01 10:0{}\n---\n" + LIST
 MEETING = "---\nstart: 2026-03-01 {}:00\n---\n" + LIST
 BOARD = "## Doing\n- paint\n- sand\n## Done\n- buy wood\n"
+NESTED = LIST.replace("- bread", "  - bread")
 LOG = "# Log\n- step 11 was finished on the node desk\n"
 
 # What the writer read, what a peer made of it, what the writer saves, and the verdict.
@@ -58,6 +59,8 @@ TABLE = {
         LIST + PEER.replace("sink", "bath"),
         "stale",
     ),
+    "lacks an indentation": (LIST, NESTED, LIST + MINE, "stale"),
+    "indents another line": (LIST, NESTED, LIST.replace("- coffee", "\t- coffee"), "stale"),
     "has the line": (LIST, LIST + PEER, LIST + PEER + MINE, "stands"),
     "has it, higher up": (LIST, LIST + PEER, PEER + LIST + MINE, "stands"),
     "removes it": (LIST, LIST + PEER, LIST, "stands"),
@@ -72,7 +75,15 @@ TABLE = {
     "rewrites the note": (LIST, LIST + PEER, "A wholly new text\n", "stands"),
     "has the deletion": (LIST, LIST[:-9], LIST[:-9] + MINE, "stands"),
     "edits on": (PROSE, PROSE.replace("ten", "six"), PROSE.replace("ten e", "six E"), "stands"),
-    "sets a value again": (LIST + "open\n", LIST + "blocked\n", LIST + "done\n", "stands"),
+    "has the indentation": (LIST, NESTED, NESTED + MINE, "stands"),
+    "indents by tabs": (LIST, NESTED, NESTED.replace("  ", "\t") + MINE, "stands"),
+    "takes the indentation back": (LIST, NESTED, LIST, "stands"),
+    "edits the indented line": (LIST, NESTED, NESTED.replace("bread", "rye bread"), "stands"),
+    "outdents it": (LIST, LIST + "  - tea\n", LIST + "- tea\n", "stands"),
+    "only its width differs": (NESTED, NESTED.replace("  ", "\t"), NESTED + MINE, "stands"),
+    "drops a rewritten line": (LIST + "open\n", LIST + "blocked\n", LIST, "stands"),
+    "sets a value again": (LIST + "open\n", LIST + "blocked\n", LIST + "done\n", "listed"),
+    "sets a key again": (LIST + "due: May\n", LIST + "due: June\n", LIST + "due: 9\n", "listed"),
     "rewords it": (LIST, LIST + PEER, LIST + PEER.replace("sink", "bath"), "listed"),
     "empties an inbox": (LIST, LIST + PEER, "# Shopping\n", "listed"),
 }
@@ -167,11 +178,51 @@ def test_a_writer_that_found_no_daily_note_keeps_the_one_that_came(a, b, later):
     assert sorted(a.files[name].splitlines()) == sorted(expected.splitlines())
 
 
-@pytest.mark.parametrize("name", ["2026-03-01 report.md", "2026-03-01.json"])
-def test_any_other_new_file_may_be_rewritten_at_once(a, b, name):
-    meet(a.save(name, '{"draft": 1}\n'), b)
-    meet(b.save(name, '{"total": 25}\n'), a)
-    assert (a.files, a.conflicts) == ({name: '{"total": 25}\n'}, [])
+OTHER_PLAN = "# Plan\n- Hire a designer first\n- Then ask five customers\n"
+
+
+@pytest.mark.parametrize("top", ["", "---\ntags: plan\n---\n"])
+@pytest.mark.parametrize("earlier", [[], [PROSE[:26]], [LIST]])
+def test_a_save_over_a_peers_new_text_stands_and_is_listed(a, b, top, earlier):
+    for text in [*earlier, PROSE]:
+        meet(a.save("Plan.md", top + text), b)
+    meet(b.save("Plan.md", top + OTHER_PLAN), a)
+    assert (a.files, a.conflicts) == ({"Plan.md": top + OTHER_PLAN}, [("Plan.md", "stale-save")])
+    a.vault.resolve("Plan.md", lambda versions: None)
+    assert set((PROSE + OTHER_PLAN).splitlines()) <= set(a.settle().files["Plan.md"].splitlines())
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [PROSE, PROSE.replace("Friday", "Monday").replace("Ann", "Bo")],
+        [PROSE, PROSE.replace(". ", ".\n- ")],
+        [PROSE, "# Plan\n"],
+        [PROSE, PROSE + MINE, OTHER_PLAN],
+        ["# Plan for the spring\n## Steps\n- [ ] \n", OTHER_PLAN],
+        ['{"draft": 1}\n', '{"total": 25}\n'],
+    ],
+)
+def test_work_on_a_peers_new_note_is_not_listed(a, b, texts):
+    meet(a.save("Plan.md", texts[0]), b)
+    for text in texts[1:]:
+        meet(b.save("Plan.md", text), a)
+    assert (a.files, a.conflicts) == ({"Plan.md": texts[-1]}, [])
+
+
+def test_only_the_first_save_over_a_rewritten_line_is_listed(a, b):
+    meet(a.save("n.md", f"{LIST}open\n"), b)
+    meet(a.save("n.md", f"{LIST}blocked\n"), b)
+    assert b.save("n.md", f"{LIST}done\n").conflicts == [("n.md", "stale-save")]
+    b.vault.resolve("n.md", None)
+    assert b.settle().save("n.md", f"{LIST}shipped\n").conflicts == []
+
+
+def test_a_peers_indentation_outlasts_a_stale_save(a, b):
+    meet(a.save("n.md", LIST), b)
+    meet(a.save("n.md", NESTED), b)
+    meet(b.save("n.md", LIST + MINE), a)
+    assert a.files == {"n.md": NESTED + MINE}
 
 
 def test_a_return_to_the_last_version_is_no_stale_save_of_the_one_before():
