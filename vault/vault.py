@@ -132,7 +132,7 @@ class Vault(Exchanging, Storing, Reviewing):
                 parts.files.forget_all()
                 parts.journal.forget_all()
                 for spelling, hold in list(parts.states.holds.items()):
-                    if not hold.blob:
+                    if not hold.is_lasting:
                         parts.states.clear(spelling)
                 parts.preexisting.begin("join")
             if not parts.scanner.ignore.with_settings:  # what becomes of them now is not seen

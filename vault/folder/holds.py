@@ -24,8 +24,16 @@ class Hold(msgspec.Struct, frozen=True):
     stamp: Stamp | None = None  # with `blob`, the content that is held
     blob: str | None = None
 
+    @property
+    def is_lasting(self) -> bool:
+        """Whether it must outlast the index. The others are found again from their causes."""
+        return bool(self.blob) or self == WAS_IGNORED
+
 
 REMOVED = Hold("removed", "It was moved or deleted while a change to it was held.")
+WAS_IGNORED = Hold(
+    "private", "It was ignored under another name. To keep it here, add it to .loremeshignore."
+)
 
 
 def read_only(stamp: Stamp | None = None, blob: str | None = None) -> Hold:

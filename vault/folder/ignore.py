@@ -19,6 +19,10 @@ def patterns(text: str) -> list[str]:
     return [line for line in normal(text).splitlines() if line.strip() and line[0] != "#"]
 
 
+def is_scratch(path: str) -> bool:
+    return bool(_SCRATCH.fullmatch(path.rpartition("/")[2]))
+
+
 class Ignore:
     """Ignores what any of these texts of the ignore file does."""
 
@@ -28,6 +32,7 @@ class Ignore:
         self.texts, self.ignores_case = list(texts), ignores_case
         self.with_settings = with_settings  # Obsidian's
         self._checks = [_compile(patterns(self._folded(text))) for text in texts or [""]]
+        self.has_patterns = any(self._checks)
 
     def folder(self, path: str) -> bool:
         if is_dot_path(path) and not self.with_settings:
@@ -46,7 +51,7 @@ class Ignore:
                 return True
             if (is_listed := check(self._folded(path))) is not None:
                 return is_listed
-        return bool(_SCRATCH.fullmatch(path.rpartition("/")[2]))
+        return is_scratch(path)
 
     def _folded(self, text: str) -> str:
         """The text in lower case, if the disk ignores case: so does git there."""

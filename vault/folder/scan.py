@@ -13,9 +13,17 @@ from protocol import limits
 from protocol.obsidian import SETTINGS_FOLDERS
 from protocol.paths import is_hidden, normal, path_fault
 from vault.folder.databases import IN_USE, database_of, is_in_use
-from vault.folder.holds import ACCIDENTS, REMOVED, UNDONE_BY_RESTORE, unreadable, unsyncable
+from vault.folder.holds import (
+    ACCIDENTS,
+    REMOVED,
+    UNDONE_BY_RESTORE,
+    WAS_IGNORED,
+    unreadable,
+    unsyncable,
+)
 from vault.folder.ignore import Ignore
 from vault.folder.ignore_file import IgnoreFile
+from vault.folder.ignored import Ignored
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Queued, Reading, Risky, Slowed, States, Unread, Unsure
 from vault.folder.tree import Folder, Stamp
@@ -29,6 +37,7 @@ class Scanner:
     ) -> None:
         self._index, self._folder, self._files, self._states = index, folder, files, states
         self._notes, self._ignore_file = Notes(index), ignore_file
+        self._ignored = Ignored(index, folder, states, ignore_file)
 
     @property
     def ignore(self) -> Ignore:
@@ -60,6 +69,7 @@ class Scanner:
         for spelling in hints:
             if not spelling:
                 self._look_inside("", walk=True)
+                self._ignored.forget_the_unseen()
             elif not is_hidden(spelling):
                 is_folder = self._look_at(spelling)
                 if is_folder or self._was_folder(normal(spelling)):
@@ -97,6 +107,10 @@ class Scanner:
         file = None if path_fault(path) else self._files.get(path)
         if self.ignore.file(path):
             self._states.clear(spelling)
+            if status:
+                self._ignored.remember(spelling, status)
+        elif self._ignored.holds(spelling, status, file):
+            pass
         elif not is_folder and (database := database_of(self._folder, spelling)):
             self._states.clear(spelling)
             self._look_at(database)
@@ -120,7 +134,7 @@ class Scanner:
         waiting = [top] if walk else []
         while waiting:
             folder = waiting.pop()
-            if folder and self.ignore.folder(normal(folder)):
+            if folder and self._ignored.keeps_folder(folder):
                 continue
             try:
                 entries = self._folder.entries(folder)
@@ -186,7 +200,8 @@ class Scanner:
 
     def _saw_nothing(self, spelling: str, file: File | None) -> None:
         states, hold = self._states, self._states.holds.get(spelling)
-        if file and hold and hold.stamp and hold.kind in ("private", *ACCIDENTS):
+        is_held_change = hold and hold.stamp and hold.kind in ("private", *ACCIDENTS)
+        if file and (is_held_change or hold == WAS_IGNORED):
             # Whoever takes a held file away means the held change, not the note on every member.
             states.hold(spelling, hold := REMOVED)
         is_held_deletion = bool(file and hold and hold.kind in UNDONE_BY_RESTORE and not hold.stamp)

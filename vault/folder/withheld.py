@@ -36,8 +36,7 @@ class Withheld:
         self._keep(_Saved(texts, self._saved.holds))
 
     def keep_holds(self, holds: Mapping[str, Hold]) -> None:
-        """Keep the holds on content. The others are found again from their causes."""
-        self._keep(_Saved(self.ignore, {s: hold for s, hold in holds.items() if hold.blob}))
+        self._keep(_Saved(self.ignore, {s: hold for s, hold in holds.items() if hold.is_lasting}))
 
     def _keep(self, saved: _Saved) -> None:
         if saved != self._saved:

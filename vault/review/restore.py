@@ -80,7 +80,7 @@ def undo(history: History, states: States, files: Files, spellings: list[str]) -
             states.clear(spelling)
         else:
             files.forget([path])
-            if not hold.stamp:
+            if not hold.is_lasting:
                 states.clear(spelling)
 
 

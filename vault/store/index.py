@@ -79,6 +79,9 @@ CREATE TABLE IF NOT EXISTS waiting (path TEXT PRIMARY KEY, fault TEXT) WITHOUT R
 -- folder.emptied
 CREATE TABLE IF NOT EXISTS emptied (path TEXT PRIMARY KEY, last_file TEXT) WITHOUT ROWID;
 
+-- folder.ignored; an inode may be too large for an INTEGER
+CREATE TABLE IF NOT EXISTS ignored (inode TEXT PRIMARY KEY, born TEXT, spelling BLOB) WITHOUT ROWID;
+
 -- folder.records
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, blob TEXT, data BLOB) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS files_by_blob ON files (blob);

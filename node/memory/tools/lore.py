@@ -21,7 +21,7 @@ from node.memory.write.audit import content_hash
 from node.memory.write.rewrite import append, rewrite
 from protocol.commits import object_id
 from protocol.formats.text import join_lines, splice, split_lines
-from protocol.paths import note_fault
+from protocol.paths import folders_of, note_fault
 from protocol.workspace_limits import LISTED_NOTES, TOOL_FILE_BYTES
 from vault.binding import Places
 from vault.folder.ignore import IGNORE_FILE, Ignore
@@ -161,7 +161,7 @@ def _is_ignored(call: Call, path: str) -> bool:
 
 def stays_here(call: Call, path: str, data: bytes) -> bool:
     """Whether a note is kept from the other members, as a copy of MEMORY.md would be."""
-    if _is_ignored(call, path) or path in _withheld(call).holds:
+    if _is_ignored(call, path) or {path, *folders_of(path)} & _withheld(call).holds.keys():
         return True
     if Catalog(call.home.index).blob(path) == object_id("blob", data):
         return False  # history has it, so there is no need to read the private files
