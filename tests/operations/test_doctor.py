@@ -11,8 +11,10 @@ from node import client
 from node.cli.main import main
 from node.config import Config
 from node.doctor import network
+from protocol.commits import object_id
 from tests.support.needs import need
 from tests.support.nodes import LOREMESH, NodeProcess, all_connected, save, start_mesh, wait_for
+from vault.store.git import Store
 
 
 def found(report, state="problem"):
@@ -90,6 +92,22 @@ def test_a_lone_node_keeps_its_damaged_store_until_its_owner_decides(stopped, st
     desk.start().sync()
     assert cli(desk, "doctor")["healthy"]
     assert desk.status()["vault"]["files"] == 1
+
+
+def test_a_damaged_large_file_is_found_and_stored_again(stopped, stack, cli):
+    desk = stack.enter_context(stopped)
+    save(desk.vault / "v.bin", data := b"\0" + os.urandom(300_000))
+    desk.sync()
+    desk.stop()
+    [piece] = [path for path in (desk.home.store / "large").iterdir() if len(path.name) == 16]
+    piece.write_bytes(b"!" + data[1:])
+    problem = found(cli(desk, "doctor", code=3))["store"]
+    assert "in the store is damaged: 1. Start the node" in problem
+
+    assert "being stored again" in found(cli(desk.start(), "doctor", code=1))["store"]
+    desk.sync()
+    assert cli(desk, "doctor")["healthy"]
+    assert b"".join(Store(desk.home.store).stream(object_id("blob", data))) == data
 
 
 class Unlucky(NodeProcess):

@@ -11,7 +11,7 @@ from vault.folder.tree import Stamp
 from vault.history.edits import Note
 from vault.history.notes import Notes
 from vault.store.staging import Objects
-from vault.system.durable import flush
+from vault.system.durable import flush, start_flush
 from vault.system.traits import Traits, give_traits
 
 
@@ -29,7 +29,10 @@ def write_temporary(
     with open(location, "xb") as file:
         if outward.traits:
             give_traits(file.fileno(), outward.traits)
-        file.writelines(chunks)
+        for chunk in chunks:
+            file.write(chunk)
+            if durable:
+                start_flush(file.fileno(), 0, 0)
         file.flush()
         os.utime(file.fileno(), ns=(outward.modified, outward.modified))
         if durable:

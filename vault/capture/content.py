@@ -12,6 +12,7 @@ from protocol import limits
 from protocol.commits import SECOND, object_header, object_id
 from vault.folder.tree import IN_MEMORY, Stamp
 from vault.guards.privacy import Screened, past_common_start, screen
+from vault.store.checksum import Checksum
 from vault.store.git import Store
 from vault.store.large import Writer
 
@@ -27,7 +28,8 @@ class Content(msgspec.Struct, frozen=True, gc=False):
     certain: bool
     blob: str
     data: bytes | None  # None if it is too large to keep
-    screened: Screened | None = None  # in place of the data
+    screened: Screened | None = None  # if that was done as it was read
+    checksum: bytes = b""  # of a file that `store_large` must store before it is committed
 
 
 def is_certain(stamp: Stamp) -> bool:
@@ -36,28 +38,37 @@ def is_certain(stamp: Stamp) -> bool:
     return not 0 <= time.time_ns() - stamp.changed + SECOND // 100 < tick + SECOND // 100
 
 
+def is_stored_apart(descriptor: int, size: int) -> bool:
+    """Whether a file is read and stored ahead of its commit, which can be on another thread.
+
+    A note that merges by line is not, as its commit has to compare all of it anyway.
+    """
+    return size > IN_MEMORY or (size > limits.SMALL_BYTES and _is_binary(descriptor))
+
+
 def read_content(
     descriptor: int,
     stamp: Stamp,
     private_lines: Set[int],
     read_shared: Callable[[int, int], bytes] | None = None,
 ) -> Content:
-    """Read a file. A large one is screened on the way, as its bytes are not kept.
+    """Read a file. A large one is screened on the way, as its bytes may not be kept.
 
     `read_shared` gives a range of its last committed version. What it starts with of that version
     is never a reason to hold it, so a log is screened only where it grew.
     """
     certain = is_certain(stamp)
-    if stamp.size <= IN_MEMORY:
-        data = b"".join(_chunks(descriptor, stamp))
+    data = b"".join(_chunks(descriptor, stamp)) if stamp.size <= IN_MEMORY else None
+    if data is not None and stamp.size <= limits.SMALL_BYTES:
         return Content(stamp, certain, object_id("blob", data), data)
-    digest = hashlib.sha1(object_header("blob", stamp.size))
-    is_text = b"\0" not in os.pread(descriptor, _CHUNK, 0)
+    digest, checksum = hashlib.sha1(object_header("blob", stamp.size)), Checksum()
+    is_screened = data is not None or not _is_binary(descriptor)
 
     def text() -> Iterator[bytes]:
-        for chunk in _chunks(descriptor, stamp):
+        for chunk in [data] if data else _chunks(descriptor, stamp):
             digest.update(chunk)
-            if is_text:
+            checksum.update(chunk)
+            if is_screened:
                 yield chunk
 
     screened = screen(
@@ -65,7 +76,9 @@ def read_content(
     )
     if read_shared and any(screened):  # to name a line, and to weigh a copy, takes the whole text
         return read_content(descriptor, stamp, private_lines)
-    return Content(stamp, certain, digest.hexdigest(), None, screened)
+    blob = digest.hexdigest()
+    known = checksum.of(blob) if is_stored_apart(descriptor, stamp.size) else b""
+    return Content(stamp, certain, blob, data, screened, known)
 
 
 def store_large(store: Store, descriptor: int, content: Content, like: str | None) -> None:
@@ -73,11 +86,15 @@ def store_large(store: Store, descriptor: int, content: Content, like: str | Non
 
     Only what `like`, the version that it came from, does not have takes room.
     """
-    with closing(Writer(store.large, content.stamp.size)) as writer:
+    with closing(Writer(store.large, content.stamp.size, content.blob, content.checksum)) as writer:
         writer.write_all(_chunks(descriptor, content.stamp), like)
         if writer.blob != content.blob:
             raise ChangingError
         store.large.publish([writer])
+
+
+def _is_binary(descriptor: int) -> bool:
+    return b"\0" in os.pread(descriptor, _CHUNK, 0)
 
 
 def _chunks(descriptor: int, stamp: Stamp) -> Iterator[bytes]:

@@ -136,10 +136,10 @@ class Examiner:
         return any(text not in (before or b"") for text in texts)
 
     def is_unstored(self, content: Content) -> bool:
-        return content.data is None and not self.history.objects.store.large.has(content.blob)
+        return bool(content.checksum) and not self.history.objects.store.large.has(content.blob)
 
     def _lacks_large(self, content: Content) -> bool:
-        if content.data is not None or self.history.erasures.among([content.blob]):
+        if not content.checksum or self.history.erasures.among([content.blob]):
             return False
         return bool(self.history.objects.absent([content.blob]))
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from protocol import limits
 from protocol.commits import SECOND
-from vault.capture.content import ChangingError, Content, read_content, store_large
+from vault.capture.content import ChangingError, Content, is_stored_apart, read_content, store_large
 from vault.folder.databases import is_in_use
 from vault.folder.holds import Hold
 from vault.folder.scan import Scanner
@@ -29,7 +29,8 @@ _RETRY_SECONDS, _POLL_SECONDS = 0.05, 0.01
 _SAVE_SECONDS = 1  # a file that is open for longer is not just being saved
 _OPEN_WRITER_SECONDS = 10  # some writers never close their file
 _QUIET_NANOSECONDS = SECOND // 10  # stands in where the system cannot say who is writing
-_LARGE_AT_ONCE = 3
+# The threads are given this many files, or more until they have this many bytes.
+_LARGE_AT_ONCE, _BYTES_AT_ONCE = 3, 4 * limits.MIB
 _NO_ROOM = Hold("unreadable", "It cannot be read: The store's disk is too full.")
 
 
@@ -99,7 +100,9 @@ class Reader:
             store_large(self._store, descriptor, content, like)
             return content
 
-        self._start(spelling, read.unread, descriptor, work, is_storing=True)
+        self._start(
+            spelling, Queued(read.unread, content.stamp.size), descriptor, work, is_storing=True
+        )
 
     def _failed(self, spelling: str, error: OSError) -> None:
         if isinstance(error, FileNotFoundError | NotADirectoryError):
@@ -125,10 +128,12 @@ class Reader:
             if _must_wait(descriptor, stamp, self._states.now - open_since):
                 waiting = replace(unread, inode=stamp.inode, open_since=open_since)
                 self._states.enter(spelling, waiting, _RETRY_SECONDS)
-            elif stamp.size <= IN_MEMORY:
-                return read_content(descriptor, stamp, frozenset())
-            else:
+            elif is_stored_apart(descriptor, stamp.size):
                 self._hash_large(spelling, replace(unread, inode=stamp.inode), descriptor, stamp)
+            elif stamp.size > limits.SMALL_BYTES:
+                return read_content(descriptor, stamp, self._private().lines, self._shared(unread))
+            else:
+                return read_content(descriptor, stamp, frozenset())
             return None
         finally:
             os.close(descriptor)
@@ -136,20 +141,27 @@ class Reader:
     def _hash_large(self, spelling: str, unread: Unread, descriptor: int, stamp: Stamp) -> None:
         if self._states.holds.get(spelling) == _NO_ROOM and stamp.size > self._store.room():
             return  # so that it is not hashed again for each try
-        if len(self._states.in_phase(Reading)) >= _LARGE_AT_ONCE:
-            self._states.enter(spelling, Queued(unread), after=None)
+        queued = Queued(unread, stamp.size)
+        if _is_enough(self._sizes_being_read()):
+            self._states.enter(spelling, queued, after=None)
             return
+        lines, read_shared, own = self._private().lines, self._shared(unread), os.dup(descriptor)
+        work = partial(read_content, own, stamp, lines, read_shared)
+        self._start(spelling, queued, own, work, is_storing=False)
+
+    def _shared(self, unread: Unread) -> Callable[[int, int], bytes] | None:
+        """A way to read ranges of a file's last version, if that is a large one."""
         large, blob = self._store.large, unread.file.note.blob if unread.file else None
         layout = large.layout(blob) if blob else None
-        read_shared = partial(large.read, layout) if layout else None
-        lines, own = self._private().lines, os.dup(descriptor)
-        work = partial(read_content, own, stamp, lines, read_shared)
-        self._start(spelling, unread, own, work, is_storing=False)
+        return partial(large.read, layout) if layout else None
+
+    def _sizes_being_read(self) -> list[int]:
+        return [reading.size for reading in self._states.in_phase(Reading).values()]
 
     def _start(
         self,
         spelling: str,
-        unread: Unread,
+        file: Queued,
         descriptor: int,
         work: Callable[[], Content],
         *,
@@ -158,14 +170,16 @@ class Reader:
         """Run `work` on another thread, and close the descriptor after it."""
         future = self._threads.submit(work)
         future.add_done_callback(lambda _: os.close(descriptor))
-        self._states.enter(spelling, Reading(unread, future, is_storing), _POLL_SECONDS)
+        reading = Reading(file.unread, file.size, future, is_storing)
+        self._states.enter(spelling, reading, _POLL_SECONDS)
 
     def _start_queued(self) -> None:
-        """Make queued files unread again, one for each free thread."""
-        if queued := self._states.in_phase(Queued):
-            free = _LARGE_AT_ONCE - len(self._states.in_phase(Reading))
-            for spelling in list(queued)[: max(free, 0)]:
-                self._states.enter(spelling, queued[spelling].unread)
+        """Make queued files unread again, as many as the threads can be given."""
+        queued, sizes = self._states.in_phase(Queued), self._sizes_being_read()
+        while queued and not _is_enough(sizes):
+            spelling, file = next(iter(queued.items()))
+            self._states.enter(spelling, file.unread)
+            sizes.append(file.size)
 
     def _finished_large(self) -> list[Read]:
         found = []
@@ -187,6 +201,10 @@ class Reader:
                     raise
                 self._scanner.cannot_read(spelling, error)
         return found
+
+
+def _is_enough(sizes: list[int]) -> bool:
+    return len(sizes) >= _LARGE_AT_ONCE and sum(sizes) >= _BYTES_AT_ONCE
 
 
 def _must_wait(descriptor: int, stamp: Stamp, waited: float) -> bool:

@@ -37,12 +37,14 @@ class Queued(msgspec.Struct, frozen=True):
     """It is large, and waits for a thread to read it."""
 
     unread: Unread
+    size: int
 
 
 class Reading(msgspec.Struct, frozen=True):
     """It is large, and a thread is hashing or storing it."""
 
     unread: Unread
+    size: int
     work: Future[Any]
     is_storing: bool
 

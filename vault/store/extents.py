@@ -34,8 +34,8 @@ def extend(extents: list[Extent], more: Iterable[Extent]) -> None:
 
 
 class Layout:
-    def __init__(self, extents: list[Extent]) -> None:
-        self.extents = extents
+    def __init__(self, extents: list[Extent], checksum: bytes) -> None:
+        self.extents, self.checksum = extents, checksum
         self._offsets = [0, *accumulate(extent.length for extent in extents)]
         self.size = self._offsets[-1]
 

@@ -1,8 +1,9 @@
 """Large blobs, kept beside git so that versions share their bytes and any one can be dropped.
 
 The folder holds pieces, which are raw bytes under random names, and a recipe for each blob, named
-by its id, which lists its extents in the pieces. A piece is only ever added to at its end. A recipe
-is put in place after the bytes that it names are flushed, so a blob is here whole or not at all.
+by its id, which has its extents in the pieces and its checksum. A piece is only ever added to at
+its end. A recipe is put in place after the bytes that it names are flushed, so a blob is here whole
+or not at all.
 """
 
 import hashlib
@@ -18,14 +19,15 @@ import msgspec
 
 from protocol import limits
 from protocol.commits import object_header
+from vault.store.checksum import Checksum
 from vault.store.extents import Extent, Layout, extend
 from vault.store.failures import StoreError
 from vault.store.matching import matches
-from vault.system.durable import flush, flush_path
+from vault.system.durable import flush, flush_path, start_flush
 
 CHUNK = 256 * limits.KIB
 UNFINISHED, DAMAGED = ".part", ".damaged"  # after a blob's id: recipes that are not the blob
-_decode = msgspec.msgpack.Decoder(list[Extent]).decode
+_decode = msgspec.msgpack.Decoder(tuple[list[Extent], bytes]).decode
 
 
 class Large:
@@ -52,7 +54,7 @@ class Large:
     def layout(self, recipe: str) -> Layout | None:
         """None if there is no such recipe, or if it cannot be understood."""
         try:
-            return Layout(_decode((self.folder / recipe).read_bytes()))
+            return Layout(*_decode((self.folder / recipe).read_bytes()))
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             return None
 
@@ -71,7 +73,7 @@ class Large:
         return b"".join(found)
 
     def stream(self, blob: str, start: int = 0) -> Iterator[bytes]:
-        """A blob in chunks. From its start, the last comes only if the whole has the blob's id."""
+        """A blob in chunks. From its start, the last comes only if the whole is undamaged."""
         try:
             yield from self._checked(blob, start)
         except StoreError:
@@ -87,10 +89,11 @@ class Large:
     def _checked(self, blob: str, start: int) -> Iterator[bytes]:
         if not (layout := self.layout(blob)):
             raise StoreError
-        digest = hashlib.sha1(object_header("blob", layout.size))
+        checksum = Checksum()
         for offset in range(start, layout.size, CHUNK):
-            digest.update(chunk := self.read(layout, offset, CHUNK))
-            is_wrong = not start and offset + CHUNK >= layout.size and digest.hexdigest() != blob
+            checksum.update(chunk := self.read(layout, offset, CHUNK))
+            is_whole = not start and offset + CHUNK >= layout.size
+            is_wrong = is_whole and checksum.of(blob) != layout.checksum
             if is_wrong or len(chunk) < min(CHUNK, layout.size - offset):
                 raise StoreError
             yield chunk
@@ -127,12 +130,16 @@ class Large:
 
 
 class Writer:
-    """One blob being written. Closing it drops what was not published."""
+    """One blob being written. Closing it drops what was not published.
 
-    def __init__(self, large: Large, size: int, expected: str | None = None) -> None:
-        self._large, self.size, self._expected = large, size, expected
+    `known` is the checksum of the expected blob, if this node has hashed that already.
+    """
+
+    def __init__(self, large: Large, size: int, expected: str = "", known: bytes = b"") -> None:
+        self._large, self.size, self._expected, self._known = large, size, expected, known
         self.written = 0
-        self._digest = hashlib.sha1(object_header("blob", size))
+        self._digest = None if known else hashlib.sha1(object_header("blob", size))
+        self._checksum = Checksum()
         self._extents: list[Extent] = []
         self.sources: dict[str, Layout] = {}  # a sweep leaves their pieces alone
         self._file: BinaryIO | None = None
@@ -143,7 +150,10 @@ class Writer:
 
     @property
     def blob(self) -> str:
-        return self._digest.hexdigest()
+        """The id of what was written. It is empty if that is not the known blob."""
+        if self._digest:
+            return self._digest.hexdigest()
+        return self._expected if self._checksum.of(self._expected) == self._known else ""
 
     @property
     def unpublished(self) -> int:
@@ -161,6 +171,7 @@ class Writer:
         view = memoryview(data)
         while view:
             view = view[file.write(view) :]
+        start_flush(file.fileno(), self._end, len(data))
         self._add(data, [Extent(self._piece, self._end, len(data))])
         self._end += len(data)
 
@@ -201,7 +212,7 @@ class Writer:
         name = self.blob if self.written == self.size else f"{self._expected}{UNFINISHED}"
         try:
             with temporary.open("xb") as file:
-                file.write(msgspec.msgpack.encode(self._extents))
+                file.write(msgspec.msgpack.encode((self._extents, self._checksum.of(name))))
                 file.flush()
                 flush(file.fileno())
             temporary.replace(folder / name)
@@ -233,7 +244,9 @@ class Writer:
             self._piece = ""
 
     def _add(self, data: bytes, extents: Iterable[Extent]) -> None:
-        self._digest.update(data)
+        if self._digest:
+            self._digest.update(data)
+        self._checksum.update(data)
         self.written += len(data)
         extend(self._extents, extents)
 

@@ -26,6 +26,13 @@ def flush(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def start_flush(descriptor: int, offset: int, length: int) -> None:
+    """Set the disk to work on bytes that were just written, so that `flush` waits less."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # it is only advice
+            os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_DONTNEED)
+
+
 def flush_path(path: Path | str) -> None:
     _call_on(path, flush)
 

@@ -97,7 +97,9 @@ def test_two_versions_can_be_appended_to_one_at_once(large):
     assert [b"".join(large.stream(blob))[-1:] for blob in (first.blob, second)] == [b"a", b"b"]
 
 
-@pytest.mark.parametrize("damage", ["a flipped byte", "cut short", "no piece", "a bad recipe"])
+@pytest.mark.parametrize(
+    "damage", ["a flipped byte", "cut short", "no piece", "a bad recipe", "another's recipe"]
+)
 def test_damaged_bytes_are_never_given_whole(large, damage):
     blob = keep(large, NEW)
     [piece] = pieces(large)
@@ -105,6 +107,8 @@ def test_damaged_bytes_are_never_given_whole(large, damage):
         piece.unlink()
     elif damage == "a bad recipe":
         (large.folder / blob).write_bytes(b"junk")
+    elif damage == "another's recipe":
+        (large.folder / keep(large, NEW[:-1])).replace(large.folder / blob)
     else:
         piece.write_bytes(NEW[:-1] if damage == "cut short" else b"!" + NEW[1:])
     given = []
