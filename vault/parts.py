@@ -81,7 +81,7 @@ class Parts:
             preexisting=self.preexisting,
             renames=renames,
             bases=Bases(folder.root, trail, history.objects, self.author),
-            privacy=Privacy(history.objects.stream_if_here, private),
+            privacy=Privacy(history.objects, private),
             echoes=echoes,
             author=self.author,
         )

@@ -1,20 +1,19 @@
 """Holds a changed file that `guards.privacy` finds private."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
 from vault.capture.content import Content
 from vault.folder.holds import Hold
 from vault.guards.copies import PrivateTexts
-from vault.guards.privacy import Shared, screen, why_private
+from vault.guards.privacy import Screened, Shared, may_add_lines, screen, why_private
 from vault.history.edits import Note
+from vault.store.staging import Objects
 
 
 class Privacy:
-    def __init__(
-        self, stream: Callable[[str], Iterable[bytes]], private: Callable[[], PrivateTexts]
-    ) -> None:
-        self._stream, self._look_at_workspace = stream, private
+    def __init__(self, objects: Objects, private: Callable[[], PrivateTexts]) -> None:
+        self._objects, self._look_at_workspace = objects, private
         self._private: PrivateTexts | None = None
 
     def start_batch(self) -> None:
@@ -29,10 +28,15 @@ class Privacy:
     def hold(self, path: str, content: Content, base: Note | None) -> Hold | None:
         """The hold for a file, if it needs one. `base` is what this very file came from."""
         private = self.private()
-        found = content.screened or screen([content.data or b""], private.lines)
-        shared = None
+        found, shared = content.screened or self._screen(content.data or b"", base), None
         if base and base.blob:
-            shared = Shared(base.path, base.blob, partial(self._stream, base.blob))
+            shared = Shared(base.path, base.blob, partial(self._objects.stream_if_here, base.blob))
         if why := why_private(path, content.blob, found, private, shared):
             return Hold("private", f"{why[0].upper()}{why[1:]}.", content.stamp, content.blob)
         return None
+
+    def _screen(self, data: bytes, base: Note | None) -> Screened:
+        """Search a small file. An edit is searched for private lines only if it may add one."""
+        lines = self.private().lines
+        old = self._objects.in_memory(base.blob) if lines and base and base.blob else None
+        return screen([data], lines if not old or may_add_lines(old, data, lines) else frozenset())

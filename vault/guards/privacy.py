@@ -1,6 +1,7 @@
 """Decides whether a file may leave this machine. Capture and the agent's tools both ask here."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from vault.guards.copies import PrivateTexts, fingerprints
 from vault.guards.secrets import Sighting, private_name, sightings
 
 _OVERLAP = 4 * KIB  # of one chunk with the next, for what lies across their border
+_NEAR = 100  # bytes around a change, in which a wrapped phrase may start or end
 _SIGHTINGS_NAMED = 3
 _IN_NO_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
 # Each byte as its kind: in no text, the start of a line break (which JSON escapes), or any other.
@@ -52,6 +54,21 @@ def _text_in(binary: bytes) -> bytes:
     return b"\n".join(data[stretch.start() : stretch.end()] for stretch in stretches)
 
 
+def may_add_lines(old: bytes, new: bytes, private_lines: Set[int]) -> bool:
+    """Whether a private line or phrase lies where two texts differ. It is the quick first test."""
+    start = _common_start(old, new)
+    end = len(new) - _common_start(old[start:][::-1], new[start:][::-1])
+    start, end = new.rfind(b"\n", 0, max(start - _NEAR, 0)) + 1, new.find(b"\n", end + _NEAR)
+    changed = new[start:] if end < 0 else new[start:end]
+    return b"\0" in changed or not private_lines.isdisjoint(fingerprints(changed))
+
+
+def _common_start(one: bytes, other: bytes) -> int:
+    """How many bytes two texts start with in common, to within `_NEAR`."""
+    ends = range(_NEAR, min(len(one), len(other)) + 1, _NEAR)
+    return _NEAR * bisect_left(ends, True, key=lambda end: not other.startswith(one[:end]))
+
+
 def past_common_start(
     chunks: Iterator[bytes], read_shared: Callable[[int, int], bytes]
 ) -> Iterator[bytes]:
@@ -72,21 +89,18 @@ def why_private(
     if blob in private and not (shared and shared.blob == blob):
         private.was_copied(blob)
         return "it is a copy of, or a link to, a private file of the workspace"
-    if shared and (found.credentials or private.source_of(found.private_lines)):
-        found = _added(found, screen(shared.read(), private.lines))
-    if source := private.source_of(found.private_lines):
+    before, source = Screened({}, set()), private.source_of(found.private_lines)
+    if shared and (found.credentials or source):
+        before = screen(shared.read(), private.lines)
+        source = private.source_of(found.private_lines, before.private_lines)
+    if source:
         private.was_copied(source)
         return "it holds much of a private file of the workspace"
     if private_name(path) and not (shared and shared.path == path):
         return "it has the name of a private memory file or of an environment file"
-    if found.credentials:
-        return f"it holds a credential: {_list(sorted(found.credentials.values()))}"
+    if added := [at for key, at in found.credentials.items() if key not in before.credentials]:
+        return f"it holds a credential: {_list(sorted(added))}"
     return None
-
-
-def _added(found: Screened, before: Screened) -> Screened:
-    new = {key: at for key, at in found.credentials.items() if key not in before.credentials}
-    return Screened(new, found.private_lines - before.private_lines)
 
 
 def _list(found: list[Sighting]) -> str:

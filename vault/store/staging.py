@@ -39,6 +39,10 @@ class Objects:
     def read(self, object_id: str) -> bytes:
         return self._at_hand.get(object_id) or self.read_many([object_id])[object_id]
 
+    def in_memory(self, blob: str) -> bytes | None:
+        """A blob, if it is `at_hand`."""
+        return self._at_hand.get(blob)
+
     @contextmanager
     def at_hand(self, blobs: Set[str]) -> Iterator[None]:
         """Ask git for these blobs at once, and only once, however often the block reads them."""

@@ -35,7 +35,7 @@ class Fingerprints(PrivateTexts):
         """Remember what a private file holds. Returns its blob."""
         if not self.has_lines(blob := object_id("blob", data)):
             self._with_lines.add(blob)
-            self.learn(blob, distinctive(data) - _stock_lines())
+            self.learn(blob, distinctive(data, _stock_lines()))
             self._append([blob], f" {_hex(self.versions[blob])}")
         return blob
 
@@ -104,7 +104,7 @@ class Fingerprints(PrivateTexts):
 def _stock_lines() -> set[int]:
     """The lines of OpenClaw's workspace templates, which are public, and so mark no file.
 
-    The file holds `distinctive` of each page in OpenClaw's docs/reference/templates.
+    The file holds the `distinctive` lines of each page in OpenClaw's docs/reference/templates.
     """
     return set(_numbers("".join(Path(__file__).with_name("stock_lines.txt").read_text().split())))
 

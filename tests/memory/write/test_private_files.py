@@ -139,7 +139,7 @@ def test_a_copied_version_is_never_forgotten(home, monkeypatch):
     for days in (0, 31, 62):
         monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
         PrivateFiles(home, CONFIG).refresh()
-    assert PrivateFiles(home, CONFIG).texts().source_of(distinctive(text)) == blob
+    assert PrivateFiles(home, CONFIG).texts().source_of(set(distinctive(text))) == blob
 
 
 def test_a_format_1_memory_of_blobs_is_read_and_gains_the_lines(home):
@@ -151,7 +151,7 @@ def test_a_format_1_memory_of_blobs_is_read_and_gains_the_lines(home):
     stamp = [status.st_ino, status.st_size, status.st_ctime_ns]
     (home.memory / "private-files.json").write_text(json.dumps({"MEMORY.md": [stamp, blob]}))
     texts = PrivateFiles(home, CONFIG).texts()
-    assert (old in texts, texts.source_of(distinctive(text))) == (True, blob)
+    assert (old in texts, texts.source_of(set(distinctive(text)))) == (True, blob)
 
 
 def test_a_version_that_no_save_was_compared_with_is_known(home):

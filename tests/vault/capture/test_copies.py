@@ -1,5 +1,6 @@
 """Private text that reaches the vault in another shape, and holds that must not be forgotten."""
 
+import html
 import json
 import shutil
 import textwrap
@@ -43,6 +44,61 @@ def test_a_near_copy_is_held_though_no_exact_copy_was_seen(a, shape):
 def test_a_few_lines_of_a_private_file_may_be_repeated(a, private, repeated):
     a.keep_private("# 2026-03-01\n" + "".join(LINES[:private]))
     assert a.save("n.md", "# Plan\n" + "".join(LINES[:repeated])).held == {}
+
+
+FACTS = [
+    "- **Rent** is 900 a month & Ann's landlord wants it by the third, in cash",
+    "- The biopsy came back clear; tell nobody until the second opinion is in",
+    "- Bo is thinking of leaving the firm after the summer (says it's the commute)",
+    "- Never book the early flight to Zürich again",
+    "- 2026-03-01: agreed to lend Cy the deposit, with no interest for a year",
+    "- 母の誕生日は三月で、プレゼントはまだ秘密にしておくこと。",
+    "- The spare key is under the blue pot by the back door",
+    "- Asked for a raise and was told to wait for the autumn review",
+]
+MEMORY = "# Memory\n\n" + "\n".join(FACTS) + "\n"
+ITEMS = [html.escape(fact[2:]).replace("**Rent**", "<b>Rent</b>") for fact in FACTS]
+WRAPPED = "".join(f"{textwrap.fill(fact, 20, subsequent_indent='  ')}\n" for fact in FACTS)
+RESHAPED = {
+    "wrapped": WRAPPED,
+    "wrapped and quoted": textwrap.indent(WRAPPED, "> "),
+    "as one paragraph": textwrap.fill(MEMORY, 60),
+    "as one line": MEMORY.replace("\n", " "),
+    "as HTML": '<ul><li class="a">' + "</li><li>".join(ITEMS) + "</li></ul>",
+    "as wrapped HTML": textwrap.fill("<p>" + "</p> <p>".join(ITEMS) + "</p>", 30),
+}
+LONG_NOTE = "".join(f"An ordinary line, number {number}\n" for number in range(100))
+
+
+@pytest.mark.parametrize("shape", RESHAPED)
+def test_text_with_other_line_breaks_is_held(a, shape):
+    a.keep_private(MEMORY)
+    a.save("n.md", LONG_NOTE * 2).save("n.md", f"{LONG_NOTE}\n{RESHAPED[shape]}\n\n{LONG_NOTE}")
+    assert a.held == {"n.md": "private"}
+
+
+def test_html_of_short_lines_is_held(a):
+    a.keep_private("".join(f"- Child {number}: Zoë\n" for number in range(1000, 1006)))
+    page = "<br>".join(f"<b>Child {number}:</b> Zo&euml;" for number in range(1000, 1006))
+    assert a.save("n.html", page).held == {"n.html": "private"}
+
+
+@pytest.mark.parametrize("text", [MEMORY, WRAPPED])
+def test_text_that_comes_line_by_line_is_held_once(a, text):
+    a.keep_private(MEMORY)
+    a.save("n.md", LONG_NOTE)
+    lines = iter(text.splitlines(keepends=True))
+    while not a.held:
+        a.append("n.md", next(lines))
+    assert b"spare key" not in a.stored_bytes()
+    a.vault.release("n.md")
+    assert a.settle().append("n.md", "".join(lines)).held == {}
+
+
+def test_notes_from_one_template_are_no_copies(a):
+    form = "".join(f"- **How was the {part} today:** {{0}}\n" for part in "abcdef")
+    a.keep_private(form.format("fine"))
+    assert a.save("n.md", form.format("slow")).held == {}
 
 
 def test_lines_that_the_mesh_has_already_hold_no_later_edit(a, b):
