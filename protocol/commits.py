@@ -17,9 +17,11 @@ from protocol.versions import RECORD_VERSION
 ObjectId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40}\Z")]
 Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 EditRef = tuple[ObjectId, str]  # a commit, and a path that it changed
-ConflictKind = Literal["overlap", "both-created", "edit-delete", "path", "join", "stale-save"]
+ConflictKind = Literal[
+    "overlap", "both-created", "edit-delete", "path", "join", "stale-save", "lost"
+]
 SpanKind = Literal["keep", "edit", "rewrite", "new"]
-Cause = Literal["save", "restore", "resolve", "upgrade", "erase"]
+Cause = Literal["save", "restore", "resolve", "upgrade", "erase", "lost"]
 Index = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 SECOND = 10**9
 
@@ -86,6 +88,8 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     removed_folders: Annotated[tuple[str, ...], msgspec.Meta(max_length=limits.COMMIT_CHANGES)] = ()
     erased: Annotated[tuple[Erased, ...], msgspec.Meta(max_length=limits.ERASED_BLOBS)] = ()
     erased_path: str | None = None  # if they are the past versions of this note or folder
+    # Edits whose bytes no member has, so that no merge waits for them.
+    lost: Annotated[tuple[EditRef, ...], msgspec.Meta(max_length=limits.COMMIT_CHANGES)] = ()
 
 
 class Commit(msgspec.Struct, frozen=True):

@@ -111,6 +111,12 @@ class Fetch(Message, frozen=True):
     erasures: Commits = []  # the asker's last ones
 
 
+class Seek(Message, frozen=True):
+    """Asks which of these blobs the peer does not have, as against will not send now."""
+
+    blobs: Annotated[list[ObjectId], msgspec.Meta(max_length=limits.ASKED_BLOBS)]
+
+
 class PulseRequest(Message, frozen=True, tag="settle"):
     """Asks for a pulse."""
 
@@ -143,7 +149,7 @@ class Refused(Message, frozen=True):
 
 
 PAUSED = "its vault is paused"
-Question = CheckRequest | SpecRequest | Want | Fetch | PulseRequest
+Question = CheckRequest | SpecRequest | Want | Fetch | Seek | PulseRequest
 Answer = Checked | SpecText | Push | Fetched | Pulse | Refused
 
 

@@ -22,6 +22,10 @@ class Places(msgspec.Struct, frozen=True):
     def withheld(self) -> Path:
         return self.index.with_name("withheld.json")
 
+    @property
+    def erased(self) -> Path:
+        return self.index.with_name("erased.json")
+
 
 class Binding(msgspec.Struct, frozen=True):
     """Which folder a store belongs to. The folder's marker holds the same id."""

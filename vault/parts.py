@@ -21,6 +21,7 @@ from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Reader
 from vault.capture.renames import Renames
+from vault.folder.erased import ErasedTexts
 from vault.folder.holds import HoldTable
 from vault.folder.ignore_file import IgnoreFile
 from vault.folder.records import Files
@@ -68,7 +69,7 @@ class Parts:
         self.ignore_file = IgnoreFile(folder, self.withheld, with_settings=obsidian_settings)
         self.scanner = scanner = Scanner(index, folder, files, states, self.ignore_file)
 
-        echoes = EchoGuard()
+        echoes, erased = EchoGuard(), ErasedTexts(places.erased)
         self.preexisting = Preexisting(history)
         self.reader = Reader(folder, states, scanner, store, self.large_files, private)
         self.destructive = Destructive(index, folder, files, states, scanner, self.author)
@@ -83,6 +84,7 @@ class Parts:
             bases=Bases(folder.root, trail, history.objects, self.author),
             privacy=Privacy(history.objects, private),
             echoes=echoes,
+            erased=erased,
             author=self.author,
         )
         self.capture = Capture(
@@ -118,15 +120,21 @@ class Parts:
             export=self.export,
             me=identity.id,
             scrub=scrub,
+            threads=self.large_files,
+            remembered=erased,
             is_in_folder=self._has_erased_files,
         )
 
     def _has_erased_files(self) -> bool:
-        """Whether a note is still to be written, or an erased version that it displaced is kept."""
-        displaced = (each.file.note.blob for each in self.states.in_phase(Displaced).values())
-        return bool(self.applier.count() or self.history.erasures.among(filter(None, displaced)))
+        """Whether a file, or one that was displaced, is an erased version and is not held."""
+        erased, displaced = self.history.erasures.blobs(), self.states.in_phase(Displaced)
+        spellings = [name for name, each in displaced.items() if each.file.note.blob in erased]
+        files = self.files.with_blobs(erased)
+        spellings += (f.spelling for f in files if not self.scanner.ignore.file(f.note.path))
+        return any(spelling not in self.states.holds for spelling in spellings)
 
     def close(self) -> None:
+        self.eraser.close()
         self.large_files.shutdown(cancel_futures=True)
         self.export.close()
         self.store.close()

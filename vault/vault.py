@@ -24,7 +24,7 @@ from vault.folder.states import Displaced
 from vault.folder.tree import IN_MEMORY
 from vault.forget.eraser import Erasure, Scrub
 from vault.forget.prune import Pruning
-from vault.forget.search import find_all, spellings
+from vault.forget.search import Search, find_all, spellings
 from vault.guards.copies import PrivateTexts
 from vault.history.arrivals import Arrival, Arrivals, Content
 from vault.history.backlog import Backlog, Save, Version
@@ -84,6 +84,7 @@ __all__ = [
     "Review",
     "Round",
     "Save",
+    "Search",
     "StoreError",
     "Summary",
     "Terms",

@@ -4,21 +4,25 @@ import asyncio
 import os
 import stat
 from base64 import b64decode
+from bisect import bisect
 from collections import Counter
 from contextlib import suppress
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from node.api.operations import Json, Operation, path_in_vault
 from node.api.when import read_moment
 from node.daemon.node import Node
+from node.daemon.parts import Parts
 from node.daemon.status import yet_to_erase
 from node.mesh.wait_for_sync import agree
 from protocol import limits
 from protocol.errors import LoremeshError
-from vault.vault import Erasure, Vault, find_all, spellings
+from vault.vault import Erasure, Search, Vault, find_all, spellings
 
 _PATHS_NAMED, _PEERS_SECONDS = 10, 15
+_FETCHED_BYTES = limits.GIB
 
 
 async def prune(node: Node, older_than: str, dry_run: bool = False) -> Json:
@@ -59,11 +63,12 @@ async def erase(
         raise LoremeshError("Give a path or a text.")
     secret, chosen = None if text is None else _decoded(text), path_in_vault(node, path or "")
     await parts.worker.idle(rescan=True, with_open_files=False)
+    search, unsearched = await _search(parts, secret) if secret else (None, 0)
 
     def sign(vault: Vault) -> Erasure:
-        if not secret:
+        if not search:
             vault.log(chosen, 1)  # which says so if history has no such path
-        return vault.erase(secret, chosen, dry_run=dry_run)
+        return vault.erase(search, chosen, dry_run=dry_run)
 
     erasure = await parts.worker.call(sign)
     if erasure.present:
@@ -85,11 +90,32 @@ async def erase(
         "versions": sum(erasure.paths.values()),
         "paths": erasure.paths,
         "held": sorted(os.fsencode(name).decode(errors="backslashreplace") for name in held),
-        "unsearched": await parts.worker.call(Vault.count_unfetched) if secret else 0,
+        "unsearched": unsearched,
         "commit": erasure.commit,
         "yet_to_erase": waiting,
         "dry_run": dry_run,
     }
+
+
+async def _search(parts: Parts, text: bytes) -> tuple[Search, int]:
+    """Search history. Also returns how many versions that left out.
+
+    Each member searches its own once one version is named. So those that this node lacks are
+    fetched only if no other has the text, the smallest first, and are dropped again.
+    """
+    worker = parts.worker
+    search = await worker.call(lambda vault: vault.search_for(text))
+    await asyncio.to_thread(search.run)
+    sizes = await worker.call(Vault.unfetched)
+    if not sizes or (await worker.call(lambda vault: vault.erase(search, dry_run=True))).paths:
+        return search, len(sizes)
+    blobs = sorted(sizes, key=sizes.__getitem__)
+    blobs = blobs[: bisect(list(accumulate(map(sizes.__getitem__, blobs))), _FETCHED_BYTES)]
+    came = set(blobs) - await parts.replication.fetcher.obtain(blobs)
+    await asyncio.to_thread(search.run)
+    pruning = await worker.call(lambda vault: vault.drop_again(came - search.hits().keys()))
+    await asyncio.to_thread(worker.vault.free, pruning)
+    return search, len(sizes) - len(came)
 
 
 def _decoded(text: str) -> bytes:

@@ -16,6 +16,7 @@ from node.mesh.health.exchange import Health
 from node.mesh.health.reports import Archive
 from node.mesh.links import Links
 from node.mesh.mesh import Mesh
+from node.mesh.sync.losses import give_up_on_lost_bytes
 from node.mesh.sync.replication import Replication
 from node.mesh.transport.addresses import AddressBook
 from node.mesh.transport.dialer import Dialer
@@ -89,6 +90,9 @@ class Parts:
             self._tasks.create_task(self.worker.run(self.replication.announce)),
             self._tasks.create_task(self.mesh.run(listener)),
             self._tasks.create_task(heal_when_possible(self.worker, self.replication)),
+            self._tasks.create_task(
+                give_up_on_lost_bytes(self.membership, self.worker, self.replication)
+            ),
         ]
 
     @property

@@ -12,6 +12,7 @@ from node.daemon.healing import remedy
 from node.daemon.mirror import MirrorState
 from node.daemon.node import Node
 from node.daemon.parts import Parts
+from node.mesh.sync.losses import unasked
 from protocol.conditions import PAUSES, Pause
 from protocol.errors import LoremeshError
 from protocol.scoring import FLAG_BELOW, QUARANTINE_BELOW
@@ -250,7 +251,7 @@ def _about_bytes(parts: Parts, vault: Summary) -> Iterator[str]:
     if names := yet_to_erase(parts, vault.erased_on):
         yield f"Yet to erase: {', '.join(names)}. Each does so when it next syncs."
     if vault.awaited and not parts.replication.fetcher.may_get_more():
-        yield (
-            f"Files that wait for bytes which no connected member has: {vault.awaited}. "
-            "Start the node that saved them."
-        )
+        waits = f"Files that wait for bytes which no connected member has: {vault.awaited}."
+        away = map(parts.membership.roster.label, unasked(parts.membership, parts.replication))
+        whom = ", ".join(away)
+        yield f"{waits} Connect {whom}, or remove any that is gone for good." if whom else waits

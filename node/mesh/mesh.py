@@ -165,6 +165,8 @@ class Mesh:
             )
         if isinstance(question, wire.Want | wire.Fetch):
             return await self._replication.answer(question, peer, send)
+        if isinstance(question, wire.Seek):
+            return await self._replication.answer_seek(question)
         return await self._replication.answer_pulse(question)
 
     def _hello(self) -> wire.Hello:

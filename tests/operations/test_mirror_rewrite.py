@@ -18,7 +18,7 @@ def history(remote):
 
 
 def erase(replica):
-    replica.save("a.md", "a\nkept\n").vault.erase(SECRET.encode())
+    replica.save("a.md", "a\nkept\n").erase(SECRET.encode())
     return replica.settle()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from concurrent.futures import wait
 from contextlib import closing
 
 from protocol import wire
@@ -73,6 +74,7 @@ class Replica:
             assert time.monotonic() < deadline
             if self.parts.states.in_phase(Reading) or self.parts.unpacker:
                 time.sleep(0.002)
+            wait(filter(None, [self.parts.eraser.work]))
             self.now = max(self.now, self.vault.due(self.now))
             self.step()
         return self
@@ -109,14 +111,17 @@ class Replica:
             (self.folder / path).unlink()
         return self.settle()
 
+    def erase(self, text, path="", *, dry_run=False):
+        return self.vault.erase(text and self.vault.search_for(text), path, dry_run=dry_run)
+
     def receive(self, other):
         """Take the other's commits and blobs without writing them out."""
         self.receive_commits(other)
         self.fetch(other)
 
     def receive_commits(self, other):
-        plan, bundles = other.vault.plan(self.vault.landmarks()), Bundles()
         erasures = self.vault.last_erasures()
+        plan, bundles = other.vault.plan(self.vault.landmarks(), erasures), Bundles()
         while plan:
             bundle = other.vault.next_bundle(plan, erasures)
             self.vault.take_bundle(bundles.whole(bundle), lambda node: True)

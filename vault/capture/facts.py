@@ -16,6 +16,7 @@ from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Read
 from vault.capture.renames import Moves, Renames, may_have_moved_in
+from vault.folder.erased import ErasedTexts
 from vault.folder.holds import Hold, read_only
 from vault.folder.records import File, Files
 from vault.folder.states import Gone, Risky, States
@@ -52,6 +53,7 @@ class Examiner:
     renames: Renames
     bases: Bases
     echoes: EchoGuard
+    erased: ErasedTexts
     author: Author
 
     def examine(self, read: Read, moves: Moves, taken: Container[str]) -> tuple[Save, Facts]:
@@ -127,13 +129,17 @@ class Examiner:
         return replace(facts, private=private, read_only=barred)
 
     def _may_hold_erased(self, content: Content, came_from: Note | None) -> bool:
-        """Whether it is an erased version, was made from one, or brings an erased text back."""
-        erasures = self.history.erasures
-        if erasures.among(filter(None, [content.blob, came_from.blob if came_from else None])):
+        """Whether it is an erased version, was made from one, or brings an erased text back.
+
+        One made from a version that is still being erased is committed, and then cleaned with it.
+        """
+        history, parent = self.history, came_from.blob if came_from else None
+        erased = history.erasures.among(filter(None, [content.blob, parent]))
+        if content.blob in erased or history.objects.absent(erased):
             return True
-        texts = [text for text in erasures.texts if text in (content.data or b"")]
-        before = self.history.text(came_from) if texts and came_from else None
-        return any(text not in (before or b"") for text in texts)
+        if (found := self.erased.found_in(content.data or b"")) and came_from:
+            found -= self.erased.found_in(history.text(came_from) or b"")
+        return bool(found)
 
     def is_unstored(self, content: Content) -> bool:
         return bool(content.checksum) and not self.history.objects.store.large.has(content.blob)

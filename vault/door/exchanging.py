@@ -68,8 +68,8 @@ class Exchanging(Frame):
     def landmarks(self) -> list[str]:
         return self._history.graph.landmarks()
 
-    def plan(self, landmarks: Sequence[str]) -> Plan:
-        return send.plan(self._history, landmarks)
+    def plan(self, landmarks: Sequence[str], erasures: Sequence[str] = ()) -> Plan:
+        return send.plan(self._history, landmarks, erasures)
 
     def next_bundle(self, plan: Plan, erasures: Sequence[str] = ()) -> Bundle:
         """`erasures` are the peer's last, which cross the link before any bytes do."""
@@ -105,9 +105,12 @@ class Exchanging(Frame):
     def wants_blobs(self) -> bool:
         return self._history.objects.missing.is_any_wanted()
 
+    def awaited(self) -> list[str]:
+        """The blobs that the current files wait for."""
+        return self._history.objects.missing.awaited()
+
     def count_awaited(self) -> int:
-        """How many blobs the current files wait for."""
-        return self._history.objects.missing.count_awaited()
+        return len(self.awaited())
 
     def choose_blobs(self, terms: Terms) -> Round:
         parts = self._parts

@@ -1,13 +1,14 @@
-"""The methods that look after the store: export, check, prune and erase."""
+"""The methods that look after the store: export, check, prune, erase and give up."""
 
 from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from vault.door.frame import Frame
-from vault.forget import prune
+from vault.forget import lost, prune
 from vault.forget.eraser import Erasure
 from vault.forget.prune import Pruning
+from vault.forget.search import Search
 from vault.store.failures import GitUnableError
 from vault.store.missing import Need
 from vault.store.sweep import freeable
@@ -76,20 +77,50 @@ class Storing(Frame):
     def is_store_empty(self) -> bool:
         return self._parts.store.is_empty()
 
+    # Bytes that no member has
+
+    def in_doubt(self, awaited: Collection[str]) -> set[str]:
+        """The blobs to ask every member about, before giving up on these."""
+        return lost.in_doubt(self._history, awaited)
+
+    def lacking(self, blobs: Collection[str]) -> set[str]:
+        """Those of history's blobs that this node cannot give, nor commit again, even later."""
+        parts, erased = self._parts, self._history.erasures.among(blobs)
+        absent = self._history.objects.absent(blobs)
+        if parts.author.read_only:  # what an erasure keeps back here never leaves
+            here = self._history.versions.sizes(blobs).keys() - absent
+            absent |= here - parts.eraser.sendable(here)
+        return {blob for blob in absent if blob in erased or not parts.files.with_blob(blob)}
+
+    def give_up(self, blobs: Collection[str]) -> set[str]:
+        """Go on without blobs that no peer has. Returns those to fetch before it can go further."""
+        parts = self._parts
+        return lost.give_up(self._history, parts.author, self.lacking(blobs), parts.eraser.texts())
+
     # Erasing
 
-    def erase(self, text: bytes | None, path: str = "", *, dry_run: bool = False) -> Erasure:
+    def search_for(self, text: bytes) -> Search:
+        """A search of history, to `run` on another thread."""
+        return self._parts.eraser.search_for(text)
+
+    def erase(self, search: Search | None, path: str = "", *, dry_run: bool = False) -> Erasure:
         """Sign an erasure of a text or, with none, of a path. The next steps carry it out."""
-        return self._parts.eraser.erase(text, path, dry_run=dry_run)
+        return self._parts.eraser.erase(search, path, dry_run=dry_run)
 
     def erasures(self) -> list[str]:
         """The commit of every erasure, in order of arrival."""
         return self._history.erasures.ids()
 
-    def count_unfetched(self) -> int:
-        """How many versions are not here, and were not erased: only other members have those."""
+    def unfetched(self) -> dict[str, int]:
+        """The size of each version that is not here, and was not erased."""
         history = self._history
-        return len(history.objects.absent(history.versions.blobs()) - history.erasures.blobs())
+        absent = history.objects.absent(history.versions.blobs())
+        return history.objects.missing.among(absent - history.erasures.blobs())
+
+    def drop_again(self, blobs: Collection[str]) -> Pruning:
+        """Drop the large versions among these, which came only for a search. `free` must follow."""
+        prune.drop(self._history, pruning := prune.of(self._history, self._parts.files, blobs))
+        return pruning
 
     def last_erasures(self) -> list[str]:
         return self._history.erasures.last()

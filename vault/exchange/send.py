@@ -24,10 +24,17 @@ class Bundle(msgspec.Struct, frozen=True):
     has_more: bool = False
 
 
-def plan(history: History, landmarks: Sequence[str]) -> Plan:
-    """What a peer with these landmarks lacks."""
+def plan(history: History, landmarks: Sequence[str], erasures: Sequence[str]) -> Plan:
+    """What a peer with these landmarks and last erasures lacks.
+
+    No bytes may go to it before this node has heard of those. So nothing goes until then, unless it
+    lacks an erasure too: one of the two must then send commits alone.
+    """
     had = [entry for commit in landmarks if (entry := history.graph.find(commit))]
-    return deque(entry.seq for entry in history.graph.missing(history.graph.tips(), had))
+    lacked = deque(entry.seq for entry in history.graph.missing(history.graph.tips(), had))
+    if all(map(history.graph.seq_of, erasures)) or any(map(history.erasures.count_at, lacked)):
+        return lacked
+    return deque()
 
 
 def plan_of(history: History, commits: Iterable[str]) -> Plan:

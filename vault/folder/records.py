@@ -1,6 +1,6 @@
 """The table of files on this disk: each one's stamp, and the version that its bytes came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -8,7 +8,7 @@ from vault.folder.emptied import Emptied
 from vault.folder.tree import Stamp
 from vault.history.edits import Note
 from vault.history.notes import Notes
-from vault.store.index import Index, encode, under
+from vault.store.index import EACH, Index, encode, listed, under
 
 
 class File(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -42,6 +42,10 @@ class Files:
         """A few of the files that hold these bytes."""
         query = "SELECT data FROM files WHERE blob = ? LIMIT 8"
         return list(map(_decode, self._index.column(query, blob)))
+
+    def with_blobs(self, blobs: Iterable[str]) -> list[File]:
+        query = f"SELECT data FROM files WHERE blob IN {EACH}"
+        return list(map(_decode, self._index.column(query, listed(blobs))))
 
     def count(self) -> int:
         return int(self._index.value("SELECT count(*) FROM files"))

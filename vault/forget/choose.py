@@ -1,8 +1,10 @@
 """Works out which versions an erasure covers."""
 
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 
 from protocol import limits
+from protocol.commits import Erased
+from vault.forget.search import Search
 from vault.history.commits import History
 
 
@@ -13,6 +15,39 @@ def standing(history: History) -> Iterator[str | None]:
         for conflict in note.conflicts:
             found = filter(None, map(history.versions.find, conflict.versions))
             yield from (edit.blob for edit in found)
+
+
+def holding(history: History, search: Search) -> dict[str, Erased]:
+    """The blobs that hold a text, those too that came after the search of the store had begun."""
+    if not search.has_run:
+        search.run()
+    if search.texts:
+        search.look_at(history.objects, {*history.versions.blobs(), *history.merges.all_made()})
+    return {name: each for name, each in search.hits().items() if "." not in name}
+
+
+def covered(
+    history: History, erasures: Mapping[int, str | None], search: Search, me: str
+) -> dict[str, Erased]:
+    """The blobs here that these erasures cover, whether or not they name them."""
+    found, absent = holding(history, search), history.objects.absent
+    for blob in saved_knowingly(history, erasures, me):
+        found.pop(blob or "", None)
+    of_paths = [seq for seq, path in erasures.items() if path is not None]
+    past = unknown_pasts(history, erasures)
+    versions = past.union(each.blob for each in history.erasures.named_by(of_paths))
+    past |= merged_from(history, versions - absent(versions))
+    return {blob: Erased(blob) for blob in past} | found
+
+
+def unknown_pasts(history: History, erasures: Mapping[int, str | None]) -> set[str]:
+    """The past versions of the paths that these erase, which their authors did not have."""
+    return {
+        blob
+        for seq, path in erasures.items()
+        if path is not None
+        for blob in past_versions(history, path, unknown_to(history, seq))
+    }
 
 
 def past_versions(history: History, path: str, commits: Collection[int] | None = None) -> set[str]:
@@ -45,9 +80,12 @@ def saved_knowingly(history: History, erasures: Collection[int], me: str) -> set
 
 def merged_from(history: History, versions: Set[str]) -> set[str]:
     """The texts that no edit names, and that are mostly made of these versions: their merges."""
-    store, kept = history.objects.store, {*history.versions.blobs(), *standing(history)}
-    candidates = {blob for blob, _ in store.blobs()} | set(history.merges.all_made())
-    if not versions or not (candidates := candidates - kept):
+    if not versions:
+        return set()
+    objects, kept = history.objects, {*history.versions.blobs(), *standing(history)}
+    candidates = {blob for blob, _ in objects.store.blobs()} | set(history.merges.all_made())
+    candidates.update(key for key, (kind, _) in objects.staged.items() if kind == "blob")
+    if not (candidates := candidates - kept):
         return set()
     known = {hash(line) for blob in versions for line in _lines(history, blob)}
     found = set()

@@ -4,16 +4,22 @@ from collections.abc import Collection, Iterable, Set
 
 from msgspec.structs import replace
 
-from protocol.commits import Conflict, EditRef, object_id
+from protocol import limits
+from protocol.commits import Change, Conflict, EditRef, object_id
 from vault.forget.search import without
 from vault.history.author import Author
 from vault.history.commits import History
 from vault.history.edits import Note
+from vault.merge import has_lines
+
+_COMPARED_BYTES = (
+    32 * limits.MIB
+)  # of the newest versions, from which a member is likeliest to fork
 
 
 def notes_with(history: History, blobs: Set[str]) -> list[Note]:
     """The present notes of which any of these blobs is a version."""
-    origins = {edit.origin for edit in history.versions.all() if edit.blob in blobs}
+    origins = {edit.origin for edit in history.versions.with_blobs(blobs)}
     return list(map(history.notes.get, history.heads.places(origins)))
 
 
@@ -47,6 +53,26 @@ def commit_over(
         )
         heads = history.notes.get(note.path).heads
         _commit(history, author, replace(note, heads=heads, conflicts=conflicts), texts)
+
+
+def publish_operations(history: History, author: Author, doomed: Set[str]) -> None:
+    """Give operations to the edits of record version 1 that need these blobs to work them out."""
+    versions, merges, room = history.versions, history.merges, _COMPARED_BYTES
+    origins = {edit.origin for edit in versions.with_blobs(doomed) if edit.record == 1}
+    has_any = False
+    for edit in reversed(versions.of_notes(origins)):
+        sources = versions.get(edit.sources)
+        blobs = {each.blob or "" for each in (edit, *sources)}
+        if edit.record > 1 or doomed.isdisjoint(blobs) or not has_lines(edit.path, edit.size):
+            continue
+        if (room := room - edit.size) < 0:
+            break
+        if versions.operations(edit) is None and not history.objects.absent(blobs):
+            change = Change(edit.path, edit.blob, edit.size, parents=tuple(s.ref for s in sources))
+            merges.derived(edit.version, merges.with_operations(change, {}).operations)
+            has_any = True
+    for derived in list(iter(merges.take_derived, ())) if has_any else ():
+        author.sign("Give operations to old edits", derived=derived)
 
 
 def _commit(history: History, author: Author, version: Note, texts: Collection[bytes]) -> EditRef:

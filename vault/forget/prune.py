@@ -61,6 +61,19 @@ def plan(history: History, files: Files, before: float, positions: Positions) ->
     return Pruning(versions, names, unwanted, len(needed - history.objects.absent(needed)))
 
 
+def of(history: History, files: Files, blobs: Collection[str]) -> Pruning:
+    """What can go of these blobs: large ones that are not in use."""
+    edits = history.versions.with_blobs(set(blobs) - history.objects.absent(blobs))
+    kept = {*standing(history), *(edit.blob for edit in edits if history.heads.has(edit))}
+    going = {
+        edit.blob: edit.size
+        for edit in edits
+        if edit.blob and edit.size > limits.SMALL_BYTES
+        if edit.blob not in kept and not files.with_blob(edit.blob)
+    }
+    return Pruning([], set(going), going, 0)
+
+
 def _needed_for_merges(
     history: History,
     files: Files,

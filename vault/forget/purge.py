@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import sqlite3
-from collections.abc import Collection, Set
+from collections.abc import Callable, Collection, Set
 from contextlib import closing
 from pathlib import Path
 
@@ -17,16 +17,32 @@ from vault.store.sweep import recipes, sweep
 log = logging.getLogger("vault")
 
 
-def purge(store: Store, names: Set[str]) -> None:
-    """Remove these blobs and recipes. It can be cut short and done again."""
+def remove_recipes(store: Store, names: Set[str]) -> None:
+    """Make these large blobs absent. `remove_bytes` must follow."""
     large = store.large
     with large.lock:
         for recipe in recipes(large):
             if recipe in names or os.path.splitext(recipe)[0] in names:
                 (large.folder / recipe).unlink()
-    sweep(large, store.room())
+
+
+def remove_bytes(store: Store, names: Set[str]) -> bool:
+    """It can be cut short and done again. False if a transfer or a save is in the way."""
+    is_swept = sweep(store.large, store.room())
     store.drop(names)
-    store.close()  # its reader holds the old packs open
+    return is_swept
+
+
+def purge_beside(
+    store: Store,
+    blobs: Set[str],
+    texts: Collection[bytes],
+    scrub: Callable[[Collection[bytes]], None],
+) -> None:
+    """Purge the rest of a store's home."""
+    scrub(texts)
+    for folder in store.path.parent.glob("earlier-*"):
+        purge_earlier(folder, blobs, texts)
 
 
 def purge_earlier(folder: Path, blobs: Set[str], texts: Collection[bytes]) -> None:
@@ -43,7 +59,9 @@ def purge_earlier(folder: Path, blobs: Set[str], texts: Collection[bytes]) -> No
                 store.create()
                 if damage := store.damage():
                     raise StoreError(damage)
-                purge(store, blobs | Search(store, texts).hits().keys())
+                (search := Search(store, texts)).run()
+                remove_recipes(store, names := blobs | search.hits().keys())
+                remove_bytes(store, names)
     except (StoreError, sqlite3.DatabaseError) as error:
         is_unable = isinstance(error, sqlite3.DatabaseError) and not is_corruption(error)
         if is_unable or isinstance(error, GitUnableError):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from functools import partial
 from itertools import accumulate
 
@@ -10,6 +11,7 @@ from protocol.commits import Erased
 from vault.store.extents import Layout
 from vault.store.git import Store
 from vault.store.large import CHUNK, Large
+from vault.store.staging import Objects
 from vault.store.sweep import recipes
 
 _READ_AT_ONCE = 100
@@ -49,32 +51,44 @@ class Search:
 
     def __init__(self, store: Store, texts: Collection[bytes]) -> None:
         self._store, self.texts = store, texts
+        self.has_run, self.is_cancelled = not texts, False
         self._verdicts: dict[str, Found | None] = {}
 
-    def hits(self) -> dict[str, Erased]:
-        """Every blob with a text, and every recipe of an unfinished or damaged one, by name."""
+    def run(self) -> None:
+        """Search all that the store has. It may run on another thread."""
         if not self.texts:
-            return {}
+            return
         store, small = self._store, []
         for blob, size in list(store.blobs()):
             if blob not in self._verdicts and size <= limits.SMALL_BYTES:
                 small.append(blob)
-            elif blob not in self._verdicts:
-                self.holds(blob, store.stream(blob))
-        for start in range(0, len(small), _READ_AT_ONCE):
-            batch = small[start : start + _READ_AT_ONCE]
-            for blob, data in zip(batch, store.read(batch), strict=True):
-                self.holds(blob, [data])
+            elif blob not in self._verdicts and not self.is_cancelled:
+                self._look(blob, store.stream(blob))
+        with closing(Store(store.path)) as own:  # a store's reader is for one thread
+            for start in range(0, len(small), _READ_AT_ONCE):
+                batch = [] if self.is_cancelled else small[start : start + _READ_AT_ONCE]
+                for blob, data in zip(batch, own.read(batch), strict=True):
+                    self._look(blob, [data])
         in_pieces: dict[str, list[Found]] = {}
-        for name in set(recipes(store.large)) - self._verdicts.keys():
-            if layout := store.large.layout(name):
+        for name in set(recipes(store.large)).difference(list(self._verdicts)):
+            if not self.is_cancelled and (layout := store.large.layout(name)):
                 self._verdicts[name] = _in_layout(store.large, layout, self.texts, in_pieces)
-        return {name: Erased(name, *found) for name, found in self._verdicts.items() if found}
+        self.has_run = not self.is_cancelled
 
-    def holds(self, blob: str, chunks: Iterable[bytes]) -> bool:
-        if blob not in self._verdicts:
-            self._verdicts[blob] = next(find_all(chunks, self.texts), None)
-        return self._verdicts[blob] is not None
+    def look_at(self, objects: Objects, blobs: Iterable[str]) -> None:
+        """Search those of these blobs that are here, staged or not, and that `run` has not."""
+        new = {blob for blob in blobs if blob not in self._verdicts} if self.texts else set()
+        for blob in new - objects.absent(new):
+            is_large = self._store.large.has(blob)
+            self._look(blob, objects.stream(blob) if is_large else [objects.read(blob)])
+
+    def hits(self) -> dict[str, Erased]:
+        """Each blob so far with a text, and each recipe of an unfinished or damaged one."""
+        verdicts = self._verdicts.copy()
+        return {name: Erased(name, *found) for name, found in verdicts.items() if found}
+
+    def _look(self, blob: str, chunks: Iterable[bytes]) -> None:
+        self._verdicts[blob] = next(find_all(chunks, self.texts), None)
 
 
 def _in_layout(

@@ -6,6 +6,7 @@ which has `exchange.send` bundle them.
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -71,9 +72,12 @@ class Author:
         """Tell peers that these folders were removed here. Call it in a transaction."""
         for start in range(0, len(paths), _FOLDERS_A_COMMIT):
             some = tuple(paths[start : start + _FOLDERS_A_COMMIT])
-            record = Record(RECORD_VERSION, self.clock(), (), self.name, removed_folders=some)
-            summary = f"Remove the folder {some[0]}"
-            self.unannounced += self._history.commit_record(record, summary, self._identity)
+            self.sign(f"Remove the folder {some[0]}", removed_folders=some)
+
+    def sign(self, summary: str, **fields: Any) -> None:
+        """Commit a record with these fields and no changes. Call it in a transaction."""
+        record = Record(RECORD_VERSION, self.clock(), (), self.name, **fields)
+        self.unannounced += self._history.commit_record(record, summary, self._identity)
 
     def commit(self, groups: Sequence[Sequence[Change]], blobs: Mapping[str, bytes]) -> list[Note]:
         """Call it in a transaction. Returns each change as the base of the next."""
@@ -93,10 +97,5 @@ class Author:
             raise ReadOnlyError("erase")
         for start in range(0, len(erased), limits.ERASED_BLOBS):
             some = tuple(erased[start : start + limits.ERASED_BLOBS])
-            record = Record(
-                RECORD_VERSION, self.clock(), (), self.name, erased=some, erased_path=path
-            )
-            self.unannounced += self._history.commit_record(
-                record, "Erase versions", self._identity
-            )
+            self.sign("Erase versions", erased=some, erased_path=path)
         return self.unannounced[-1].id

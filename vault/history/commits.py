@@ -96,7 +96,6 @@ class History:
             self.supplied += 1
             objects.missing.remove(came)
             self.notes.unblock_with(came)
-            objects.missing.forget_merges()
             self.heads.retry()
         return missing.keys() - came
 
@@ -119,7 +118,11 @@ class History:
         """Commit a record that has no changes."""
         commits: list[Commit] = []
         base = self._join(self.graph.tips(), commits)
-        return [*commits, self._write(base, record, summary, identity)[0]]
+        commit, entry = self._write(base, record, summary, identity)
+        touched: Touched = set()
+        self.heads.add(commit, entry, touched)
+        self.heads.settle(touched)
+        return [*commits, commit]
 
     def accept(
         self,
@@ -219,6 +222,7 @@ class History:
         entry = self.graph.add(commit, parents, self.versions.next_id())
         has = self.ancestry.add(entry)
         followed = {ref[0] for c in commit.record.changes for ref in (*c.parents, *c.replaces)}
+        followed.update(other for other, _ in commit.record.lost)
         if commit.key and not all(has(self.graph.seq_of(other)) for other in followed):
             raise PeerError("an edit builds on one that does not exist in its commit's history")
         if commit.key:

@@ -118,7 +118,9 @@ def derive(
             moves, placer = moves + _step(path), node
     displaced = {origin for edit in before if edit.path == path for origin in edit.displaced}
     displaced |= {edit.origin for edit in replaced if edit.blob or edit.moved}
-    stale = [Conflict("stale-save", (*change.lacks, (commit.id, path)))] if change.lacks else []
+    listed = [Conflict("stale-save", (*change.lacks, (commit.id, path)))] if change.lacks else []
+    if change.cause == "lost":
+        listed.append(Conflict("lost", (*change.replaces, (commit.id, path))))
     latest, *after = rank(change.saved, [*parents, *replaced])
     return Edit(
         id=edit_id,
@@ -133,7 +135,7 @@ def derive(
         origin=origin,
         moves=moves,
         placer=placer,
-        conflicts=(*change.conflicts, *stale),
+        conflicts=(*change.conflicts, *listed),
         moved=change.moved,
         joined=change.joined,
         after=tuple(after),

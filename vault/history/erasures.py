@@ -22,7 +22,6 @@ class Stage(IntEnum):
 class Erasures:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self.texts: set[bytes] = set()  # those erased in this run, which editors may still hold
         # These two only spare a save some queries, so a rollback may leave them true.
         self.exist = self.may_be_pending = bool(index.value("SELECT 1 FROM erasures LIMIT 1"))
 
@@ -57,6 +56,10 @@ class Erasures:
     def among(self, blobs: Iterable[str]) -> set[str]:
         query = f"SELECT blob FROM erased WHERE blob IN {EACH}"
         return set(self._index.column(query, listed(blobs))) if self.exist else set()
+
+    def is_whole(self, blob: str) -> bool:
+        """Whether a blob is erased as a path's past, and not for a text that could be cut out."""
+        return bool(self._index.value("SELECT 1 FROM erased WHERE blob = ? AND NOT length", blob))
 
     def blobs(self) -> set[str]:
         return set(self._index.column("SELECT blob FROM erased"))

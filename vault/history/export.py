@@ -1,7 +1,9 @@
 """Brings stock git's view up to date: staged objects into the store, then `main`."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 from protocol import limits
 from protocol.commits import object_id, write_snapshot
@@ -26,7 +28,7 @@ class Export:
         self._signers: list[str] = []
         self._first = self._last = 0.0  # when the oldest and newest unstored commits came
         self._threads = ThreadPoolExecutor(3, "store")
-        self._running: tuple[Future[None], Staged, dict[str, object]] | None = None
+        self._running: tuple[Future[Any], Staged, dict[str, object]] | None = None
         self._repacking: Future[None] | None = None
         self._relocating: Future[bool] | None = None
         self._closing = threading.Event()
@@ -89,6 +91,12 @@ class Export:
         if self._objects.staged or self._stored_seq != self._history.graph.last_seq():
             self._start()
             self._finish()
+
+    def run_alone(self, work: Callable[[], bool]) -> Future[bool]:
+        """Start work on the store, on another thread. Nothing is exported until it is done."""
+        self.finish_now()
+        self._running = (running := self._threads.submit(work)), {}, {}
+        return running
 
     def _deadline(self) -> float:
         return min(self._last + _QUIET_SECONDS, self._first + _LONGEST_SECONDS)

@@ -49,6 +49,9 @@ class Heads:
             WHERE live_path NOT NULL AND origin IN {EACH} ORDER BY 1"""
         return self._index.column(query, listed(origins))
 
+    def has(self, edit: Edit) -> bool:
+        return bool(self._index.value("SELECT 1 FROM heads WHERE id = ?", edit.id))
+
     def is_resolved(self, conflict: Conflict) -> bool:
         query = "SELECT conflict FROM resolved WHERE version = ?"
         rows = self._index.column(query, encode(conflict.versions[0]))
@@ -70,10 +73,14 @@ class Heads:
                 self._index.execute_many("INSERT OR IGNORE INTO resolved VALUES (?, ?)", rows)
                 touched.update((note.path, "") for note in self._notes.in_conflict())
         given = [edit for old in commit.record.derived if (edit := self._versions.find(old.edit))]
-        touched.update((edit.path, edit.origin) for edit in edits + followed + given)
+        lost = self._find(commit.record.lost)
+        touched.update((edit.path, edit.origin) for edit in edits + followed + given + lost)
         self._versions.add_operations(commit)
-        if given:
+        if given or lost:
+            self._versions.add_lost(lost)
             self._merges.forget()
+        if lost or any(edit.cause == "lost" for edit in edits):
+            touched.update(self._waiting_anew())
         if followed:
             gone = listed(parent.id for parent in followed)
             query = f"DELETE FROM heads WHERE id IN {EACH} RETURNING place"
@@ -99,7 +106,11 @@ class Heads:
 
     def retry(self) -> None:
         """Settle the notes that wait, as bytes have come. Call it in a transaction."""
-        self.settle({(path, "") for path in self._notes.waiting()})
+        self.settle(self._waiting_anew())
+
+    def _waiting_anew(self) -> Touched:
+        self._merges.wait_for_none()
+        return {(path, "") for path in self._notes.waiting()}
 
     def settle(self, touched: Touched) -> None:
         ordered = sorted(touched)

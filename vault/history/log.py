@@ -17,7 +17,13 @@ from vault.history.moments import MERGED, Moment, commits_by
 
 PATHS_LISTED = 50
 _LATE_COMMITS = 5000  # how far past the last few to look, as some arrive late
-_ACTIONS = {"restore": "restored", "resolve": "resolved", "upgrade": "merged", "erase": "cleaned"}
+_ACTIONS = {
+    "restore": "restored",
+    "resolve": "resolved",
+    "upgrade": "merged",
+    "erase": "cleaned",
+    "lost": "reverted",
+}
 
 
 class LoggedChange(msgspec.Struct, frozen=True, omit_defaults=True):

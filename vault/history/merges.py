@@ -55,7 +55,8 @@ class Merges:
     def chunks(self, version: Version, start: int = 0) -> Iterator[bytes]:
         """The only way in which settling reads bytes."""
         objects, blob = self._objects, version.blob
-        if self._erasures.among([blob]) and objects.missing.among([blob]):
+        is_erased = self._erasures.among([blob]) and objects.missing.among([blob])
+        if is_erased or self._versions.is_lost(version.id):
             raise Unmergeable
         if objects.absent([blob]):
             raise MissingBlob(blob)
@@ -92,6 +93,10 @@ class Merges:
         """Have these fetched before others, as a current note cannot be merged without them."""
         for blob in blobs:
             self._objects.missing.need_for_merge(blob)
+
+    def wait_for_none(self) -> None:
+        """Call it before the waiting merges are tried again, as those then say what they need."""
+        self._objects.missing.forget_merges()
 
     def with_operations(self, change: Change, blobs: Mapping[str, bytes]) -> Change:
         """The change, with what it did to its parents' lines."""

@@ -51,6 +51,10 @@ class Notes:
     def present(self) -> list[Note]:
         return list(map(_decode, self._index.column("SELECT data FROM notes WHERE blob NOT NULL")))
 
+    def with_blobs(self, blobs: Iterable[str]) -> list[Note]:
+        query = f"SELECT data FROM notes WHERE blob IN {EACH} ORDER BY path"
+        return list(map(_decode, self._index.column(query, listed(blobs))))
+
     def in_conflict(self) -> list[Note]:
         rows = self._index.column("SELECT data FROM notes WHERE conflicts > 0")
         return sorted(map(_decode, rows), key=lambda note: note.path)

@@ -50,6 +50,10 @@ class Versions:
     def with_blob(self, blob: str) -> Edit | None:
         return self._first("SELECT data FROM edits WHERE blob = ? LIMIT 1", blob)
 
+    def with_blobs(self, blobs: Iterable[str]) -> list[Edit]:
+        query = f"SELECT data FROM edits WHERE blob IN {EACH} ORDER BY id"
+        return list(map(_decode, self._index.column(query, listed(blobs))))
+
     def named_before(self, blobs: Iterable[str], seq: int) -> set[str]:
         """Those of these blobs that an edit named before this commit came."""
         query = """SELECT value FROM json_each(?)
@@ -132,9 +136,16 @@ class Versions:
             return _decode_operations(data)
         return () if edit.record > 1 else None
 
+    def add_lost(self, edits: Iterable[Edit]) -> None:
+        self._index.execute_many("INSERT OR IGNORE INTO lost VALUES (?)", [(e.id,) for e in edits])
+
+    def is_lost(self, edit: int) -> bool:
+        """Whether a member has given up on an edit's bytes."""
+        return bool(self._index.value("SELECT 1 FROM lost WHERE id = ?", edit))
+
     def clear(self) -> None:
         self._recent = {}
-        for table in ("edits", "operations"):
+        for table in ("edits", "operations", "lost"):
             self._index.execute(f"DELETE FROM {table}")
 
     def _remember(self, edits: Iterable[Edit]) -> None:

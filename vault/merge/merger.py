@@ -8,7 +8,7 @@ from typing import Any
 from protocol import limits
 from protocol.commits import Span
 from vault.merge import frontmatter, json_values, notes, recording
-from vault.merge.appends import Endings, appended
+from vault.merge.appends import Endings, added_to, appended
 from vault.merge.diff import diff
 from vault.merge.replay import Replay
 from vault.merge.tables import Step
@@ -49,7 +49,8 @@ class Merger:
         heads = sorted(heads, key=lambda head: head.order)
         if len({head.blob for head in heads}) > 1:
             ways = [self._by_key] if path.lower().endswith(JSON) else []
-            ways += [self._by_line, self._by_appends] * (not path.lower().endswith(STRUCTURED))
+            if not path.lower().endswith(STRUCTURED):
+                ways += [self._by_line, self._by_appends, self._by_endings]
             for way in ways:
                 with suppress(Unmergeable):
                     return way(path, heads)
@@ -123,6 +124,13 @@ class Merger:
         if clashes or endings.cut + len(data) > limits.FILE_BYTES:
             raise Unmergeable
         return Merged(heads[-1], endings.cut, data)
+
+    def _by_endings(self, path: str, heads: Sequence[Version]) -> Merged:
+        if max(head.size for head in heads) > limits.MERGE_BYTES:
+            for first in heads:
+                with suppress(Unmergeable):
+                    return added_to(first, [head for head in heads if head != first], self._past)
+        raise Unmergeable
 
     def _by_key(self, path: str, heads: Sequence[Version]) -> Merged:
         @cache

@@ -65,6 +65,9 @@ class Finder:
                 standing = sources(versions)[-1]
                 for joined in (edit for edit in versions if edit.joined and edit != standing):
                     found += self._between("join", joined, standing, standing.as_note)
+            elif conflict.kind == "lost":  # there is a choice only if the bytes have turned up
+                if not history.objects.absent(edit.blob for edit in versions if edit.blob):
+                    found.append(_whole("lost", versions))
             elif conflict.kind == "path":
                 found.append(Clash("path", "name", tuple(map(Side, versions))))
             elif not all(edit.blob for edit in versions):

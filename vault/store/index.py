@@ -42,6 +42,7 @@ CREATE INDEX IF NOT EXISTS edits_by_blob ON edits (blob, path);
 CREATE INDEX IF NOT EXISTS edits_by_origin ON edits (origin);
 CREATE TABLE IF NOT EXISTS operations (
     made_in TEXT, path TEXT, given_by TEXT, data BLOB, UNIQUE (made_in, path, given_by));
+CREATE TABLE IF NOT EXISTS lost (id INTEGER PRIMARY KEY);
 
 -- history.ancestry
 CREATE TABLE IF NOT EXISTS reach (seq INTEGER PRIMARY KEY, chain INTEGER, data BLOB);

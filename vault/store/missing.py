@@ -50,10 +50,11 @@ class Missing:
         )
 
     def give_up(self, sizes: Mapping[str, int]) -> None:
-        """List blobs that are to be fetched only when someone asks."""
+        """List blobs that are to be fetched only when someone asks, or while a head has one."""
         self._index.execute_many(
             f"""INSERT INTO missing VALUES (?, ?, {Need.NONE}, {Need.NONE}) ON CONFLICT DO UPDATE
-                SET need = min(need, {Need.NONE}), later = min(later, {Need.NONE})""",
+                SET need = iif({_IS_HEAD}, min(need, {Need.HEAD}), {Need.NONE}),
+                    later = {Need.NONE}""",
             sizes.items(),
         )
 
@@ -65,7 +66,6 @@ class Missing:
         self._index.execute(f"UPDATE missing SET need = {Need.MERGE} WHERE blob = ?", [blob])
 
     def forget_merges(self) -> None:
-        """Call it before the waiting merges are tried again, as those then say what they need."""
         query = f"UPDATE missing SET need = {Need.HEAD} WHERE need > 0 AND need = {Need.MERGE}"
         self._index.execute(query)
 
@@ -81,8 +81,8 @@ class Missing:
     def is_any_wanted(self) -> bool:
         return bool(self._index.value("SELECT 1 FROM missing WHERE need > 0 LIMIT 1"))
 
-    def count_awaited(self) -> int:
-        """How many blobs the vault's present state waits for."""
-        query = f"""SELECT count(*) FROM missing
+    def awaited(self) -> list[str]:
+        """The blobs that the vault's present state waits for."""
+        query = f"""SELECT blob FROM missing
             WHERE need > 0 AND need >= {Need.HEAD} AND (need = {Need.MERGE} OR {_IS_HEAD})"""
-        return int(self._index.value(query))
+        return self._index.column(query)

@@ -44,15 +44,16 @@ def freeable(large: Large, dropped: Container[str]) -> int:
     return in_pieces + sum(_taken(large.folder / name) for name in names if name in dropped)
 
 
-def sweep(large: Large, room: int) -> None:
-    """Free what no recipe names, but for pieces that a writer is using.
+def sweep(large: Large, room: int) -> bool:
+    """Free what no recipe names, but for pieces that a writer is using. False if there were any.
 
     To free a part of a piece takes a copy of the rest, so that is done only where it pays and
     fits in `room`. The bytes that stay for that reason are overwritten, as no search finds them.
     """
     with large.sweeping:
         # A writer that starts after this copies only from recipes that the listing below has.
-        pieces = [piece for piece in _pieces(large) if large.claim(piece)]
+        every = _pieces(large)
+        pieces = [piece for piece in every if large.claim(piece)]
         try:
             with large.lock:
                 sources = [layout for w in large.writers for layout in w.sources.values()]
@@ -63,6 +64,7 @@ def sweep(large: Large, room: int) -> None:
         finally:
             large.claimed.difference_update(pieces)
         flush_path(large.folder)
+        return len(pieces) == len(every) and not pinned
 
 
 def _pieces(large: Large) -> list[str]:

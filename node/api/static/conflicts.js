@@ -16,6 +16,7 @@ const KINDS = {
   path: "Its name clashes, or it was renamed twice. Nothing was overwritten.",
   join: "A joining node had another version. The mesh's stayed.",
   "stale-save": "It was saved without lines that had just arrived from another node.",
+  lost: "No member has the bytes of a version, so the one before it stands.",
 };
 const LISTED_AT_FIRST = 50;
 const drafts = new Map(); // by path: the choices so far, and the clashes that they were made for

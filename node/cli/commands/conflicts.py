@@ -18,6 +18,7 @@ _KINDS = {
     "path": "its name clashes, or it was renamed twice; nothing was overwritten",
     "join": "a joining node had another version; the mesh's stayed",
     "stale-save": "it was saved without lines that had just arrived from another node",
+    "lost": "no member has the bytes of a version, so the one before it stands",
 }
 _PARTS = ("lines", "key")
 

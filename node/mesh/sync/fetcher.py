@@ -7,7 +7,7 @@ runs ahead, and a transfer that is no longer wanted stops with its round.
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -127,6 +127,10 @@ class Fetcher:
         sources = self._sources.values()
         is_fetching = any(slot.claimed for slot in self._busy)
         return is_fetching or any(not source.lacks or source.trouble for source in sources)
+
+    def refused_by_all(self, blobs: Iterable[str]) -> set[str]:
+        """Those of these that each peer was asked for, and did not send."""
+        return set(blobs).intersection(*(source.lacks for source in self._sources.values()))
 
     def progress(self, node: str) -> tuple[int, int] | None:
         """Of the blobs now coming from a peer, the bytes that are here and those in all."""

@@ -152,7 +152,7 @@ class Replication:
             return await self._send_blobs(question, peer, send)
         erasures = question.erasures
         if (landmarks := question.landmarks) is not None:
-            peer.plan = await self._worker.call(lambda vault: vault.plan(landmarks))
+            peer.plan = await self._worker.call(lambda vault: vault.plan(landmarks, erasures))
         bundle = await self._worker.call(lambda vault: vault.next_bundle(peer.plan, erasures))
         return wire.Push(bundle.commits, bundle.blobs, bundle.has_more)
 
@@ -173,6 +173,14 @@ class Replication:
             self.check_store_soon()
             raise
         return wire.Fetched(lacking)
+
+    async def answer_seek(self, seek: wire.Seek) -> wire.Fetched:
+        """Say which blobs are not here, once each file that may hold one has been read."""
+        try:
+            await self._worker.idle(with_open_files=False)
+        except LoremeshError:
+            raise RequestRefusedError(wire.PAUSED) from None
+        return wire.Fetched(list(await self._worker.call(lambda vault: vault.lacking(seek.blobs))))
 
     async def answer_pulse(self, request: wire.PulseRequest) -> wire.Pulse:
         if not request.wait:

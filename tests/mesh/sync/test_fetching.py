@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import shutil
 import threading
 
 import pytest
 
+from node.mesh.sync import losses
 from protocol import limits
 from protocol.errors import LoremeshError
 from protocol.limits import MIB
@@ -85,11 +87,39 @@ async def test_sync_and_status_say_when_no_connected_member_has_the_bytes(cluste
         await desk.stop()
     with pytest.raises(LoremeshError, match=r"This node waits for 1 file\. nas waits for 1 file"):
         await pi.call("sync")
-    assert "which no connected member has: 1" in " ".join((await pi.status()).attention)
+    assert "no connected member has: 1. Connect desk," in " ".join((await pi.status()).attention)
     await until(lambda: not pi.parts.worker.vault._parts.store.large.writers)  # or erasing waits
     await connected(await desk.start(), pi, nas)
     await pi.call("sync")
     assert read(nas.vault / "v.bin") == data and (await pi.status()).attention == []
+
+
+@pytest.mark.parametrize("author", ["restored", "removed"])
+async def test_bytes_that_went_with_a_disk_are_given_up(cluster, monkeypatch, tmp_path, author):
+    monkeypatch.setattr(losses, "_LOOK_SECONDS", 0.05)
+    desk, pi = await cluster.mesh("desk", "pi")
+    await desk.write("v.bin", old := noise(300_000))
+    await desk.call("sync")
+    await desk.stop()
+    shutil.copytree(desk.home.path, tmp_path / "backup")
+    await desk.start()
+    monkeypatch.setattr(desk.parts.replication, "_send_blobs", lambda *a: asyncio.Future())
+    await desk.write("v.bin", noise(300_000))
+    await desk.write("n.md", "a note\n")
+    await pi.receives("n.md", "a note\n")
+    await desk.stop()
+
+    if author == "removed":
+        await pi.call("remove", member="desk")
+    else:
+        shutil.rmtree(desk.home.path)
+        (tmp_path / "backup").rename(desk.home.path)
+        await connected(await desk.start(), pi)
+    while not (await pi.status()).vault.conflicts:
+        await asyncio.sleep(0.02)
+    await pi.call("sync")
+    assert read(pi.vault / "v.bin") == old
+    assert [c.kind for c in await pi.parts.worker.call(lambda v: v.conflicts(None, 9))] == ["lost"]
 
 
 async def test_damaged_bytes_are_refused_and_their_sender_mends_its_store(cluster):

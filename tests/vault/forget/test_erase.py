@@ -5,12 +5,14 @@ import random
 import shutil
 import signal
 import subprocess
+import threading
 from itertools import count
 
 import pytest
 
 from protocol.commits import object_id
 from tests.support.needs import need
+from tests.support.nodes import wait_for
 from tests.support.vaults import Replica, meet
 from vault.forget import eraser, purge
 from vault.forget.search import Search, without
@@ -31,7 +33,7 @@ def blob(text):
 
 
 def erase(replica, text=SECRET, path=""):
-    erasure = replica.vault.erase(text, path)
+    erasure = replica.erase(text, path)
     assert erasure.commit
     replica.settle()
     return erasure
@@ -60,9 +62,9 @@ def test_every_version_with_the_text_goes_and_no_other(a, b, replica):
     leak(a, b, path="log.txt", text=log)
     leak(a, b)
     a.save("n.md", PLAN + LINE + "again\n")
-    assert a.vault.erase(SECRET) == ({"n.md": 2, "log.txt": 1, "deleted.md": 1}, ["n.md"], None)
+    assert a.erase(SECRET) == ({"n.md": 2, "log.txt": 1, "deleted.md": 1}, ["n.md"], None)
     meet(a.save("n.md", PLAN + "clean\n"), b)
-    assert a.vault.erase(SECRET, dry_run=True).commit is None and b.traces_of(SECRET)
+    assert a.erase(SECRET, dry_run=True).commit is None and b.traces_of(SECRET)
 
     commit = erase(a).commit
     (joiner := replica("joiner")).join(a)
@@ -177,9 +179,10 @@ def test_a_text_is_found_across_the_seam_of_two_extents_and_with_other_line_ends
     a.vault.release("v.bin") if a.held else None
     a.settle().save("v.bin", whole := start + SECRET[5:] + b"end").save("w.md", "one\r\ntwo\r\n")
     a.save("w.md", "other\n").vault.export_now()
-    [hit] = Search(a.parts.store, [SECRET]).hits().values()
+    (search := Search(a.parts.store, [SECRET])).run()
+    [hit] = search.hits().values()
     assert (hit.blob, hit.start) == (object_id("blob", whole), len(start) - 5)
-    assert a.vault.erase(b"one\ntwo", dry_run=True).paths == {"w.md": 1}
+    assert a.erase(b"one\ntwo", dry_run=True).paths == {"w.md": 1}
 
 
 def test_cutting_leaves_none_of_the_text():
@@ -189,7 +192,7 @@ def test_cutting_leaves_none_of_the_text():
 
 STEPS = [
     (eraser, "commit_over"),
-    (eraser, "purge_earlier"),
+    (eraser, "purge_beside"),
     (Export, "_finish"),
     (purge, "sweep"),
     (Store, "drop"),
@@ -271,9 +274,63 @@ def test_a_save_that_may_come_from_an_erased_version_is_listed(a, b):
     assert a.conflicts == [("n.md", "stale-save")]
 
 
-def test_an_editor_that_was_left_open_does_not_bring_it_back(a, b):
+@pytest.mark.parametrize("path", ["n.md", "old copy.md"])
+def test_an_open_editor_or_an_edited_old_copy_does_not_bring_it_back(a, b, path):
     leak(a, b)
     erase(a)
-    meet(a, b)
-    meet(a, b.wait(3).save("n.md", (PLAN + LINE).replace("one", "ONE")))
-    assert (a.traces_of(SECRET), b.held) == ([], {"n.md": "private"})
+    assert_erased(a, b)
+    b.restart(lambda: remove_index(b.places.index))
+    meet(a, b.save(path, f"{PLAN}The code: '{SECRET.decode()}'.\r\n"))
+    assert (a.traces_of(SECRET), b.held) == ([], {path: "private"})
+    meet(a, b.save(path, f"{PLAN}The code: '{SECRET.decode()[:-1]}'.\r\n"))
+    assert (a.files, b.held) == (b.files, {})
+
+
+def test_a_save_just_as_the_erasure_comes_is_cleaned_and_not_held(a, b):
+    leak(a, b)
+    erase(a)
+    b.receive(a)
+    b.save("n.md", (PLAN + LINE).replace("one", "ONE"))
+    assert_erased(a, b)
+    assert (a.files, a.conflicts) == ({"n.md": PLAN.replace("one", "ONE") + "gone now\n"}, [])
+
+
+def test_offline_appends_to_a_long_log_follow_the_save_that_cut_the_text(a, b, c):
+    log = "a line of the log\n" * 120_000
+    meet(a.save("log.md", f"{LINE}{log}"), b, c)
+    b.append("log.md", "from b\n")
+    c.append("log.md", f"from c\n{LINE}")
+    erase(a.save("log.md", log))
+    assert_erased(a, b)
+    assert_erased(a, b, c)
+    assert (a.files["log.md"][len(log) :], a.conflicts) == (
+        "from b\nfrom c\nthe door code is \n",
+        [],
+    )
+
+
+@pytest.mark.parametrize("slow", [(Search, "run"), (eraser, "purge_beside"), (Store, "drop")])
+def test_sync_goes_on_while_it_searches_and_removes(a, b, monkeypatch, slow):
+    leak(a, b)
+    erase(a)
+    reached, go_on, real = threading.Event(), threading.Event(), getattr(*slow)
+
+    def held_up(*arguments):
+        reached.set()
+        assert go_on.wait(30)
+        return real(*arguments)
+
+    def step_until(condition):
+        wait_for(lambda: setattr(b, "now", b.now + 1) or b.step() or condition())
+
+    monkeypatch.setattr(*slow, held_up)
+    b.receive(a)
+    try:
+        step_until(reached.is_set)
+        b.write("mine.md", "from b\n")
+        b.vault.hint(["mine.md"])
+        b.receive(a.save("theirs.md", "from a\n"))
+        step_until(lambda: "theirs.md" in b.files and "mine.md" in a.pull(b).files)
+    finally:
+        go_on.set()
+    assert_erased(a, b)

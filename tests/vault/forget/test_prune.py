@@ -49,7 +49,7 @@ def test_only_what_was_replaced_or_deleted_before_then_goes(a, b):
     promised = a.vault.freeable(planned)
     prune(a, moment)
     assert a.vault.absent(every) == {blob(replaced), blob(deleted)}
-    assert a.vault.count_unfetched() == 2
+    assert len(a.vault.unfetched()) == 2
     assert size - taken(a) == promised >= 600_000
 
     first = a.vault.log("v.bin", 9)[-1].commit

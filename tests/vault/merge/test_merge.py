@@ -124,9 +124,22 @@ def test_appends_to_a_text_of_any_size_are_all_kept(log):
     assert run(crossing, "log.jsonl") == (log + x + w + y + z, [])
 
 
-@pytest.mark.parametrize("changed", [b"x" + LOG, LOG[:-9] + b"x\n", LOG[:-32], LOG + b"\0"])
-def test_any_other_change_to_a_large_file_takes_it_whole(changed):
-    assert run(fork(LOG, changed, LOG + b"y\n")) == (LOG + b"y\n", OVERLAP)
+@pytest.mark.parametrize("changed", [b"x" + LOG, LOG[:-9] + b"x\n", LOG[:-32], b""])
+def test_appends_follow_any_other_change_to_a_large_text(changed):
+    assert run(fork(LOG, changed, LOG + b"y\n")) == (changed + b"y\n", [])
+
+
+def test_appends_to_an_unended_last_line_of_a_changed_large_text_start_a_line():
+    assert run(fork(LOG + b"z", b"x" + LOG + b"z", LOG + b"z\ny")) == (b"x" + LOG + b"z\ny", [])
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [(b"x" + LOG, LOG[:-32]), (LOG + b"\0", LOG + b"y\n")],
+    ids=["both change it", "it is no text"],
+)
+def test_otherwise_a_large_file_is_taken_whole(first, last):
+    assert run(fork(LOG, first, last)) == (last, OVERLAP)
 
 
 def test_far_apart_edits_merge_in_a_repetitive_note():
