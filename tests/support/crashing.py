@@ -13,11 +13,12 @@ from pathlib import Path
 from tests.support.vaults import Replica, meet
 from vault.apply import journal, unpack, write
 from vault.store import git as store
-from vault.store import index, large
+from vault.store import index, large, packs
 
 STEPS = [
     (index.Index, "transaction"),
-    (store.Store, "add_pack"),
+    (packs, "promise"),
+    (packs, "write_file"),
     (store.Store, "set_main"),
     (large.Writer, "flush"),
     (large.Writer, "write_recipe"),

@@ -119,7 +119,7 @@ class Export:
         self._first = 0.0
 
     def _store(self, batch: Staged, main: str | None, signers: list[str]) -> None:
-        self._objects.store.add(batch.values())
+        self._objects.store.add(batch)
         if signers != self._signers:
             self._objects.store.allow_signers(signers)
             self._signers = signers

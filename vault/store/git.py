@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from protocol.errors import LoremeshError
 from vault.store import packs
 from vault.store.failures import GitUnableError, StoreError, failure_of
 from vault.store.large import UNFINISHED, Large
-from vault.store.pack import NewObject, write_pack
+from vault.store.pack import NewObject
 from vault.store.partial import make_partial, own_git_dir
 from vault.store.process import git_command, signal_git
 from vault.system.durable import write_file
@@ -30,7 +30,6 @@ del os.environ["GIT_PYTHON_GIT_EXECUTABLE"]  # it is not for the programs that w
 
 MAIN = "refs/heads/main"
 OLDEST_GIT = (2, 34)
-_FLUSHES_REFS = (2, 36)  # an older git ignores core.fsync, so a power cut could empty a ref
 _CHUNK = 256 * limits.KIB
 _PIPELINED = 500  # ids that fit in a pipe's buffer, so writing them all cannot block
 _OBJECTS_ARE_ABSENT = 2  # as fsck's exit status
@@ -40,7 +39,7 @@ _LEFTOVERS = (
     "refs/*/*.lock",
     "objects/tmp_*",
     "objects/pack/tmp_*",
-    "objects/pack/.tmp*",
+    "objects/pack/.*tmp*",
 )
 _SETTINGS = (
     "core.bigFileThreshold=2m",  # larger objects stream
@@ -61,7 +60,6 @@ class Store:
         self._git = Git()
         self._reader: Any = None
         self._running: set[subprocess.Popen[bytes]] = set()
-        self._adding, self._adders, self._has_leftovers = threading.Lock(), 0, False
         # None of the user's git config applies.
         self._environment = {
             "GIT_CONFIG_GLOBAL": os.devnull,
@@ -113,15 +111,9 @@ class Store:
         if reader:
             _end(reader.proc)
 
-    def run(self, *arguments: str, given: bytes = b"", streamed: Iterable[bytes] = ()) -> bytes:
-        """Run git and return its output.
-
-        `streamed` is for long input to a command that says little before its input ends.
-        """
+    def run(self, *arguments: str, given: bytes = b"") -> bytes:
+        """Run git and return its output."""
         with self._process(*arguments) as process:
-            assert process.stdin
-            with suppress(BrokenPipeError):  # git stopped early, and says why below
-                process.stdin.writelines(streamed)
             output, complaint = process.communicate(given)
             _require_success(process, complaint)
             return output
@@ -202,45 +194,17 @@ class Store:
     def blobs(self) -> Iterator[tuple[str, int]]:
         return ((key, size) for key, kind, size in self.objects() if kind == "blob")
 
-    def add(self, objects: Iterable[NewObject]) -> None:
+    def add(self, objects: Mapping[str, NewObject]) -> None:
         """Store objects in git, durably by the time that it returns."""
-        if packed := list(objects):
-            self.add_pack(write_pack(packed))
-
-    def add_pack(self, pack: Iterable[bytes]) -> None:
-        self._write_pack("index-pack", "--stdin", "--promisor", given=pack)
-
-    def _write_pack(self, *arguments: str, given: Iterable[bytes] = ()) -> bytes:
-        with self._adding:
-            self._adders += 1
-        try:
-            return self.run(*arguments, streamed=given)
-        except BaseException:
-            self._has_leftovers = True
-            raise
-        finally:
-            self._end_adding()
-
-    def _end_adding(self) -> None:
-        """Clear the partial packs of any git that failed, once no other is writing one.
-
-        We are not told their names, so they cannot be told from a pack that is under way.
-        """
-        with self._adding:
-            self._adders -= 1
-            if self._has_leftovers and not self._adders:
-                self._has_leftovers = False
-                for leftover in self.path.glob("objects/pack/tmp_pack_*"):
-                    leftover.unlink(missing_ok=True)
+        if objects:
+            packs.add(objects, self._packs)
 
     def main(self) -> str | None:
         return self.run("for-each-ref", "--format=%(objectname)", MAIN).decode().strip() or None
 
     def set_main(self, commit: str) -> None:
-        if self._git.version_info < _FLUSHES_REFS:
-            write_file(self.path / MAIN, f"{commit}\n".encode(), 0o666)
-        else:
-            self.run("update-ref", MAIN, commit)
+        """Move the branch durably, which `update-ref` does not before git 2.36."""
+        write_file(self.path / MAIN, f"{commit}\n".encode(), 0o666)
 
     def allow_signers(self, lines: Iterable[str]) -> None:
         write_file(self.path / "allowed_signers", "".join(lines).encode())
@@ -275,7 +239,11 @@ class Store:
 
     def _replace(self, old: list[Path], *options: str, given: bytes) -> None:
         options += ("--quiet", "--delta-base-offset", str(self._packs / "pack"))
-        names = self._write_pack("pack-objects", *options, given=[given]).decode().split()
+        try:
+            names = self.run("pack-objects", *options, given=given).decode().split()
+        finally:
+            for partial in self._packs.glob("tmp_pack_*"):  # which a git that failed leaves
+                partial.unlink()
         new = [self._packs / f"pack-{name}.pack" for name in names]
         packs.promise(new)
         packs.remove((pack for pack in old if pack not in new), self._packs)

@@ -99,6 +99,15 @@ CREATE TABLE IF NOT EXISTS swaps (name TEXT PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS holds (spelling BLOB PRIMARY KEY, data BLOB);
 DROP TABLE IF EXISTS copies;
 """
+_SETTINGS = (
+    "journal_mode = WAL",
+    "fullfsync = ON",
+    "synchronous = NORMAL",
+    "wal_autocheckpoint = 4000",
+    f"journal_size_limit = {16 * 2**20}",
+    "cache_size = -8000",  # KiB, which `tidy` gives back
+    "secure_delete = OFF",  # it would write each staged blob once more; `scrub` does its work
+)
 EACH = "(SELECT value FROM json_each(?))"  # pair with `listed`
 encode = msgspec.msgpack.Encoder().encode
 
@@ -134,10 +143,8 @@ class Index:
         if read_only:
             return
         try:
-            self.execute("PRAGMA journal_mode = WAL")
-            for setting in ("fullfsync = ON", "synchronous = NORMAL", "wal_autocheckpoint = 4000"):
+            for setting in _SETTINGS:
                 self.execute(f"PRAGMA {setting}")
-            self.execute(f"PRAGMA journal_size_limit = {16 * 2**20}")
             self._connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
         except sqlite3.Error:
             self.close()
@@ -151,7 +158,7 @@ class Index:
         """Make one change. It survives the process at once, and a power cut after a `flush`."""
         try:
             with self._connection:
-                self.execute("BEGIN IMMEDIATE")
+                self.execute("BEGIN")  # which takes no lock if nothing follows
                 yield
         except BaseException:
             self.rollbacks += 1
@@ -168,8 +175,9 @@ class Index:
             self._flushed = self._connection.total_changes
 
     def tidy(self) -> None:
-        """Empty the write-ahead log at a quiet moment, rather than in the middle of a save."""
+        """Empty the write-ahead log and the cache at a quiet moment, and not during a save."""
         self.execute("PRAGMA wal_checkpoint")
+        self.execute("PRAGMA shrink_memory")
 
     def scrub(self) -> bool:
         """Leave no trace of deleted rows, in the file or its log. False if a reader prevents it."""

@@ -2,18 +2,20 @@
 
 A run of saves makes many versions of one note and one folder, so each is written as a change to
 the last where that is short. A node that catches up would else store every one whole.
+The index is written here too, as `git index-pack` would read and hash every object again.
 """
 
 import hashlib
 import zlib
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping
+from typing import BinaryIO, NamedTuple
 
 NewObject = tuple[str, bytes]  # kind, data
 _KINDS, _DELTA = {"commit": 1, "tree": 2, "blob": 3}, 6
 _SMALLEST_DELTA, _LONGEST_CHAIN, _END_BYTES = 2048, 50, 32
 _LONGEST_COPY, _LONGEST_INSERT = 2**24 - 1, 127
+_VERSION = (2).to_bytes(4)
 
 
 class _Written(NamedTuple):
@@ -22,12 +24,13 @@ class _Written(NamedTuple):
     depth: int
 
 
-def write_pack(objects: Sequence[NewObject]) -> Iterator[bytes]:
-    opening = b"PACK" + (2).to_bytes(4) + len(objects).to_bytes(4)
-    checksum, offset = hashlib.sha1(opening), len(opening)
+def write_pack(objects: Mapping[str, NewObject], file: BinaryIO) -> tuple[str, bytes]:
+    """Write objects, given by id. Returns the pack's checksum, which names it, and its index."""
+    opening = b"PACK" + _VERSION + len(objects).to_bytes(4)
+    checksum, offset = hashlib.sha1(opening), file.write(opening)
     by_end: dict[tuple[str, bytes], _Written] = {}  # the last with this start, or this ending
-    yield opening
-    for kind, data in objects:
+    rows = []
+    for key, (kind, data) in objects.items():
         ends = [(kind, data[:_END_BYTES]), (kind, data[-_END_BYTES:])]
         ends = ends if len(data) >= _SMALLEST_DELTA else []
         base = max(filter(None, map(by_end.get, ends)), key=lambda old: old.offset, default=None)
@@ -37,9 +40,18 @@ def write_pack(objects: Sequence[NewObject]) -> Iterator[bytes]:
             entry, depth = _entry(_KINDS[kind], data), 0
         by_end.update(dict.fromkeys(ends, _Written(data, offset, depth)))
         checksum.update(entry)
-        offset += len(entry)
-        yield entry
-    yield checksum.digest()
+        rows.append((bytes.fromhex(key), zlib.crc32(entry).to_bytes(4), offset.to_bytes(4)))
+        offset += file.write(entry)
+    file.write(checksum.digest())
+    return checksum.hexdigest(), _index(rows, checksum.digest())
+
+
+def _index(rows: list[tuple[bytes, bytes, bytes]], pack_checksum: bytes) -> bytes:
+    """How many ids start with each byte or a lower one; then the ids, their CRCs and offsets."""
+    ids, crcs, offsets = zip(*sorted(rows), strict=True)
+    counts = (bisect_right(ids, byte, key=lambda key: key[0]).to_bytes(4) for byte in range(256))
+    index = b"".join([b"\xfftOc", _VERSION, *counts, *ids, *crcs, *offsets, pack_checksum])
+    return index + hashlib.sha1(index).digest()
 
 
 def _entry(kind: int, data: bytes, base: bytes = b"") -> bytes:

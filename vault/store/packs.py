@@ -1,21 +1,40 @@
-"""The folder of git's packs: which to merge, and how one goes.
+"""The folder of git's packs: how one comes, which to merge, and how one goes.
 
 Git's own `repack --geometric` refuses a store that may lack blobs.
 """
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from protocol import limits
-from vault.system.durable import flush_path
+from vault.store.pack import NewObject, write_pack
+from vault.system.durable import flush, flush_path, write_file
 
 _PACKS_BEFORE_MERGING = 40
 _FINISHED_BYTES = 32 * limits.MIB  # a larger pack is not worth copying again
 
 
+def add(objects: Mapping[str, NewObject], folder: Path) -> None:
+    """Write a pack durably. It gets its name last, so that no erasure can overlook its bytes."""
+    temporary = folder / f".{os.urandom(6).hex()}.tmp"
+    try:
+        with open(temporary, "xb", buffering=limits.MIB) as file:
+            checksum, index = write_pack(objects, file)
+            file.flush()
+            flush(file.fileno())
+        pack = folder / f"pack-{checksum}.pack"
+        promise([pack])
+        write_file(pack.with_suffix(".idx"), index, 0o666)
+        temporary.replace(pack)
+    finally:
+        temporary.unlink(missing_ok=True)
+    flush_path(folder)
+
+
 def all_in(folder: Path) -> list[Path]:
-    return [index.with_suffix(".pack") for index in folder.glob("pack-*.idx")]
+    return [pack for pack in folder.glob("pack-*.pack") if pack.with_suffix(".idx").exists()]
 
 
 def _unfinished(folder: Path) -> list[tuple[int, Path]]:
@@ -60,7 +79,7 @@ def remove(packs: Iterable[Path], folder: Path) -> None:
 
 def tidy(folder: Path) -> None:
     """Finish what a crash cut short, and mark the packs of a store that was whole till now."""
-    packs = all_in(folder)
-    if gone := [pack for pack in packs if not pack.exists()]:
+    named = {beside.with_suffix(".pack") for beside in folder.glob("pack-*.*")}
+    if gone := [pack for pack in named if not pack.exists()]:
         remove(gone, folder)
-    promise(pack for pack in packs if pack not in gone)
+    promise(all_in(folder))

@@ -14,7 +14,6 @@ from tests.support.vaults import meet
 from vault.capture import reader
 from vault.folder.holds import unreadable
 from vault.folder.tree import Folder, FolderForbiddenError
-from vault.store import git
 from vault.system import durable, exchange, rename
 
 
@@ -160,14 +159,6 @@ def test_a_forbidden_vault_is_not_called_missing():
 
 def test_an_evicted_file_is_named_as_such():
     assert "iCloud" in unreadable(OSError(errno.EDEADLK, "Resource deadlock avoided")).reason
-
-
-def test_with_a_git_that_does_not_flush_refs_we_write_ours(a, monkeypatch):
-    monkeypatch.setattr(git, "_FLUSHES_REFS", (99,))
-    for text in ("one\n", "two\n"):
-        a.save("n.md", text).vault.export_now()
-        assert a.parts.store.run("show", "main:n.md") == text.encode()
-    assert a.parts.store.damage() is None
 
 
 def test_where_writers_cannot_be_seen_a_file_waits_until_it_is_quiet(a, monkeypatch):

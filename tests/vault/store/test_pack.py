@@ -17,7 +17,10 @@ def test_git_reads_back_every_version_and_a_run_of_them_takes_little_room(tmp_pa
     ids = [object_id("blob", data) for data in versions]
     with closing(Store(tmp_path / "store.git")) as store:
         store.create()
-        store.add(("blob", data) for data in versions)
+        store.add({key: ("blob", data) for key, data in zip(ids, versions, strict=True)})
+        [pack] = store.path.glob("objects/pack/*.pack")
+        store.run("index-pack", "-o", str(tmp_path / "git.idx"), str(pack))
+        assert pack.with_suffix(".idx").read_bytes() == (tmp_path / "git.idx").read_bytes()
         assert store.read(ids) == versions
         assert store.disk_bytes() < 500_000
 
