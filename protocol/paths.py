@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from protocol import limits
 from protocol.obsidian import SETTINGS_FOLDERS, is_setting
@@ -33,6 +34,7 @@ def note_fault(path: str) -> str | None:
     return _DOTTED if is_setting(path) else path_fault(path)
 
 
+@lru_cache(maxsize=8)  # a scan asks about each path a few times over
 def path_fault(path: str) -> str | None:
     """Why this path can never sync, or None."""
     try:

@@ -273,7 +273,7 @@ class Vault(Exchanging, Storing, Reviewing):
                 self._history.notes.unblock_all()
                 if parts.preexisting.mode and parts.folder.ignores_case:
                     adopt_files(parts.folder, self._history.notes, parts.files)
-            spellings = [""] if "" in hints else parts.folder.meant_by(hints)
+            spellings = [""] if "" in hints else parts.folder.meant_by(sorted(hints))
             parts.scanner.look(spellings)
             parts.scanner.look_again()
         return set(spellings)

@@ -193,6 +193,8 @@ class Applier:
         """Write and flush the temporary files. A large one is left out until it is ready."""
         small = [t.note.blob for t in plan if t.note.blob and t.note.size <= IN_MEMORY]
         blobs = self.history.objects.read_many(small)
+        touched = [t.note for t in plan] + [t.old.note for t in plan if t.old]
+        self.history.versions.get(head for note in touched for head in note.heads)  # in one query
         for note, old, _ in plan:
             if old:
                 self.inheritance.before_replacing(old, note)

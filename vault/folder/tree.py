@@ -89,7 +89,8 @@ class Folder:
     def is_marked(self) -> bool:
         """Whether this is the folder that was syncing. LoremeshError if we may not look."""
         try:
-            return self._marker.read_bytes() == self._id
+            with open(self._marker, "rb", buffering=0) as marker:
+                return marker.read(len(self._id) + 1) == self._id
         except PermissionError as error:
             raise FolderForbiddenError(self.root, error) from None
         except OSError:

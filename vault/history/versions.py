@@ -149,9 +149,10 @@ class Versions:
             self._index.execute(f"DELETE FROM {table}")
 
     def _remember(self, edits: Iterable[Edit]) -> None:
-        self._recent.update((edit.id, edit) for edit in edits)
+        found = {edit.id: edit for edit in edits}
+        self._recent.update(found)
         if len(self._recent) > _REMEMBERED:
-            self._recent = {}
+            self._recent = found if len(found) <= _REMEMBERED else {}
 
     def _first(self, query: str, *parameters: object) -> Edit | None:
         data = self._index.value(query, *parameters)

@@ -56,7 +56,8 @@ def _index(rows: list[tuple[bytes, bytes, bytes]], pack_checksum: bytes) -> byte
 
 def _entry(kind: int, data: bytes, base: bytes = b"") -> bytes:
     header = _number(len(data) >> 4 << 7 | kind << 4 | len(data) & 0x0F)
-    return header + base + zlib.compress(data, 0)
+    stored = zlib.compressobj(level=0, wbits=9, memLevel=3)  # the usual tables take long to set up
+    return header + base + stored.compress(data) + stored.flush()
 
 
 def _number(value: int) -> bytes:

@@ -9,6 +9,7 @@ import os
 import select
 import struct
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ _CREATE, _DELETE, _DELETE_SELF, _MOVE_SELF = 0x100, 0x200, 0x400, 0x800
 _OVERFLOW, _IGNORED, _ONLY_FOLDER, _NO_FOLLOW, _IS_FOLDER = 0x4000, 0x8000, 2**24, 2**25, 2**30
 _WRITES = _MODIFY | _ATTRIB | _CLOSE_WRITE | _MOVED_FROM | _MOVED_TO | _CREATE | _DELETE
 _EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name
+_BURST_WAKES, _BURST_GAP_MILLISECONDS, _GATHER_SECONDS = 20, 2, 0.01
 
 
 class Inotify:
@@ -52,8 +54,12 @@ class Inotify:
             ready.register(source, select.POLLIN)
         # At the watch limit this thread ends, and starting the next one reports why.
         with suppress(OSError):
+            in_a_row = 0
             while all(descriptor != self._stop_reader for descriptor, _ in ready.poll()):
                 self._hint(self._queue.take())
+                in_a_row = in_a_row + 1 if ready.poll(_BURST_GAP_MILLISECONDS) else 0
+                if in_a_row > _BURST_WAKES:  # each would interrupt the thread that takes the hints
+                    time.sleep(_GATHER_SECONDS)
 
 
 class EventQueue:
