@@ -62,6 +62,7 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     lacks: tuple[EditRef, ...] = ()  # versions whose lines it may have dropped unawares
     anew: bool = False  # it has no parents, though its author knew of an earlier note at this path
     cause: Cause = "save"
+    guessed: bool = False  # its author had lost history, so it may repeat others' edits
 
 
 class Derived(msgspec.Struct, frozen=True, array_like=True):

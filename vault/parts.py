@@ -21,6 +21,7 @@ from vault.capture.preexisting import Preexisting
 from vault.capture.privacy import Privacy
 from vault.capture.reader import Reader
 from vault.capture.renames import Renames
+from vault.capture.restored import Restored
 from vault.folder.erased import ErasedTexts
 from vault.folder.holds import HoldTable
 from vault.folder.ignore_file import IgnoreFile
@@ -71,6 +72,7 @@ class Parts:
 
         echoes, erased = EchoGuard(), ErasedTexts(places.erased)
         self.preexisting = Preexisting(history)
+        self.restored = Restored(folder.root, history, self.author, identity.id, self.preexisting)
         self.reader = Reader(folder, states, scanner, store, self.large_files, private)
         self.destructive = Destructive(index, folder, files, states, scanner, self.author)
         trail, renames = Trail(index, clock), Renames(history, folder, files, states)

@@ -136,6 +136,7 @@ class Vault(Exchanging, Storing, Reviewing):
                     if not hold.is_lasting:
                         parts.states.clear(spelling)
                 parts.preexisting.begin("join")
+            parts.restored.open()
             if not parts.scanner.ignore.with_settings:  # what becomes of them now is not seen
                 parts.files.forget([file.note.path for file in parts.files.under(SETTINGS_FOLDER)])
             if not parts.index.fact("has_holds"):
@@ -206,6 +207,8 @@ class Vault(Exchanging, Storing, Reviewing):
                 hints = self._scan()
                 parts.late_writes.step()
                 parts.capture.step()
+                if self._has_notes_to_join():
+                    parts.restored.join_repeated_notes()
                 parts.folders.commit_removed(hints)
                 if now >= parts.applier.waits_until:
                     parts.eraser.step(now)
@@ -214,6 +217,7 @@ class Vault(Exchanging, Storing, Reviewing):
                 if parts.applier.due(now) is None:
                     parts.folders.follow_removals()
                 parts.index.flush()
+                parts.restored.count()
             if parts.states.have_holds_changed:
                 parts.withheld.keep_holds(parts.states.holds)
                 parts.states.have_holds_changed = False
@@ -228,7 +232,7 @@ class Vault(Exchanging, Storing, Reviewing):
     def due(self, now: float) -> float | None:
         """When the next step has work to do."""
         parts = self._parts
-        if self._hints or self._needs_recovery:
+        if self._hints or self._needs_recovery or self._has_notes_to_join():
             return now
         times = (
             parts.states.next_deadline(),
@@ -246,6 +250,7 @@ class Vault(Exchanging, Storing, Reviewing):
         return (
             bool(self._hints)
             or self._needs_recovery
+            or self._has_notes_to_join()
             or parts.capture.count() > excused
             or parts.states.any_ripe(Displaced)
             or (with_open_files and parts.ignore_file.steady_at is not None)
@@ -253,6 +258,10 @@ class Vault(Exchanging, Storing, Reviewing):
             or parts.folders.is_due()
             or parts.eraser.is_busy(parts.states.now)
         )
+
+    def _has_notes_to_join(self) -> bool:
+        parts = self._parts
+        return parts.restored.is_due() and not (parts.capture.count() or self.awaits_peer)
 
     def _scan(self) -> set[str]:
         """Look at what was hinted at, and return that."""

@@ -76,7 +76,7 @@ class Capture:
         self, saves: list[Save], vacated: Container[File] = (), deleted: Iterable[File] = ()
     ) -> list[File]:
         """Commit saves and deletions. Returns the saved files, each with its new version."""
-        groups = [[self._change(save)] for save in saves]
+        groups = [[self._marked(self._change(save))] for save in saves]
         for group, save in zip(groups, saves, strict=True):
             if save.source and save.source in vacated:
                 group.append(self.author.vacate(save.source.note))
@@ -143,6 +143,9 @@ class Capture:
             return replace(change, joined=is_joining)
         change = self.author.change(save.base.version, blob, stamp.size, stamp.modified)
         return self.author.stale(change, save.base.lacks) if save.base.lacks else change
+
+    def _marked(self, change: Change) -> Change:
+        return replace(change, guessed=True) if self.preexisting.is_guessed(change.path) else change
 
     def _record(self, files: list[File]) -> None:
         self.files.put(files)

@@ -1,4 +1,4 @@
-"""Files that were in the folder before this history knew of it: after a join, or a repair."""
+"""Files that were in the folder before this history knew of it: after a join, or a loss."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -19,7 +19,8 @@ from vault.history.versions import Versions
 from vault.store.index import Index, listed
 
 # join: the mesh's version stays. rebuild: the index was lost. heal: the store was lost.
-Mode = Literal["join", "rebuild", "heal"]
+# restore: the home was put back from a backup that is older than the folder.
+Mode = Literal["join", "rebuild", "heal", "restore"]
 _VERSIONS_COMPARED = 50
 
 
@@ -53,6 +54,10 @@ class Preexisting:
     def mode_of(self, path: str) -> Mode | None:
         is_over = self._left and self._left.isdisjoint([path, *folders_of(path)])
         return None if is_over else self.mode
+
+    def is_guessed(self, path: str) -> bool:
+        """Whether the file may hold edits that this history does not know it to have."""
+        return self.mode_of(path) not in (None, "join")
 
     def old_version(self, path: str, blob: str) -> Note | None:
         """The past version that such a file equals, even a deleted one. It is only out of date."""

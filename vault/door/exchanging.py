@@ -47,6 +47,7 @@ class Exchanging(Frame):
         is_joining = self.awaits_peer and parts.preexisting.mode == "join"
         later = Need.NONE if is_joining else Need.PAST
         entries = receive.take_bundle(self._history, bundle, is_known, later)
+        parts.restored.heard(entries, is_all=not bundle.has_more)
         # Notes are not written, nor blobs fetched, as they stood in the middle of history.
         waits = _NEXT_BUNDLE_SECONDS if bundle.has_more else 0
         parts.applier.waits_until = parts.states.now + waits

@@ -39,6 +39,7 @@ class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     cause: Cause = "save"
     record: int = 1  # its commit's record version
     birth: str = ""  # its first origin, which accepting a path does not change
+    guessed: bool = False
 
     @property
     def ref(self) -> EditRef:
@@ -57,7 +58,7 @@ class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def version(self) -> Version:
         """As the merge sees it."""
-        content = self.blob or "", self.size
+        content = self.blob or "", self.size, self.guessed
         return Version(
             self.id, self.order, self.sources, self.trunk, self.node, self.saved, *content
         )
@@ -146,4 +147,5 @@ def derive(
         cause=change.cause,
         record=commit.record.version,
         birth=last.birth if last else origin,
+        guessed=change.guessed,
     )

@@ -1,16 +1,15 @@
 """What two saves both added is one set of lines, so that a later edit to either copy finds it.
 
-The later save takes the earlier one's rows into its table. There are three such cases.
+The later save takes the earlier one's rows into its table.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 from vault.merge import frontmatter
-from vault.merge.tables import STEP, Row, Step, new_blocks
+from vault.merge.tables import STEP, Row, Step
 from vault.merge.text import HEADING, ITEM, common_start, is_blank
 from vault.merge.words import unticked
 
@@ -30,34 +29,8 @@ def share_block(replay: "Replay", step: Step, block: range, theirs: list[Row]) -
         replay.line(a) != replay.line(b) for a, b in zip(ours, theirs, strict=True)
     ):
         return False
-    _share(step, zip(block, theirs, strict=True))
+    step.share(zip(block, theirs, strict=True))
     return True
-
-
-def share_forgotten(replay: "Replay", step: Step, rows: list[Row]) -> None:
-    """A node that was put back from a backup saves again what its disk had gained by then."""
-    unseen = (other for other in replay.steps[: step.number] if not step.seen >> other.number & 1)
-    written = [row for other in unseen for row in other.wrote.values()]
-    edited = {(row.line, row.slot): index for index, row in step.wrote.items() if row.parents}
-    edits = [(edited[row.line, row.slot], row) for row in written if (row.line, row.slot) in edited]
-    same = {index: row for index, row in edits if replay.line(row) == replay.line(rows[index])}
-    counts = Counter(replay.text(step.version).lines)
-    for start, stop in new_blocks(step):
-        first = replay.place_after(rows[start - 1].slot if start else None, start)
-        end = replay.place_after(rows[stop].slot, stop) if stop < len(rows) else None
-        places = {slot: place for place, slot in enumerate(replay.slots[first:end])}
-        there = [row for row in written if row.slot in places and not step.knows(row.line)]
-        there.sort(key=lambda row: places[row.slot])
-        ours, theirs = _texts(replay, rows[start:stop]), _texts(replay, there)
-        for i, j, size in SequenceMatcher(None, ours, theirs).get_matching_blocks():
-            run = ours[i : i + size]
-            distinct = [n for n, line in enumerate(run) if counts[line] == 1 and not is_blank(line)]
-            # Entries that open alike: a run that ends as it began has reached two new ones.
-            if distinct and (opening := run[: distinct[0]]) and run[-len(opening) :] == opening:
-                size -= len(opening) * (i + size < len(ours))
-            added = (n for n in range(size if distinct else 0) if not rows[start + i + n].parents)
-            same.update((start + i + n, there[j + n]) for n in added)
-    _share(step, {row.line: (index, row) for index, row in same.items()}.values())
 
 
 def share_template(replay: "Replay", step: Step, rows: list[Row]) -> None:
@@ -78,12 +51,11 @@ def share_template(replay: "Replay", step: Step, rows: list[Row]) -> None:
         step.family |= other.family
         shared = {index: other.first_rows[theirs] for index, theirs in pairs}
         differing = {i: row for i, row in shared.items() if replay.line(row) != written[i]}
-        _share(step, shared.items())
+        step.share(shared.items())
         for index, row in differing.items():  # a later time replaces the other; a tick is weighed
             replaced = (row,) if b"\0" in ours[index] else ()
             own = Row(row.line, row.slot, step.number * STEP + index, replaced)
             rows[index] = step.wrote[index] = own
-    step.first_rows = list(rows)
 
 
 def _template(
@@ -129,13 +101,3 @@ def _as_template(lines: list[bytes]) -> list[bytes]:
 
 def _texts(replay: "Replay", rows: Sequence[Row]) -> list[bytes]:
     return [replay.line(row) or b"" for row in rows]
-
-
-def _share(step: Step, pairs: Iterable[tuple[int, Row]]) -> None:
-    assert step.rows is not None
-    slots: list[int] = []
-    for index, row in pairs:
-        step.rows[index] = row
-        del step.wrote[index]
-        slots += row.line, row.slot
-    step.borrowed = step.borrowed.union(slots)

@@ -1,5 +1,6 @@
 """Replays the operations since the trunk, in order, to give each head its line table."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, reduce
@@ -9,6 +10,7 @@ from typing import Any
 from protocol import limits
 from protocol.commits import Span
 from vault.merge import repeats
+from vault.merge.forgotten import share_forgotten
 from vault.merge.tables import STEP, Row, Step, apply, fits, new_blocks
 from vault.merge.text import Text, parse
 from vault.merge.versions import MissingBlob, Past, Unmergeable, Version, read
@@ -30,7 +32,7 @@ class Replay:
         self.bases: dict[Any, Any] = {}  # merged ancestors, of lines and of frontmatter
         self._by_id: dict[int, Step] = {}
         self._with_table: list[Step] = []
-        self._alike: dict[str, int] = {}  # the steps of each node, and of each blob
+        self._alike: dict[str, int] = defaultdict(int)  # the steps with each mark
 
     def _text(self, version: Version) -> Text:
         if version.size > self._largest:
@@ -47,10 +49,7 @@ class Replay:
 
     def reach(self, heads: Sequence[Version]) -> list[Step]:
         """Make the replay that of exactly these heads and their ancestors."""
-        twins = self.steps[-1].twins if self.steps else 0
         start = self._enlist(heads)
-        if differ := twins ^ self.steps[-1].twins:
-            start = min(start, _lowest(differ))
         wanted = [self._by_id[head.id] for head in heads]
         needed = [*wanted, *(parent for step in self.steps[start:] for parent in step.parents)]
         if any(step.number < start and step.rows is None for step in needed):
@@ -99,20 +98,20 @@ class Replay:
             start -= 1
         for step in self.steps[start:]:
             del self._by_id[step.version.id]
-            for key in (step.version.node, step.version.blob):
-                self._alike[key] ^= 1 << step.number
+            for mark in _marks(step.version):
+                self._alike[mark] ^= 1 << step.number
             if reached >> step.number & 1:
                 new[step.version.id] = step.version
         del self.steps[start:]
         for version in sorted(new.values(), key=lambda version: version.order):
             parents = [self._by_id[parent] for parent in self._parents(version)]
-            bit, twins = 1 << len(self.steps), self.steps[-1].twins if self.steps else 0
+            bit = 1 << len(self.steps)
             seen = reduce(or_, (parent.seen for parent in parents), bit)
-            for key in (version.node, version.blob):
-                if unseen := self._alike.get(key, 0) & ~seen:
-                    twins |= unseen | bit
-                self._alike[key] = self._alike.get(key, 0) | bit
-            self._by_id[version.id] = Step(version, len(self.steps), parents, seen, twins)
+            alike = reduce(or_, (self._alike[mark] for mark in (*_marks(version), "guessed")))
+            may_repeat = (bit - 1 if version.guessed else alike) & ~seen
+            for mark in _marks(version):
+                self._alike[mark] |= bit
+            self._by_id[version.id] = Step(version, len(self.steps), parents, seen, may_repeat)
             self.steps.append(self._by_id[version.id])
         return start
 
@@ -122,7 +121,7 @@ class Replay:
     def _play(self, step: Step, recorded: Sequence[Span] | None) -> None:
         parents = step.parents
         step.wrote, step.texts, step.blocks, step.rival = {}, None, {}, None
-        step.borrowed = frozenset().union(*(parent.borrowed for parent in parents))
+        step.borrowed = set().union(*(parent.borrowed for parent in parents))
         step.family = reduce(or_, (parent.family for parent in parents), 0)
         step.unfit = reduce(or_, (parent.unfit for parent in parents), 0)
         rows = apply(step, self._spans(step, recorded))
@@ -131,11 +130,13 @@ class Replay:
         elif rows and not any(parent.rows or parent.deleted for parent in parents):
             repeats.share_template(self, step, rows)
             self.creations.append(step)
-        elif self.steps[-1].twins >> step.number & 1:
+        if step.may_repeat and step.wrote:
+            others = [other for other in self.steps if step.may_repeat >> other.number & 1]
             with suppress(Unmergeable):  # an erased version repeats nothing
-                repeats.share_forgotten(self, step, rows)
+                share_forgotten(step, self.text(step.version).lines, others, self.line)
         for start, stop in new_blocks(step):
             self._place(step, rows, start, stop)
+        step.first_rows = rows if step in self.creations[-1:] else []
 
     def _spans(self, step: Step, spans: Sequence[Span] | None) -> Sequence[Span]:
         version, parents = step.version, step.parents
@@ -191,6 +192,11 @@ class Replay:
             return self.slots.index(slot, max(lines_before - 1, 0)) + 1
         except ValueError:
             return self.slots.index(slot) + 1
+
+
+def _marks(version: Version) -> list[str]:
+    """Concurrent saves of one node, or with the same bytes, show that a backup was put back."""
+    return [version.node, version.blob, *["guessed"] * version.guessed]
 
 
 def _lowest(steps: int) -> int:

@@ -4,7 +4,7 @@ A line of a save is numbered `step * STEP + index`, where the step is the save's
 That number is the id of a line that it added, of a slot that it filled and of a text that it wrote.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, groupby
 from operator import attrgetter
@@ -48,11 +48,11 @@ class Step:
     number: int
     parents: list["Step"]
     seen: int  # itself and its ancestors
-    twins: int  # of the steps so far, those that may repeat another's work
+    may_repeat: int  # the steps that it has not seen, but whose work its disk may have had
 
     rows: list[Row] | None = None  # its table, in the order of its blob; old ones are dropped
     deleted: frozenset[Row] = frozenset()
-    borrowed: frozenset[int] = frozenset()  # slots that it shares with steps that it has not seen
+    borrowed: set[int] = field(default_factory=set)  # slots of steps that it has not seen
     family: int = 0  # the creations that its lines go back to
     unfit: int = 0  # the steps that it has seen whose operations say nothing, or do not fit
 
@@ -68,6 +68,14 @@ class Step:
 
     def knows(self, slot: int) -> bool:
         return bool(self.seen >> slot // STEP & 1) or slot in self.borrowed
+
+    def share(self, pairs: Iterable[tuple[int, Row]]) -> None:
+        """Take other steps' rows in place of its own at these indexes."""
+        assert self.rows is not None
+        for index, row in pairs:
+            self.rows[index] = row
+            del self.wrote[index]
+            self.borrowed.update((row.line, row.slot))
 
 
 def shared_start(steps: Sequence[Step]) -> int:

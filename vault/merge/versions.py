@@ -28,6 +28,7 @@ class Version(msgspec.Struct, frozen=True, gc=False):
     saved: int
     blob: str
     size: int
+    guessed: bool = False  # its parents are a guess, so it may repeat what it has not seen
 
 
 class Past(Protocol):

@@ -5,6 +5,7 @@ In a text, | stands for a line feed and ¦ for a bar. A fourth item is the file'
 """
 
 OVERLAP, CREATED = [("overlap", (1, 2))], [("both-created", (0, 1))]
+GUESSED = "a", None, None, True  # saved by a node whose folder was newer than its home
 DELETED = [("edit-delete", (1, 2))]
 
 
@@ -151,8 +152,23 @@ REPEATS = {
         [],
     ),
     "a peer's line saved again": (
-        history(((), "t|"), ((0,), "t|1|", "b"), ((1,), "t|1|2|", "a"), ((0,), "t|1|3|", "a")),
+        history(((), "t|"), ((0,), "t|1|", "b"), ((1,), "t|1|2|", "a"), ((0,), "t|1|3|", *GUESSED)),
         "t|1|2|3|",
+        [],
+    ),
+    "a peer's lines saved again, one of them reworded since": (
+        history(
+            ((), "t|"),
+            ((0,), "t|due in May|u|", "b"),
+            ((1,), "t|due in June|u|", "b"),
+            ((0,), "t|due in June|u|v|", *GUESSED),
+        ),
+        "t|due in June|u|v|",
+        [],
+    ),
+    "one author's entries that end alike": (
+        restored("t|", "t|1|done|", "t|2|done|"),
+        "t|1|done|2|done|",
         [],
     ),
     "a repeat in CRLF with keys": (

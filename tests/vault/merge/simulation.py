@@ -25,7 +25,7 @@ class Past:
         self.reads += 1
         yield self.blobs[version.blob][start:]
 
-    def save(self, parents, data, node=None, time=None, merger=None):
+    def save(self, parents, data, node=None, time=None, merger=None, guessed=False):
         number, parents = len(self.versions), [self.versions[parent] for parent in parents]
         time = number if time is None else time
         rank = max([time, *(parent.order[0][0] + 1 for parent in parents)])
@@ -35,7 +35,7 @@ class Past:
         order, ids = ((rank,), f"{number:09}", ""), tuple(parent.id for parent in parents)
         node = node or f"n{number}"
         self.versions.append(
-            Version(number, order, ids, base and base.id, node, time, blob, len(data))
+            Version(number, order, ids, base and base.id, node, time, blob, len(data), guessed)
         )
         return number
 
@@ -72,11 +72,12 @@ class Mesh:
         if start is not None:
             self.heads = [(self.save(0, lambda _: start),)] * nodes
 
-    def save(self, node, change):
+    def save(self, node, change, guessed=False):
         parents = self.heads[node]
         before, listed = self.state(parents, self.mergers[node])
         time = len(self.seen) + self.skews[node]
-        save = self.past.save(parents, change(before), f"n{node}", time, self.mergers[node])
+        merger = self.mergers[node]
+        save = self.past.save(parents, change(before), f"n{node}", time, merger, guessed)
         self.seen.append(1 << save)
         for parent in parents:
             self.seen[save] |= self.seen[parent]

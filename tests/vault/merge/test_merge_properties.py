@@ -155,16 +155,16 @@ def restoring(seed, shape, with_peers_lines):
     def act(node):
         if node in backups and rng.random() < 0.4:
             mesh.heads[node], disk = backups.pop(node)
-            mesh.save(node, lambda _: disk + new(rng.randrange(3)))
+            mesh.save(node, lambda _: disk + new(rng.randrange(3)), guessed=with_peers_lines)
         elif not backups and rng.random() < 0.3:
             heads = mesh.heads[node]
             if with_peers_lines:  # the vault is copied later than the store
                 mesh.receive(node, rng.choice(mesh.heads))
-            disk = mesh.state(mesh.heads[node])[0] + new(2)
+            unsaved = new(rng.choice([0, 2]))
+            disk = mesh.state(mesh.heads[node])[0] + unsaved
             backups[node] = heads, disk
-            save = mesh.save(node, lambda _: disk + new(rng.randrange(3)))
-            for peer in range(len(mesh.heads)) if with_peers_lines else ():
-                mesh.receive(peer, [save])  # only this save shows that the node will have forgotten
+            if unsaved:
+                mesh.save(node, lambda _: disk + new(rng.randrange(3)))
         else:
             mesh.save(node, lambda data: data + new(1))
 
@@ -172,15 +172,8 @@ def restoring(seed, shape, with_peers_lines):
     return *mesh.final(), b"".join([b"# Log\n", *blocks])
 
 
-@pytest.mark.parametrize(
-    ("shape", "with_peers_lines"),
-    [
-        (b"line %d\n", False),
-        (b"line %d\n- done\n", False),
-        (b"\n## Entry\nline %d\n", False),
-        (b"line %d\n", True),
-    ],
-)
+@pytest.mark.parametrize("with_peers_lines", [False, True])
+@pytest.mark.parametrize("shape", [b"line %d\n", b"line %d\n- done\n", b"\n## Entry\nline %d\n"])
 def test_what_a_restored_node_saves_again_counts_once(shape, with_peers_lines):
     for seed in range(2 * len(SEEDS)):
         data, listed, written = restoring(seed, shape, with_peers_lines)
