@@ -30,7 +30,7 @@ async def fix(node: Node, option: Literal["fix", "add-missing", "unsafe-fixes"])
 
 
 async def restore_backup(node: Node, file: str) -> Json:
-    """Undo the overwrite that the finding `file-shrank` names."""
+    """Undo the overwrite that the finding `file-shrank` or `file-lost` names."""
     workspace = node.config.workspace_in(node.home)
     return await _checked(node, lambda: restore_shrunk(node.home, workspace, file))
 

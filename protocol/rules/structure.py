@@ -63,9 +63,9 @@ RULES = (
         "file-lost",
         "§1",
         "files.lost",
-        "A memory file must not be gone or emptied while a backup has its text.",
-        "Bring it back: loremesh check --add-missing. If you meant to lose it: loremesh check "
-        "--accept-losses",
+        "A memory file must not be gone, emptied or overwritten while a backup has its text.",
+        "Bring it back: loremesh check --add-missing, or its own command if it has other text. "
+        "If you meant to lose it: loremesh check --accept-losses",
         is_loss=True,
     ),
     rule(

@@ -73,7 +73,7 @@ function card(group, explained, member) {
       "li.spot",
       h("code", h("bdi", file), line && `:${line}`),
       h("span.muted.grow", prose(cause)),
-      rule === "file-shrank" && backupButton(member, file),
+      ["file-shrank", "file-lost"].includes(rule) && backupButton(member, file),
     );
   return h(
     "section.card.finding",

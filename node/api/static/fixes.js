@@ -57,7 +57,7 @@ function fixButton(member, option, findings, style) {
 /** For one of this node's files that was overwritten. */
 export function backupButton(member, file) {
   return action("Restore backup", file, async () => {
-    const text = `${file} goes back to what it held before it shrank. Its present text is backed up.`;
+    const text = `${file} goes back to what it held before. Its present text is backed up.`;
     if (!(await confirm("Restore this file?", text, "Restore it"))) return null;
     return outcome(member, await call("restore_backup", { file }));
   });

@@ -68,7 +68,10 @@ def _repair(writer: Writer, fixed: Fixed, *, own: bool) -> None:
 
 
 def restore_shrunk(home: Home, workspace: Path, name: str) -> Fixed:
-    """Bring back a file's last backup from before it lost over half of its size."""
+    """Bring back a file's last backup from before it was lost, or lost over half of its size."""
+    if loss := Losses(home, workspace).find().get(name):
+        Writer(home, workspace).restore(loss.backup)
+        return Fixed(restored=[name])
     if name not in (spot.file for spot in inspect(home, workspace).spots.get("files.shrunk", ())):
         raise LoremeshError(f"{name} has not shrunk lately. See: loremesh backups")
     writer, size = Writer(home, workspace), (workspace / name).stat().st_size

@@ -1,4 +1,4 @@
-"""Memory files that are gone or emptied while a backup still has their text.
+"""Memory files that are gone, emptied or overwritten while a backup still has their text.
 
 A loss shows in the files themselves until something starts the file again, as an agent soon does.
 So upkeep notes each one, and a noted loss stands until the text is back or the owner lets it go.
@@ -6,7 +6,7 @@ So upkeep notes each one, and a noted loss stands until the text is back or the 
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -25,6 +25,7 @@ from protocol.formats.daily import day_of
 from protocol.formats.text import BOM, is_placeholder, legible_lines, scan
 from protocol.rules import RULES
 from protocol.workspace_limits import CHECKED_FILE_BYTES
+from vault.guards.likeness import word_pairs
 from vault.system.durable import write_file
 
 _LASTING = (
@@ -32,6 +33,8 @@ _LASTING = (
     *(layout.IDENTITY, layout.USER, layout.FRIENDS, layout.SELF),
 )
 _CLEARED_IN_USE = (layout.TASKS, layout.PREDICTIONS, layout.ERRORS)  # a bare title is no loss
+_VERSIONS_COMPARED, _FEWEST_PAIRS, _LEAST_LEFT = 4, 12, 1 / 6
+_OVERWRITTEN = "has other text in place of what it had"
 
 
 class Loss(NamedTuple):
@@ -42,12 +45,10 @@ class Loss(NamedTuple):
     @property
     def cause(self) -> str:
         backup = self.backup
+        command = f"loremesh backups {backup.file} --restore {backup.version}"
         if self.has_new_text:
-            return f"{self.state}; copy what it had before from {backup.path}"
-        return (
-            f"{self.state}; a backup has its {backup.size:,} bytes: "
-            f"loremesh backups {backup.file} --restore {backup.version}"
-        )
+            return f"{self.state}; to go back, run `{command}`, or copy it from {backup.path}"
+        return f"{self.state}; a backup has its {backup.size:,} bytes: {command}"
 
 
 class _Record(msgspec.Struct):
@@ -87,6 +88,11 @@ class Losses:
         """Stop reporting the present losses, and return them. Their backups age as usual."""
         return self._update(accept=True)
 
+    def replaced_on_purpose(self, names: Collection[str]) -> None:
+        """Record that a restore or an import gave these files their text."""
+        if any(map(_gathers, names)):
+            self._update(accept=False, meant=names)
+
     def begin(self, *, known: bool) -> None:
         """Make this the home's workspace. What an earlier one had is not lost from this one."""
         earlier, here = self._record().workspace, adoption.identity(self._workspace)
@@ -96,12 +102,17 @@ class Losses:
             if earlier or not known:
                 self.accept()
 
-    def _update(self, *, accept: bool) -> dict[str, Loss]:
+    def _update(self, *, accept: bool, meant: Collection[str] = ()) -> dict[str, Loss]:
         with locked(self._path.with_suffix(".lock")):
             old, found = self._record(), self.find()
             if not self._is_backed_up(old):
                 return {}
+            found = {name: loss for name, loss in found.items() if name not in meant}
             accepted = {n: v for n, v in old.accepted.items() if not _has_text(self._read(n))}
+            # What an accepted or mended file held just before is no loss in its turn.
+            for name in {*meant, *old.accepted, *old.noted} - found.keys() - accepted.keys():
+                if backup := self._overwritten(name, self._read(name)):
+                    accepted[name] = backup.version
             noted = {name: loss.backup.version for name, loss in found.items()}
             new = _Record(old.workspace, noted, accepted)
             if accept:
@@ -126,18 +137,24 @@ class Losses:
         if data is None and (path.is_symlink() or self._is_elsewhere(name)):
             return None
         blank, has_text = is_blank(data or b""), _has_text(data or b"")
-        if has_text and name not in record.noted:
-            return None
-        state = "is missing" if data is None else "is empty" if blank else "has only headings"
         let_go = record.accepted.get(name, "")
+        if has_text and name not in record.noted:
+            backup = self._overwritten(name, data or b"")
+            return Loss(_OVERWRITTEN, backup, True) if backup and backup.version > let_go else None
+        state = "is missing" if data is None else "is empty" if blank else "has only headings"
         versions = [b for b in reversed(self._backups.versions(name)) if b.version > let_go]
         if noted := next((b for b in versions if b.version == record.noted.get(name)), None):
             had = set(_text_lines(read_or_empty(noted.path)))
             if blank or 2 * len(had.intersection(_text_lines(data or b""))) < len(had):
-                return Loss("was lost and begun again" if has_text else state, noted, has_text)
+                return Loss(_OVERWRITTEN if has_text else state, noted, has_text)
             return None
         backup = None if has_text else _last_good(name, versions, blank)
         return Loss(state, backup) if backup else None
+
+    def _overwritten(self, name: str, data: bytes) -> Backup | None:
+        """A recent version of which next to nothing is left, even in other sentences."""
+        recent = self._backups.versions(name)[-_VERSIONS_COMPARED:] if _gathers(name) else []
+        return next((b for b in reversed(recent) if _is_gone(read_or_empty(b.path), data)), None)
 
     def _is_elsewhere(self, name: str) -> bool:
         """Whether a missing file was only renamed in its letter case, or filed away by hand."""
@@ -196,6 +213,20 @@ def _last_good(name: str, newest_first: list[Backup], blank: bool) -> Backup | N
     if blank and not _is_daily(name):
         return next((b for b in newest_first if not is_blank(read_or_empty(b.path))), None)
     return None
+
+
+def _gathers(name: str) -> bool:
+    """Whether a file is gathering entries. An owner may well write any other anew."""
+    if day := day_of(name.removeprefix("memory/"), notes=True):
+        return (date.fromtimestamp(time.time()) - day).days <= 1
+    return name in (layout.MEMORY, layout.LESSONS)
+
+
+def _is_gone(old: bytes, new: bytes) -> bool:
+    if 4 * sum(map(len, {*old.splitlines()} - {*new.splitlines()})) < len(old):
+        return False  # the usual case, found without parsing
+    had, has = (word_pairs(list(_text_lines(data))) for data in (old, new))
+    return len(had) >= _FEWEST_PAIRS and len(had & has) < _LEAST_LEFT * len(had)
 
 
 def _is_daily(name: str) -> bool:

@@ -103,7 +103,9 @@ class Writer:
 
     def restore(self, backup: Backup) -> bool:
         data = Path(backup.path).read_bytes()
-        return self.edit(backup.file, lambda _: data, actor="restore")
+        if changed := self.edit(backup.file, lambda _: data, actor="restore"):
+            Losses(self.home, self.workspace).replaced_on_purpose([backup.file])
+        return changed
 
     def keep(self, name: str, data: bytes) -> None:
         """Back up a file from outside the workspace, under a name that starts with @."""

@@ -10,6 +10,7 @@ from node.memory.adopt.adopt import adopt
 from node.memory.upkeep.inspection import inspect
 from node.memory.upkeep.maintain import maintain
 from node.memory.write import backups
+from node.memory.write.writer import Writer
 from node.setup import refill_workspace
 from protocol.scoring import judge
 from tests.memory.workspaces import LESSONS, TASKS, TODAY, day, memory, task
@@ -72,6 +73,43 @@ def test_a_loss_stands_when_the_agent_begins_again_and_keeps_its_backup(kept, ch
     assert kept.read("MEMORY.md") == new
     assert "peanuts" in (kept.path / finding["cause"].partition(" from ")[2]).read_text()
     kept.write("MEMORY.md", memory(stable="- Likes tea\n- Allergy: peanuts\n- Lives in Oslo"))
+    assert kept.rules() == set()
+
+
+FACTS = memory(
+    stable="- Ana is allergic to peanuts and to penicillin\n- The rent is due on the third\n"
+    "- Her brother Bo lives in Oslo with two children"
+)
+RECIPE = "# Pancakes\nWhisk three eggs with a pint of milk, then fold in all of the flour slowly.\n"
+
+
+@pytest.mark.parametrize("name", ["MEMORY.md", LESSONS, TODAY])
+@pytest.mark.parametrize("remedy", ["restore", "copy", "accept"])
+def test_a_file_overwritten_with_other_text_needs_attention(kept, check, capsys, name, remedy):
+    for _ in range(2):
+        kept.write(name, FACTS)
+        Writer(kept.home, kept.path).snapshot()
+        check("--accept-losses")
+        kept.write(name, RECIPE * 9)
+        [finding] = [found for found in kept.findings() if found.rule == "file-lost"]
+        assert kept.verdict().has_lost_memory
+        Writer(kept.home, kept.path).snapshot()
+        if remedy == "restore":
+            main(["--home", str(kept.home.path), *finding.cause.split("`")[1].split()[1:]])
+            assert "Restored" in capsys.readouterr().out and kept.read(name) == FACTS
+        elif remedy == "copy":
+            kept.write(name, FACTS)
+        else:
+            check("--accept-losses")
+        for _ in range(2):
+            assert not kept.verdict().has_lost_memory
+            Writer(kept.home, kept.path).snapshot()
+
+
+def test_memory_in_other_sentences_is_no_loss(kept):
+    kept.write("MEMORY.md", FACTS)
+    maintain(kept.home, kept.path)
+    kept.write("MEMORY.md", memory(stable="- Allergic to peanuts. Bo lives in Oslo. Rent is due"))
     assert kept.rules() == set()
 
 
