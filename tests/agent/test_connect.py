@@ -160,7 +160,8 @@ def test_codex_keeps_its_settings(cli, text, ending):
     assert "/hooks" in cli("connect", "codex")
     assert "already connected" in cli("connect", "codex")
     settings, theirs = tomllib.loads(file.read_text()), tomllib.loads(text or "")
-    assert "codex" in settings["mcp_servers"].pop("loremesh")["args"]
+    server = settings["mcp_servers"].pop("loremesh")
+    assert "codex" in server["args"] and server["required"] is True
     assert settings == {"mcp_servers": {}} | theirs
     assert "SessionStart" in json.loads(file.with_name("hooks.json").read_text())["hooks"]
     cli("connect", "codex", "--undo")

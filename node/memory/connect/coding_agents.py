@@ -47,8 +47,9 @@ def locate_codex() -> Location:
 
 def codex(connection: Connection) -> Setup:
     folder, servers = connection.location
-    # Codex passes a server only the variables that are named.
-    entry = connection.server() | {"env_vars": list(OPENCLAW_VARIABLES)}
+    # Codex passes a server only the variables that are named, and waits only a second for one
+    # that is not required.
+    entry = connection.server() | {"env_vars": list(OPENCLAW_VARIABLES), "required": True}
     server = Addition(str(servers), ("mcp_servers", NAME), entry)
     return Setup([server, *_hooks(connection, folder / "hooks.json", _HOOKS)], [])
 
