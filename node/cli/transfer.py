@@ -46,7 +46,7 @@ def bring_back(writer: Writer, vault: Path, args: argparse.Namespace) -> int:
         if not is_sealed(path):
             raise LoremeshError("It is not from `loremesh backups --export`, or it is damaged.")
         members = unseal(read_plain(path, MOST_SEALED_BYTES) or b"", _passphrase(new=False))
-        plan = plan_import(members, writer.workspace, vault)
+        plan = plan_import(members, writer, vault)
     except LoremeshError as error:
         raise LoremeshError(f"Cannot import {path}. {error} Nothing was changed.") from None
     added, replaced = ([storable(m.name) for m in group] for group in (plan.added, plan.replaced))

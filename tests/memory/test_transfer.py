@@ -12,6 +12,7 @@ from node.cli.main import main
 from node.memory.adopt import transfer
 from node.memory.upkeep.maintain import maintain
 from node.memory.workspace import adoption
+from node.memory.write.losses import Losses
 from node.memory.write.sealed import Member, pack, unpack
 from node.memory.write.writer import Writer
 from protocol.errors import LoremeshError
@@ -111,7 +112,7 @@ def test_an_import_writes_only_inside_the_workspace_and_outside_the_vault(tmp_pa
 
     def plan(*names):
         members = unpack(pack(Member(name, b"x", 0o644, 0) for name in names))
-        return transfer.plan_import(members, workspace, workspace / "Lore")
+        return transfer.plan_import(members, writer, workspace / "Lore")
 
     for name in ("../a.md", f"{outside}/a.md", "memory/../../a.md", ".git/hooks/post-commit"):
         with pytest.raises(LoremeshError, match="which no export does"):
@@ -142,7 +143,40 @@ def test_daily_files_that_were_not_to_be_archived_still_are_not(tmp_path):
         save(dead.workspace / "memory" / name, f"# {name[:-3]}\n")
     adoption.set_unmoved(dead.home, dead.workspace, {stays})
     members, _ = transfer.collect(dead, tmp_path / "vault", tmp_path / "a.age")
-    plan = transfer.plan_import(unpack(pack(members)), new.workspace, tmp_path / "vault")
+    plan = transfer.plan_import(unpack(pack(members)), new, tmp_path / "vault")
     transfer.carry_out(plan, new)
     maintain(new.home, new.workspace)
     assert {stays, goes} & set(os.listdir(new.workspace / "memory")) == {stays}
+
+
+def test_claude_codes_own_memory_goes_back_to_its_folders(tmp_path, monkeypatch):
+    dead, new = (writer_of(new_node(tmp_path / name)) for name in ("dead", "new"))
+    own = {"projects/-src-app/memory/pets.md": b"an axolotl", "agent-memory/a/MEMORY.md": b"tidy"}
+
+    def connect(writer, folder):
+        monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder))
+        assert main(["--home", str(writer.home.path), "connect", "claude-code"]) == 0
+
+    for name, data in {**own, "projects/-src-app/talk.jsonl": b"{}"}.items():
+        save(tmp_path / "old" / name, data)
+    connect(dead, tmp_path / "old")
+    members, _ = transfer.collect(dead, tmp_path / "vault", tmp_path / "a.age")
+    left_out = transfer.plan_import(members, new, tmp_path / "vault").left_out
+    assert sorted(left_out) == sorted(f"@claude-code/{name}" for name in own)
+    assert all("connect claude-code" in reason for reason in left_out.values())
+
+    connect(new, claude := tmp_path / "claude")
+    save(claude / "agent-memory/a/MEMORY.md", "written since")
+    before, stray = files(claude), Member("@claude-code/settings.json", b"{}", 0o600, 0)
+    plan = transfer.plan_import([*members, stray], new, tmp_path / "vault")
+    transfer.carry_out(plan, new)
+    assert (files(claude), list(plan.left_out)) == (before | own, [stray.name])
+    assert new.backups.versions("@claude-code/agent-memory/a/MEMORY.md")[0].size == 13
+
+
+def test_what_an_import_replaces_is_not_lost_memory(tmp_path):
+    new = writer_of(new_node(tmp_path))
+    save(new.workspace / "MEMORY.md", "- a b c d e f g h i j k l m n o p\n")
+    members = [Member("MEMORY.md", b"- Likes axolotls\n", 0o600, 0)]
+    transfer.carry_out(transfer.plan_import(members, new, tmp_path / "vault"), new)
+    assert Losses(new.home, new.workspace).find() == {}

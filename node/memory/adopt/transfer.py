@@ -5,14 +5,19 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from node.home import Home
 from node.memory.adopt import launchers
+from node.memory.connect.own_memory import CLAUDE_CODE, memory_folders, place_of
 from node.memory.search.shelves import INSTALLED, MARKDOWN, Shelves, storable
 from node.memory.workspace import adoption, layout
 from node.memory.workspace.inventory import FOLDERS, is_private, private_files
 from node.memory.workspace.reading import inside, read_plain
 from node.memory.workspace.refusal import RefusedError
+from node.memory.write.losses import Losses
+from node.memory.write.rewrite import rewrite
 from node.memory.write.sealed import Member
 from node.memory.write.writer import Writer
 from protocol.errors import LoremeshError
@@ -43,7 +48,10 @@ def lies_in(path: Path, vault: Path) -> bool:
 
 
 def collect(writer: Writer, vault: Path, destination: Path) -> tuple[list[Member], LeftOut]:
-    """The workspace's files. If not all fit, memory comes first, then Markdown, then small ones."""
+    """The workspace's files, and a connected agent's own memory.
+
+    If not all fit, memory comes first, then Markdown, then small ones.
+    """
     workspace = writer.workspace
     if layout.is_gone(workspace):
         raise LoremeshError(f"The workspace {workspace} is missing or empty. Nothing was exported.")
@@ -51,6 +59,13 @@ def collect(writer: Writer, vault: Path, destination: Path) -> tuple[list[Member
     sizes = dict(_files(workspace, vault, left_out))
     if destination.is_relative_to(workspace.resolve()):  # the export that this one replaces
         sizes.pop(str(destination.relative_to(workspace.resolve())), None)
+    places = {name: workspace / name for name in sizes}
+    for start, folder in memory_folders(writer.home).items():
+        if folder.is_dir() and not lies_in(folder, vault):
+            unread: LeftOut = {}
+            for name, size in _files(folder, vault, unread):
+                sizes[start + name], places[start + name] = size, folder / name
+            left_out |= {start + name: reason for name, reason in unread.items()}
     unmoved = {f"memory/{name}" for name in adoption.unmoved(writer.home, workspace)}
 
     def urgency(name: str) -> tuple[bool, bool, int]:
@@ -63,7 +78,7 @@ def collect(writer: Writer, vault: Path, destination: Path) -> tuple[list[Member
             left_out[name] = f"an export holds {EXPORT_FILES:,} files, {EXPORT_BYTES // MIB} MiB"
             continue
         try:
-            path = os.path.realpath(workspace / name)
+            path = os.path.realpath(places[name])
             status, data = os.stat(path), read_plain(path) or b""
         except (OSError, RefusedError) as error:
             left_out[name] = _reason(error)
@@ -107,9 +122,9 @@ def _loses_nothing(link: str, workspace: Path, vault: Path) -> bool:
     return link in FOLDERS or real.is_relative_to(workspace.resolve()) or lies_in(real, vault)
 
 
-def plan_import(members: Sequence[Member], workspace: Path, vault: Path) -> Plan:
+def plan_import(members: Sequence[Member], writer: Writer, vault: Path) -> Plan:
     """Compare the files with the workspace. A name that no export has refuses them all."""
-    if not workspace.is_dir():
+    if not (workspace := writer.workspace).is_dir():
         raise LoremeshError(f"The workspace {workspace} is missing. Mount it, or make the folder.")
     names = {member.name for member in members}
     for member in members:
@@ -118,10 +133,11 @@ def plan_import(members: Sequence[Member], workspace: Path, vault: Path) -> Plan
     plan = Plan()
     for member in members:
         try:
-            old = read_plain(os.path.realpath(workspace / member.name))
+            own = _own_place(writer.home, member.name)
+            old = read_plain(own or os.path.realpath(workspace / member.name))
             if old == member.data:
                 plan.unchanged += 1
-            elif lies_in(inside(workspace, member.name), vault):
+            elif lies_in(own or inside(workspace, member.name), vault):
                 plan.left_out[storable(member.name)] = "here that is in the shared vault"
             else:
                 (plan.added if old is None else plan.replaced).append(member)
@@ -144,15 +160,26 @@ def carry_out(plan: Plan, writer: Writer) -> None:
         _write(member, writer)
     for name in plan.removed:
         writer.delete(name, actor=ACTOR)
+    Losses(home, workspace).replaced_on_purpose({member.name for member in members})
     launchers.upgrade_hook(home, workspace)
     launchers.repoint(home, workspace)  # they name the other machine's Python and home
 
 
 def _write(member: Member, writer: Writer) -> None:
-    writer.edit(member.name, lambda _: member.data, actor=ACTOR, mode=member.mode & 0o777 | 0o600)
+    name, mode = member.name, member.mode & 0o777 | 0o600
+    if own := _own_place(writer.home, name):
+        with writer.audit.recording(ACTOR, "write", name):
+            rewrite(own, lambda _: member.data, partial(writer.keep, name), mode=mode)
+    else:
+        writer.edit(name, lambda _: member.data, actor=ACTOR, mode=mode)
     # Rules and search go by a file's age.
     with suppress(FileNotFoundError, OverflowError):  # maintenance may have archived it already
-        os.utime(writer.workspace / member.name, (member.modified, member.modified))
+        os.utime(own or writer.workspace / name, (member.modified, member.modified))
+
+
+def _own_place(home: Home, name: str) -> Path | None:
+    """Where a file of an agent's own memory goes. None for a file of the workspace."""
+    return place_of(home, name) if name.startswith(CLAUDE_CODE) else None
 
 
 def _is_plain(name: str) -> bool:
