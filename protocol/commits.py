@@ -63,6 +63,7 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     anew: bool = False  # it has no parents, though its author knew of an earlier note at this path
     cause: Cause = "save"
     guessed: bool = False  # its author had lost history, so it may repeat others' edits
+    reopens: EditRef | None = None  # a resolution that it undoes, whose conflicts count again
 
 
 class Derived(msgspec.Struct, frozen=True, array_like=True):

@@ -39,6 +39,7 @@ class Edit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     cause: Cause = "save"
     record: int = 1  # its commit's record version
     birth: str = ""  # its first origin, which accepting a path does not change
+    reopens: EditRef | None = None
     guessed: bool = False
 
     @property
@@ -147,5 +148,6 @@ def derive(
         cause=change.cause,
         record=commit.record.version,
         birth=last.birth if last else origin,
+        reopens=change.reopens,
         guessed=change.guessed,
     )

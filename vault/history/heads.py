@@ -53,12 +53,18 @@ class Heads:
         return bool(self._index.value("SELECT 1 FROM heads WHERE id = ?", edit.id))
 
     def is_resolved(self, conflict: Conflict) -> bool:
-        query = "SELECT conflict FROM resolved WHERE version = ?"
+        query = "SELECT conflict FROM resolutions WHERE version = ?"
         rows = self._index.column(query, encode(conflict.versions[0]))
         return any(
             resolved.kind == conflict.kind and set(conflict.versions) <= set(resolved.versions)
             for resolved in (msgspec.msgpack.decode(row, type=Conflict) for row in rows)
         )
+
+    def resolved_by(self, edit: Edit) -> tuple[Conflict, ...]:
+        """The conflicts that an edit cleared, unless it has been undone."""
+        query = "SELECT DISTINCT conflict FROM resolutions WHERE edit = ? ORDER BY 1"
+        rows = self._index.column(query, edit.id) if edit.cause == "resolve" else []
+        return tuple(msgspec.msgpack.decode(row, type=Conflict) for row in rows)
 
     def add(self, commit: Commit, entry: Indexed, touched: Touched) -> None:
         """Record a commit's edits. `settle` must follow, in the same transaction."""
@@ -69,9 +75,17 @@ class Heads:
             edits.append(derive(edit_id, commit, change, parents, replaced, trunk))
             followed += parents + replaced
             if change.resolves:
-                rows = [(encode(v), encode(c)) for c in change.resolves for v in c.versions]
-                self._index.execute_many("INSERT OR IGNORE INTO resolved VALUES (?, ?)", rows)
+                rows = [
+                    (encode(v), encode(c), edit_id) for c in change.resolves for v in c.versions
+                ]
+                self._index.execute_many("INSERT OR IGNORE INTO resolutions VALUES (?, ?, ?)", rows)
                 touched.update((note.path, "") for note in self._notes.in_conflict())
+            if change.reopens:
+                [undone] = self._find([change.reopens])
+                self._index.execute("DELETE FROM resolutions WHERE edit = ?", [undone.id])
+                # Any head may carry those conflicts, so all are settled again.
+                query = "SELECT live_path, origin FROM heads WHERE live_path NOT NULL"
+                touched.update(self._index.execute(query))
         given = [edit for old in commit.record.derived if (edit := self._versions.find(old.edit))]
         lost = self._find(commit.record.lost)
         touched.update((edit.path, edit.origin) for edit in edits + followed + given + lost)
@@ -101,7 +115,7 @@ class Heads:
         """Forget every edit, so that each commit can be added again."""
         self._versions.clear()
         self._merges.forget()
-        for table in ("heads", "resolved"):
+        for table in ("heads", "resolutions"):
             self._index.execute(f"DELETE FROM {table}")
 
     def retry(self) -> None:

@@ -11,7 +11,7 @@ from protocol.commits import Cause, Change, object_id
 from protocol.paths import folders_of
 from vault.history.author import Author
 from vault.history.commits import History
-from vault.history.edits import Note
+from vault.history.edits import Edit, Note
 from vault.history.recall import Recalled, keep
 from vault.history.settle import beside
 
@@ -19,6 +19,7 @@ from vault.history.settle import beside
 class Wanted(NamedTuple):
     version: Note  # without a blob, the path is to be empty
     source: str | None = None  # the path that the note is at now, if it is to move
+    reopens: Edit | None = None  # a resolution, whose conflicts are to be listed again
 
 
 Plan = dict[str, Wanted]
@@ -93,11 +94,11 @@ def steps(history: History, plan: Mapping[str, Wanted]) -> list[Step]:
     now = {path: history.notes.get(path).blob for path in plan}
     leaving = {path for path, wanted in plan.items() if now[path] and not wanted.version.blob}
     found = []
-    for path, (version, source) in plan.items():
+    for path, (version, source, reopens) in plan.items():
         if version.blob and not now[path] and source in leaving:
             leaving.remove(source)
             found.append(Step(path, "rename", source))
-        elif version.blob and version.blob != now[path]:
+        elif version.blob and (version.blob != now[path] or reopens):
             found.append(Step(path, "change" if now[path] else "create"))
     return sorted(found + [Step(path, "delete") for path in leaving], key=lambda step: step.path)
 
@@ -131,4 +132,7 @@ def changes(
             )
         else:
             groups.append([author.change(note, version.blob, version.size, cause=cause)])
+        if undone := plan[step.path].reopens:
+            conflicts = (*groups[-1][0].conflicts, *history.heads.resolved_by(undone))
+            groups[-1][0] = replace(groups[-1][0], conflicts=conflicts, reopens=undone.ref)
     return groups

@@ -67,7 +67,12 @@ def forks(history: History, note: Note) -> list[list[Edit]]:
     found = {frozenset(edit.id for edit in sources(heads))}
     waiting, seen = heads, set(note.heads)
     while waiting:
-        if (edit := waiting.pop()).conflicts:
+        edit = waiting.pop()
+        if undone := edit.reopens and history.versions.find(edit.reopens):
+            found.add(frozenset(undone.sources))
+            waiting += history.versions.get(set(undone.sources) - seen)
+            seen.update(undone.sources)
+        if edit.conflicts:
             parents = history.versions.get(edit.sources)
             if not any(listed(edit) <= listed(parent) for parent in parents):
                 found.add(frozenset(edit.sources))

@@ -47,7 +47,12 @@ def undoing(history: History, commit: Indexed, top: str) -> tuple[Plan, list[str
                 arrivals.append((edit.path, None, lost))
     if not count:
         raise LoremeshError(f"That commit did not change {top or 'any note'}. See: loremesh log")
-    return plan, sorted(left + _place(history, plan, arrivals))
+    left += _place(history, plan, arrivals)
+    for edit in filter(history.heads.resolved_by, every):
+        path = _now(history, edit).path if edit.blob else edit.path
+        if path in plan and plan[path].version.blob:
+            plan[path] = plan[path]._replace(reopens=edit)
+    return plan, sorted(left)
 
 
 def _parts(history: History, commit: Indexed) -> Iterator[Indexed]:

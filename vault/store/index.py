@@ -55,7 +55,8 @@ CREATE INDEX IF NOT EXISTS heads_by_origin ON heads (origin);
 CREATE INDEX IF NOT EXISTS heads_by_fold ON heads (fold);
 CREATE INDEX IF NOT EXISTS heads_by_path ON heads (live_path);
 CREATE INDEX IF NOT EXISTS heads_by_place ON heads (place_fold) WHERE place_fold IS NOT NULL;
-CREATE TABLE IF NOT EXISTS resolved (version BLOB, conflict BLOB, UNIQUE (version, conflict));
+CREATE TABLE IF NOT EXISTS resolutions (
+    version BLOB, conflict BLOB, edit INTEGER, UNIQUE (version, conflict, edit));
 
 -- history.removals
 CREATE TABLE IF NOT EXISTS removals (path TEXT PRIMARY KEY, seq INTEGER) WITHOUT ROWID;
@@ -98,6 +99,7 @@ CREATE TABLE IF NOT EXISTS swaps (name TEXT PRIMARY KEY, data BLOB);
 -- folder.holds
 CREATE TABLE IF NOT EXISTS holds (spelling BLOB PRIMARY KEY, data BLOB);
 DROP TABLE IF EXISTS copies;
+DROP TABLE IF EXISTS resolved;
 """
 _SETTINGS = (
     "journal_mode = WAL",

@@ -203,6 +203,41 @@ def test_choosing_a_name_leaves_one_file_with_both_nodes_edits(a, b, asked_at):
     assert a.settle().files == before
 
 
+def in_conflict(kind, a, b):
+    if kind in ("overlap", "edited on"):
+        fork(a, b, LIST, edited(LIST, Monday="Tuesday"), edited(LIST, Monday="Friday"))
+        return meet(a.append("n.md", "on\n"), b) if kind == "edited on" else None
+    meet(a.save("n.md", LIST), b)
+    if kind == "stale-save":
+        meet(a, b.append("n.md", "Bring the map as well\n"))
+        return meet(a.save("n.md", edited(LIST, Monday="Tuesday")), b)
+    if kind == "path":
+        return meet(a.rename("n.md", "a.md"), b.rename("n.md", "b.md"))
+    return meet(a.delete("n.md"), b.append("n.md", "more\n"))
+
+
+@pytest.mark.parametrize("keeps", ["a", "what stands"])
+@pytest.mark.parametrize("kind", ["overlap", "edited on", "stale-save", "edit-delete", "path"])
+def test_an_undone_resolution_is_listed_again(a, b, kind, keeps):
+    in_conflict(kind, a, b)
+    path = a.conflicts[0][0]
+
+    def standing():
+        sides = [[side.lines for side in clash.sides] for clash in clashes(a, path)]
+        return a.files, a.conflicts[0], sides
+
+    before, results = standing(), []
+    for _ in range(2):
+        commit = a.vault.resolve(path, of(a) if keeps == "a" else None).commit
+        meet(a.settle(), b)
+        results.append((a.files, a.conflicts))
+        b.vault.carry_out(b.vault.archive.undoing(commit, ""), None)
+        meet(b.settle(), a)
+        assert standing() == before
+        assert a.vault.archive.undoing(commit, "").steps == []
+    assert results[0] == results[1] and results[0][1] == []
+
+
 def test_a_name_that_was_deleted_since_can_still_be_chosen(a, b):
     meet(a.save("n.md", LIST), b)
     meet(a.rename("n.md", "a.md"), b.rename("n.md", "b.md"))
