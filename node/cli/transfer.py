@@ -8,8 +8,8 @@ from pathlib import Path
 
 from node.cli.output import conclude, plural, warn
 from node.cli.settings import agrees
-from node.memory.adopt.transfer import LeftOut, carry_out, collect, lies_in, plan_import
 from node.memory.search.shelves import storable
+from node.memory.transfer import LeftOut, carry_out, collect, lies_in, plan_import
 from node.memory.workspace.reading import read_plain
 from node.memory.write.sealed import MOST_SEALED_BYTES, is_sealed, seal, unseal
 from node.memory.write.writer import Writer

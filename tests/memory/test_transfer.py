@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import pytest
 
 from node.cli.main import main
-from node.memory.adopt import transfer
+from node.memory import transfer
 from node.memory.upkeep.maintain import maintain
 from node.memory.workspace import adoption
 from node.memory.write.losses import Losses
