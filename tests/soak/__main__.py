@@ -32,7 +32,6 @@ def main():
     ):
         shown = f"{meaning} (default: %(default)s)"
         add(option, dest=name, metavar="N", type=kind, default=getattr(Plan, name), help=shown)
-    add("--no-forgetting", dest="forgetting", action="store_false", help="neither erase nor prune")
     add("--skip", nargs="+", choices=KINDS, default=[], help="faults to leave out")
     add("--without", choices=SAFEGUARDS, help="take a safeguard out, to see the checker fail")
     add("--keep", action="store_true", help="keep the folders of a run that passes too")

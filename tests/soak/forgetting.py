@@ -9,12 +9,13 @@ from protocol.errors import LoremeshError
 from tests.soak.checker import Problem
 from tests.support.nodes import save, traces_of
 
-_PAUSE_SECONDS, _PASTED_SECONDS = 4, 1.5
+_PAUSE_SECONDS, _PASTED_SECONDS = 2, 1.5
 
 
 class Forgetting:
-    def __init__(self, nodes, seed, say):
-        self._nodes, self._chance, self._say = nodes, random.Random(seed), say
+    def __init__(self, writers, seed, say):
+        self._writers, self._chance, self._say = writers, random.Random(seed), say
+        self._nodes = [writer.node for writer in writers]
         self.erased, self.pruned = {}, 0  # each secret by its erasure's commit
         self.jobs = [self._erase, self._erase, self._prune]
 
@@ -22,19 +23,20 @@ class Forgetting:
         while not stop.wait(_PAUSE_SECONDS):
             # The node may be down, or its disk full.
             with suppress(LoremeshError, OSError, HTTPException):
-                job(self._chance.choice(self._nodes), stop)
+                job(self._chance.choice(self._writers), stop)
 
-    def _prune(self, node, stop):
-        self.pruned += node.call("prune", older_than="2s")["versions"]
+    def _prune(self, writer, stop):
+        self.pruned += writer.node.call("prune", older_than="2s")["versions"]
 
-    def _erase(self, node, stop):
-        number = self._chance.getrandbits(48)
-        note, secret = node.vault / f"secrets/{number % 10**6}.md", b"SECRET%012x" % number
-        save(note, b"a key\n" + secret + b"\n")
-        save(clip := note.with_suffix(".bin"), b"\0" + self._chance.randbytes(200_000))
+    def _erase(self, writer, stop):
+        """The secret is in a note that every writer edits."""
+        node, number = writer.node, self._chance.getrandbits(48)
+        path = writer.paste(secret := b"SECRET%012x" % number)
+        clip = node.vault / f"clips/{number % 10**6}.bin"
+        save(clip, b"\0" + self._chance.randbytes(200_000))
         stop.wait(_PASTED_SECONDS)
-        clip.unlink()  # so that there is something to prune
-        save(note, b"a key\nis not here\n")
+        writer.take_out(secret, path)
+        clip.unlink(missing_ok=True)  # so that there is something to prune
         if commit := node.call("erase", text=b64encode(secret).decode())["commit"]:
             self.erased[commit] = secret
             self._say(f"{node.name} erased {secret.decode()}")

@@ -32,7 +32,6 @@ class Plan:
     rest_seconds: float = 10
     faults: tuple[str, ...] = KINDS
     without: str | None = None
-    forgetting: bool = True  # whether it also erases and prunes
 
 
 @dataclass
@@ -83,9 +82,7 @@ def soak(plan, scratch):
         wait_for(lambda: all(tree(n.vault) == tree(nodes[0].vault) for n in nodes), "first sync")
         say(f"{plan.nodes} nodes write for {plan.seconds:g} s, from seed {plan.seed}")
         faults = Faults(writers, ledger, scratch, say)
-        forgetting = Forgetting(nodes, plan.seed, say)
-        if not plan.forgetting:
-            forgetting.jobs.clear()
+        forgetting = Forgetting(writers, plan.seed, say)
         _write_through_faults(plan, writers, faults, forgetting)
         for node in nodes:
             if node.process.poll() is not None:

@@ -20,8 +20,7 @@ MARKER = b"PRIVATE000x000004"
 @pytest.mark.timeout(600)  # a busy machine takes minutes
 def test_four_nodes_lose_and_leak_nothing_through_every_fault(tmp_path):
     need(*needs_of(KINDS))
-    # No erasing: commits then travel ahead of their bytes, which a replaced disk can take with it.
-    plan = Plan(nodes=4, seconds=10, rate=20, settle_seconds=80, rest_seconds=2, forgetting=False)
+    plan = Plan(nodes=4, seconds=10, rate=20, settle_seconds=80, rest_seconds=2)
     result = soak(plan, tmp_path)
     assert not result.problems, f"The homes and logs are in {tmp_path}"
     assert set(result.faults) == set(KINDS)

@@ -14,6 +14,8 @@ from tests.soak.ledger import LOGS, MEDIA, NOTES, PRIVATE, TITLE, Save, lines_in
 
 _WORDS = ["plan", "deploy", "backup", "review", "port", "disk", "agent", "note", "done", "later"]
 _LOG_FILES, _FOLDERS = 3, ["", "a/", "b/", "b/deep/"]
+# Nobody thinks over these: a save that brings an erased text back is held for a person.
+_WITH_SECRETS = [f"{LOGS}keys-{number}.md" for number in range(2)]
 # A peer's rename, deletion or new note came first; a full disk.
 _EXPECTED = (errno.ENOENT, errno.EEXIST, errno.ENOSPC)
 _THINKING_SECONDS = (0.05, 1.5)
@@ -31,6 +33,8 @@ class Writer:
         """The vault that the mesh starts with."""
         for number in range(_LOG_FILES):
             self._create("plant", f"{LOGS}{number}.md", 2)
+        for path in _WITH_SECRETS:
+            self._create("plant", path, 4)
         for number in range(notes):
             self._create("plant", f"{NOTES}{_FOLDERS[number % 4]}first-{number}.md", 8)
 
@@ -41,6 +45,7 @@ class Writer:
             *[self.append_to_note, self.append_slowly, self.edit_line] * 3,
             *[self.save_by_rename, self.new_note] * 2,
             *[self.think_over_log, self.think_over_note] * 2,
+            *[self.append_beside_secrets, self.insert_beside_secrets] * 2,
             *(self.swap_names, self.chain_names, self.reuse_name),
             *(self.daily_note, self.rename, self.delete, self.attach, self.copy_private),
         ]
@@ -65,6 +70,24 @@ class Writer:
         """A peer's edit may replace the file between the open and the write."""
         self._append("slow append", self._log(), self._chance.uniform(0.05, 0.5))
 
+    def append_beside_secrets(self):
+        hesitation = self._chance.choice([0, 0, 0.3])
+        self._append("append", self._chance.choice(_WITH_SECRETS), hesitation)
+
+    def insert_beside_secrets(self):
+        path = self._chance.choice(_WITH_SECRETS)
+        self._edit("insert line", path, lambda text: self._edited(text, rewriting=0))
+
+    def paste(self, secret):
+        path = self._chance.choice(_WITH_SECRETS)
+        with self.pause:
+            self._edit("paste", path, lambda text: b"%b%b\n%b" % (text, secret, self._line()))
+        return path
+
+    def take_out(self, secret, path):
+        with self.pause:
+            self._edit("take out", path, lambda text: text.replace(secret + b"\n", b""))
+
     def daily_note(self):
         """Nodes that cannot hear each other each create it."""
         self._append("daily note", f"{NOTES}day-{int(time.time()) // 10}.md")
@@ -73,10 +96,7 @@ class Writer:
         self._create("new note", self._new_name(), 5)
 
     def edit_line(self):
-        path = self._note()
-        with open(self._at(path), "r+b", buffering=0) as file:
-            before = file.read()
-            self._overwrite("edit line", path, file, before, self._edited(before))
+        self._edit("edit line", self._note(), self._edited)
 
     def save_by_rename(self):
         path = self._note()
@@ -140,6 +160,11 @@ class Writer:
         else:
             token = f"ghp_{self._chance.randbytes(18).hex()}" * (way == "credential")
             self._made_room(path).write_text(f"{marker} {token}\n")
+
+    def _edit(self, action, path, change):
+        with open(self._at(path), "r+b", buffering=0) as file:
+            before = file.read()
+            self._overwrite(action, path, file, before, change(before))
 
     def _think_and_save(self, path, add_line):
         """Saves over what arrived meanwhile. The writer never saw that, so none of it may go.
