@@ -73,7 +73,7 @@ class Parts:
         echoes, erased = EchoGuard(), ErasedTexts(places.erased)
         self.preexisting = Preexisting(history)
         self.restored = Restored(folder.root, history, self.author, identity.id, self.preexisting)
-        self.reader = Reader(folder, states, scanner, store, self.large_files, private)
+        self.reader = Reader(folder, states, scanner, store, self.large_files, private, erased)
         self.destructive = Destructive(index, folder, files, states, scanner, self.author)
         trail, renames = Trail(index, clock), Renames(history, folder, files, states)
         examiner = Examiner(

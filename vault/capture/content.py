@@ -10,6 +10,7 @@ import msgspec
 
 from protocol import limits
 from protocol.commits import SECOND, object_header, object_id
+from vault.folder.erased import ErasedTexts, Fingerprint
 from vault.folder.tree import IN_MEMORY, Stamp
 from vault.guards.privacy import Screened, past_common_start, screen
 from vault.store.checksum import Checksum
@@ -30,6 +31,7 @@ class Content(msgspec.Struct, frozen=True, gc=False):
     data: bytes | None  # None if it is too large to keep
     screened: Screened | None = None  # if that was done as it was read
     checksum: bytes = b""  # of a file that `store_large` must store before it is committed
+    erased: Set[Fingerprint] = frozenset()  # the erased texts in one whose data is not kept
 
 
 def is_certain(stamp: Stamp) -> bool:
@@ -51,6 +53,7 @@ def read_content(
     stamp: Stamp,
     private_lines: Set[int],
     read_shared: Callable[[int, int], bytes] | None = None,
+    erased: ErasedTexts | None = None,
 ) -> Content:
     """Read a file. A large one is screened on the way, as its bytes may not be kept.
 
@@ -71,14 +74,16 @@ def read_content(
             if is_screened:
                 yield chunk
 
-    screened = screen(
-        past_common_start(text(), read_shared) if read_shared else text(), private_lines
+    new, found = (
+        past_common_start(text(), read_shared) if read_shared else text(),
+        set[Fingerprint](),
     )
+    screened = screen(erased.noting(new, found) if erased and not data else new, private_lines)
     if read_shared and any(screened):  # to name a line, and to weigh a copy, takes the whole text
-        return read_content(descriptor, stamp, private_lines)
+        return read_content(descriptor, stamp, private_lines, None, erased)
     blob = digest.hexdigest()
     known = checksum.of(blob) if is_stored_apart(descriptor, stamp.size) else b""
-    return Content(stamp, certain, blob, data, screened, known)
+    return Content(stamp, certain, blob, data, screened, known, found)
 
 
 def store_large(store: Store, descriptor: int, content: Content, like: str | None) -> None:

@@ -137,8 +137,9 @@ class Examiner:
         erased = history.erasures.among(filter(None, [content.blob, parent]))
         if content.blob in erased or history.objects.absent(erased):
             return True
-        if (found := self.erased.found_in(content.data or b"")) and came_from:
-            found -= self.erased.found_in(history.text(came_from) or b"")
+        found = self.erased.found_in([content.data]) if content.data else content.erased
+        if found and parent:
+            return not found <= self.erased.found_in(history.objects.stream_if_here(parent))
         return bool(found)
 
     def is_unstored(self, content: Content) -> bool:

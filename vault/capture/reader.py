@@ -14,6 +14,7 @@ from protocol import limits
 from protocol.commits import SECOND
 from vault.capture.content import ChangingError, Content, is_stored_apart, read_content, store_large
 from vault.folder.databases import is_in_use
+from vault.folder.erased import ErasedTexts
 from vault.folder.holds import Hold
 from vault.folder.scan import Scanner
 from vault.folder.states import Queued, Reading, States, Unread
@@ -50,9 +51,11 @@ class Reader:
         store: Store,
         threads: Executor,
         private: Callable[[], PrivateTexts],
+        erased: ErasedTexts,
     ) -> None:
         self._folder, self._states, self._scanner = folder, states, scanner
         self._store, self._threads, self._private = store, threads, private
+        self._erased = erased
 
     def count(self) -> int:
         """How many files are still to be read."""
@@ -146,7 +149,7 @@ class Reader:
             self._states.enter(spelling, queued, after=None)
             return
         lines, read_shared, own = self._private().lines, self._shared(unread), os.dup(descriptor)
-        work = partial(read_content, own, stamp, lines, read_shared)
+        work = partial(read_content, own, stamp, lines, read_shared, self._erased)
         self._start(spelling, queued, own, work, is_storing=False)
 
     def _shared(self, unread: Unread) -> Callable[[int, int], bytes] | None:

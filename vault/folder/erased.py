@@ -6,12 +6,14 @@ key of this node's own. The bits pick out the few places in a file that are wort
 
 import hashlib
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from protocol import limits
 from vault.system.durable import write_file
 
 _OPENING_BYTES, _HASH_BYTES = 16, 4
@@ -52,8 +54,21 @@ class ErasedTexts:
             write_file(self._path, msgspec.json.encode(saved := _Saved(key, known | new)))
             self._saved = saved
 
-    def found_in(self, data: bytes) -> set[Fingerprint]:
-        bits = data.translate(self._bits) if self else b""
+    def found_in(self, chunks: Iterable[bytes]) -> set[Fingerprint]:
+        found: set[Fingerprint] = set()
+        deque(self.noting(chunks if self else (), found), maxlen=0)
+        return found
+
+    def noting(self, chunks: Iterable[bytes], found: set[Fingerprint]) -> Iterator[bytes]:
+        """Pass on a file's chunks, and add to `found` the texts that are in them."""
+        data = b""
+        for chunk in chunks:
+            if self:
+                found |= self._in(data := data[-limits.ERASED_BYTES :] + chunk)
+            yield chunk
+
+    def _in(self, data: bytes) -> set[Fingerprint]:
+        bits = data.translate(self._bits)
         return {
             each
             for each in self._saved.fingerprints

@@ -4,17 +4,22 @@ import asyncio
 import os
 import shutil
 import threading
+from argparse import Namespace
+from base64 import b64encode
 
 import pytest
 
+from node.cli.commands import erase
 from node.mesh.sync import losses
 from protocol import limits
+from protocol.commits import object_id
 from protocol.errors import LoremeshError
 from protocol.limits import MIB
 from tests.support.inprocess import connected, until
-from tests.support.nodes import read
+from tests.support.nodes import read, traces_of
 from vault.exchange.blobs import Incoming
 from vault.store.git import Store
+from vault.vault import Vault
 
 
 def noise(size):
@@ -47,6 +52,25 @@ async def test_a_joiner_gets_an_old_version_when_asked_or_says_that_it_is_gone(c
     await connected(await desk.start(), pi)
     await pi.call("restore", path="b.bin", at=at)
     assert read(pi.vault / "b.bin") == versions["b.bin"]
+
+
+async def test_erase_fetches_the_versions_that_it_has_to_search(cluster):
+    desk, secret = await cluster.node("desk"), b"tulip-7-kettle"
+    for data in (noise(300_000) + secret, other := noise(300_000), noise(200_000)):
+        await desk.write("a.bin", data)
+    pi = await cluster.node("pi")
+    await pi.join(desk)
+    await pi.call("sync")
+    await desk.stop()
+    alone = await pi.call("erase", text=b64encode(secret).decode())
+    assert (alone["versions"], alone["unsearched"]) == (0, 2)
+    assert erase._conclude(Namespace(json=True), alone) == 1
+
+    await connected(await desk.start(), pi)
+    done = await pi.call("erase", text=b64encode(secret).decode())
+    assert (done["paths"], done["unsearched"], done["yet_to_erase"]) == ({"a.bin": 1}, 0, [])
+    assert await pi.parts.worker.call(Vault.unfetched) == {object_id("blob", other): len(other)}
+    assert traces_of(secret, desk.home.path) == traces_of(secret, pi.home.path) == []
 
 
 async def test_a_stalled_transfer_holds_up_nothing_and_goes_on_over_a_new_link(

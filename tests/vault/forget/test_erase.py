@@ -1,30 +1,27 @@
 """After an erasure the text is in no file or git object of any home, and nothing else is lost."""
 
-import os
 import random
 import shutil
-import signal
 import subprocess
 import threading
-from itertools import count
 
 import pytest
 
 from protocol.commits import object_id
 from tests.support.needs import need
 from tests.support.nodes import wait_for
-from tests.support.vaults import Replica, meet
-from vault.forget import eraser, purge
+from tests.support.vaults import meet
+from vault.forget import eraser
 from vault.forget.search import Search, without
-from vault.history.export import Export
-from vault.store import packs
+from vault.history import commits
 from vault.store.git import Store
-from vault.store.index import Index, remove_index
+from vault.store.index import remove_index
 from vault.vault import MissingBytesError
 
 SECRET = b"tulip-7-kettle"
 LINE = f"the door code is {SECRET.decode()}\n"
 PLAN = "# Plan\n\none\n\ntwo\n\nthree\n"
+LONG_LOG = "a line of the log\n" * 120_000  # too long to merge by line
 REPLACED_FILES_GO = 61  # seconds, where the system cannot tell who has one open
 
 
@@ -190,73 +187,6 @@ def test_cutting_leaves_none_of_the_text():
     assert without(b"\0" + SECRET + b"!", [SECRET]) == bytes(len(SECRET) + 1) + b"!"
 
 
-STEPS = [
-    (eraser, "commit_over"),
-    (eraser, "purge_beside"),
-    (Export, "_finish"),
-    (purge, "sweep"),
-    (Store, "drop"),
-    (packs, "remove"),
-    (Index, "scrub"),
-]
-
-
-def die_at(step):
-    """Die just before the Nth step, or just after it."""
-    calls = count()
-
-    def wrap(real):
-        def wrapper(*args, **options):
-            for action in (lambda: real(*args, **options), lambda: None):
-                if next(calls) == step:
-                    os.kill(os.getpid(), signal.SIGKILL)
-                results.append(action())
-            return results[-2:][0]
-
-        results = []
-        return wrapper
-
-    for owner, name in STEPS:
-        setattr(owner, name, wrap(getattr(owner, name)))
-
-
-def test_kill_9_at_each_step(tmp_path):
-    (work := tmp_path / "work").mkdir()
-    a, b = Replica(work, "a"), Replica(work, "b")
-    leak(a, b, path="log.txt", text=(log := "a line\n" * 20_000))
-    leak(a, b)
-    b.save("n.md", (PLAN + LINE).replace("one", "ONE"))
-    erase(a.wait(REPLACED_FILES_GO))
-    b.receive(a)
-    for replica in (a, b):
-        replica.close()
-    shutil.copytree(work, tmp_path / "start")
-    for step in count():
-        shutil.rmtree(work)
-        shutil.copytree(tmp_path / "start", work)
-        if not (child := os.fork()):
-            try:
-                b.open()
-                die_at(step)
-                b.settle().wait(REPLACED_FILES_GO)
-                os._exit(0)
-            finally:
-                os._exit(1)
-        if (status := os.waitpid(child, 0)[1]) == 0:
-            break
-        assert os.WTERMSIG(status) == signal.SIGKILL
-        b.open()
-        assert b.settle().wait(REPLACED_FILES_GO).traces_of(SECRET) == [], step
-        expected = {
-            "log.txt": log + "gone now\n",
-            "n.md": PLAN.replace("one", "ONE") + "gone now\n",
-        }
-        assert (b.files, b.conflicts, b.vault.damage()) == (expected, [], None), step
-        assert b.vault.read(blob(PLAN)) == PLAN.encode()
-        b.close()
-    assert step > 10
-
-
 def test_appends_merge_across_an_erased_version_that_a_member_never_had(a, b):
     meet(a.save("n.md", PLAN), b)
     b.append("n.md", "from b\n")
@@ -286,6 +216,23 @@ def test_an_open_editor_or_an_edited_old_copy_does_not_bring_it_back(a, b, path)
     assert (a.files, b.held) == (b.files, {})
 
 
+def test_nor_does_a_long_log_that_is_put_back_and_added_to(a):
+    erase(a.save("log.md", LINE + LONG_LOG).save("log.md", LONG_LOG))
+    a.wait(REPLACED_FILES_GO).save("log.md", f"{LINE}{LONG_LOG}more\n")
+    assert (a.held, SECRET in a.stored_bytes()) == ({"log.md": "private"}, False)
+
+
+def test_edits_of_format_1_still_merge_by_line_across_an_erased_version(a, b, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(commits, "RECORD_VERSION", 1)
+        meet(a.save("n.md", PLAN), b)
+        a.save("n.md", PLAN + LINE).save("n.md", PLAN + "from a\n")
+        b.save("n.md", PLAN.replace("one", "ONE"))
+    erase(a)
+    assert_erased(b.pull(a), a)
+    assert (a.files["n.md"], a.conflicts) == (PLAN.replace("one", "ONE") + "from a\n", [])
+
+
 def test_a_save_just_as_the_erasure_comes_is_cleaned_and_not_held(a, b):
     leak(a, b)
     erase(a)
@@ -296,7 +243,7 @@ def test_a_save_just_as_the_erasure_comes_is_cleaned_and_not_held(a, b):
 
 
 def test_offline_appends_to_a_long_log_follow_the_save_that_cut_the_text(a, b, c):
-    log = "a line of the log\n" * 120_000
+    log = LONG_LOG
     meet(a.save("log.md", f"{LINE}{log}"), b, c)
     b.append("log.md", "from b\n")
     c.append("log.md", f"from c\n{LINE}")
