@@ -10,7 +10,7 @@ import msgspec
 
 from protocol import limits
 from protocol.commits import SECOND, object_header, object_id
-from vault.folder.erased import ErasedTexts, Fingerprint
+from vault.folder.erased import ErasedTexts, Fingerprint, Found
 from vault.folder.tree import IN_MEMORY, Stamp
 from vault.guards.privacy import Screened, past_common_start, screen
 from vault.store.checksum import Checksum
@@ -76,14 +76,14 @@ def read_content(
 
     new, found = (
         past_common_start(text(), read_shared) if read_shared else text(),
-        set[Fingerprint](),
+        Found(),
     )
     screened = screen(erased.noting(new, found) if erased and not data else new, private_lines)
     if read_shared and any(screened):  # to name a line, and to weigh a copy, takes the whole text
         return read_content(descriptor, stamp, private_lines, None, erased)
     blob = digest.hexdigest()
     known = checksum.of(blob) if is_stored_apart(descriptor, stamp.size) else b""
-    return Content(stamp, certain, blob, data, screened, known, found)
+    return Content(stamp, certain, blob, data, screened, known, found.keys())
 
 
 def store_large(store: Store, descriptor: int, content: Content, like: str | None) -> None:

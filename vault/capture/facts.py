@@ -137,9 +137,9 @@ class Examiner:
         erased = history.erasures.among(filter(None, [content.blob, parent]))
         if content.blob in erased or history.objects.absent(erased):
             return True
-        found = self.erased.found_in([content.data]) if content.data else content.erased
+        found = self.erased.found_in([content.data]).keys() if content.data else content.erased
         if found and parent:
-            return not found <= self.erased.found_in(history.objects.stream_if_here(parent))
+            return not found <= self.erased.found_in(history.objects.stream_if_here(parent)).keys()
         return bool(found)
 
     def is_unstored(self, content: Content) -> bool:

@@ -48,6 +48,7 @@ class Exchanging(Frame):
         later = Need.NONE if is_joining else Need.PAST
         entries = receive.take_bundle(self._history, bundle, is_known, later)
         parts.restored.heard(entries, is_all=not bundle.has_more)
+        parts.eraser.notice(e for entry in entries for e in self._history.versions.get(entry.edits))
         # Notes are not written, nor blobs fetched, as they stood in the middle of history.
         waits = _NEXT_BUNDLE_SECONDS if bundle.has_more else 0
         parts.applier.waits_until = parts.states.now + waits
@@ -131,7 +132,9 @@ class Exchanging(Frame):
     def take_blobs(self, small: Mapping[str, bytes], large: Iterable[str]) -> None:
         """Record blobs that have come, the large ones being in the store already."""
         with self._parts.index.transaction():
-            self._history.supply({**dict.fromkeys(large), **small})
+            self._history.supply(blobs := {**dict.fromkeys(large), **small})
+        if self._parts.eraser.remembered:
+            self._parts.eraser.notice(self._history.versions.with_blobs(blobs))
 
     @property
     def stock(self) -> int:

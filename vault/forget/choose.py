@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 
 from protocol import limits
 from protocol.commits import Erased
+from vault.folder.erased import ErasedTexts
 from vault.forget.search import Search
 from vault.history.commits import History
+from vault.history.edits import Edit
 
 
 def standing(history: History) -> Iterator[str | None]:
@@ -74,8 +76,29 @@ def saved_knowingly(history: History, erasures: Collection[int], me: str) -> set
         if not after.isdisjoint(entry.parents):
             after.add(entry.seq)
             if entry.node != me:
-                blobs.update(edit.blob for edit in history.versions.get(entry.edits))
+                blobs.update(e.blob for e in history.versions.get(entry.edits) if _is_meant(e))
     return blobs
+
+
+def bringing_back(history: History, edits: Iterable[Edit], texts: ErasedTexts) -> Iterator[Erased]:
+    """Where these edits add an erased text, unless a person did so after its erasure."""
+    graph, objects = history.graph, history.objects
+    for edit in edits:
+        found = texts.found_in([history.text(edit.as_note) or b""])
+        for source in history.versions.get(edit.sources) if found else ():
+            if source.blob and not history.erasures.among([source.blob]):
+                for inherited in texts.found_in(objects.stream_if_here(source.blob)):
+                    found.pop(inherited, None)
+        for each, start in found.items():
+            erasure, blob = graph.seq_of(texts.erasure_of(each)), edit.blob or ""
+            meant = filter(_is_meant, history.versions.with_blobs([blob]))
+            saves = (graph.seq_of(save.commit) for save in meant)
+            if erasure and not any(history.ancestry.follows(save, erasure) for save in saves):
+                yield Erased(blob, start, each.length)
+
+
+def _is_meant(edit: Edit) -> bool:
+    return edit.cause not in ("erase", "lost", "upgrade")
 
 
 def merged_from(history: History, versions: Set[str]) -> set[str]:

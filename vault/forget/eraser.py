@@ -7,7 +7,7 @@ the text from, so that after a crash it can start again. Other threads search an
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,11 +17,12 @@ from protocol.commits import Erased
 from protocol.errors import LoremeshError
 from vault.folder.erased import ErasedTexts
 from vault.forget import choose
-from vault.forget.over import commit_over, notes_with, publish_operations
+from vault.forget.over import as_far_as_merged, commit_over, notes_with, publish_operations
 from vault.forget.purge import purge_beside, remove_bytes, remove_recipes
 from vault.forget.search import Search, inventory, spellings, texts_in
 from vault.history.author import Author
 from vault.history.commits import History
+from vault.history.edits import Edit
 from vault.history.erasures import Stage
 from vault.history.export import Export
 
@@ -52,6 +53,7 @@ class Eraser:
     _steps: Steps | None = None
     _search: Search | None = None
     _read: set[int] = field(default_factory=set)  # the erasures whose texts `_search` has
+    _missed: list[Erased] = field(default_factory=list)  # to be erased further
     _waiting_since: float | None = None
     _not_before: float = 0.0
 
@@ -73,14 +75,18 @@ class Eraser:
         paths = dict(Counter(named.values()).most_common())
         if dry_run or present or not named:
             return Erasure(paths, present)
+        if any(note.path in history.notes.waiting() for note in notes_with(history, found.keys())):
+            raise LoremeshError("A note waits for bytes from a member. Try again once it syncs.")
         with history.objects.all_or_nothing(), history.index.transaction():
-            if not self._commit_over(found.keys(), search.texts if search else ()):
-                raise LoremeshError(
-                    "A note waits for bytes from a member. Try again once it syncs."
-                )
+            self._commit_over(found.keys(), search.texts if search else ())
             commit = self.author.erase([found[b] for b in named if b], None if search else path)
         self._search = self._search or search
         return Erasure(paths, present, commit)
+
+    def notice(self, edits: Iterable[Edit]) -> None:
+        """Look at edits whose bytes have come. Their author may have had no text to search for."""
+        if self.remembered and not self.author.read_only:
+            self._missed += choose.bringing_back(self.history, edits, self.remembered)
 
     def texts(self) -> Collection[bytes]:
         """What the erasures that are under way cut out."""
@@ -102,6 +108,8 @@ class Eraser:
         return allowed - self._pending_search().hits().keys()
 
     def due(self, earliest: float) -> float | None:
+        if self._missed:
+            return earliest
         return max(self._not_before, earliest) if self.history.erasures.may_be_pending else None
 
     def is_busy(self, now: float) -> bool:
@@ -109,10 +117,12 @@ class Eraser:
         since, erasures = self._waiting_since, self.history.erasures
         is_new = bool(erasures.at(Stage.HEARD).keys() - self._read)
         is_patient = since is None or now < since + _PATIENCE_SECONDS
-        return erasures.may_be_pending and (is_new or is_patient)
+        return bool(self._missed) or (erasures.may_be_pending and (is_new or is_patient))
 
     def step(self, now: float) -> None:
         """Take the erasures as far as they can go now."""
+        if self._missed:
+            self._erase_missed()
         if not self.history.erasures.may_be_pending:
             return
         if self.work.done() if self.work else now >= self._not_before:
@@ -131,6 +141,14 @@ class Eraser:
     def close(self) -> None:
         if self._search:
             self._search.is_cancelled = True
+
+    def _erase_missed(self) -> None:
+        history = self.history
+        named = history.erasures.among(each.blob for each in self._missed)
+        if missed := [each for each in dict.fromkeys(self._missed) if each.blob not in named]:
+            with history.objects.all_or_nothing(), history.index.transaction():
+                self.author.erase(missed, None)
+        self._missed = []
 
     def _carry_out(self) -> Steps:
         """It ends early if another erasure comes that needs the bytes, and is begun again."""
@@ -157,9 +175,11 @@ class Eraser:
         unread = {*erasures.at(Stage.HEARD), *erasures.at(Stage.MARKED)} - self._read
         if unread or not self._search:
             self.export.finish_now()
-            named = erasures.named_by(unread)
-            texts = texts_in(store, named, inventory(store, {each.blob for each in named}))
-            self.remembered.add(texts)
+            here = inventory(store, {each.blob for each in erasures.named_by(unread)})
+            texts: set[bytes] = set()
+            for seq in sorted(unread):
+                texts |= (own := texts_in(store, erasures.named_by([seq]), here))
+                self.remembered.add(own, self.history.graph.at(seq).id)
             if not self._search or not texts <= set(self._search.texts):
                 self._search = Search(
                     store, texts.union(self._search.texts if self._search else ())
@@ -183,15 +203,12 @@ class Eraser:
         return True
 
     def _commit_over(self, doomed: Collection[str], texts: Collection[bytes]) -> bool:
-        """False if it must wait: for bytes to merge with, or for a member that can write."""
+        """False if it must wait for a member that can write."""
         history = self.history
         doomed = set(doomed) - history.objects.absent(doomed)
-        notes, waiting = notes_with(history, doomed), history.notes.waiting()
-        if any(waiting.get(note.path, "") is None for note in notes):
-            return False
         if self.author.read_only:
-            heads = (head for note in notes for head in history.versions.get(note.heads))
-            return doomed.isdisjoint(head.blob for head in heads)
+            return not any(map(history.heads.has, history.versions.with_blobs(doomed)))
+        notes = list(as_far_as_merged(history, notes_with(history, doomed)))
         commit_over(history, self.author, notes, doomed, texts)
         publish_operations(history, self.author, doomed)
         return True

@@ -1,6 +1,6 @@
 """Commits over what is about to be erased, so that no note needs an erased blob afterwards."""
 
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 
 from msgspec.structs import replace
 
@@ -9,18 +9,37 @@ from protocol.commits import Change, Conflict, EditRef, object_id
 from vault.forget.search import without
 from vault.history.author import Author
 from vault.history.commits import History
-from vault.history.edits import Note
+from vault.history.edits import Edit, Note
+from vault.history.merges import UnmergedError
+from vault.history.settle import settle
 from vault.merge import has_lines
 
-_COMPARED_BYTES = (
-    32 * limits.MIB
-)  # of the newest versions, from which a member is likeliest to fork
+_COMPARED_BYTES = 32 * limits.MIB  # of the newest versions, which a fork is likeliest to cross
 
 
 def notes_with(history: History, blobs: Set[str]) -> list[Note]:
     """The present notes of which any of these blobs is a version."""
     origins = {edit.origin for edit in history.versions.with_blobs(blobs)}
     return list(map(history.notes.get, history.heads.places(origins)))
+
+
+def as_far_as_merged(history: History, notes: Iterable[Note]) -> Iterator[Note]:
+    """These notes. Of one that waits for bytes, the heads that are here, merged if they can be.
+
+    What it waits for may be kept back by a member that in turn waits for this one's.
+    """
+    waiting = history.notes.waiting()
+    for note in notes:
+        if note.path not in waiting:
+            yield note
+            continue
+        heads = history.heads.at(note.path)
+        absent = history.objects.absent(head.blob for head in heads if head.blob)
+        here = [head for head in heads if head.blob not in absent]
+        try:
+            yield from settle(here, lambda path: False, history.heads)
+        except UnmergedError:
+            yield from (head.as_note for head in here)
 
 
 def commit_over(
@@ -43,15 +62,17 @@ def commit_over(
         if history.objects.absent([note.blob]):
             continue
         # The side of a conflict that lost has words that are nowhere else.
-        copies: dict[EditRef, EditRef] = {}
+        copies: dict[EditRef, Edit] = {}
         for edit in listed:
             side = replace(edit.as_note, path=note.path, conflicts=())
             copies[edit.ref] = _commit(history, author, side, texts)
+        now = {ref: copy.ref for ref, copy in copies.items()}
         conflicts = tuple(
-            Conflict(conflict.kind, tuple(copies.get(ref, ref) for ref in conflict.versions))
+            Conflict(conflict.kind, tuple(now.get(ref, ref) for ref in conflict.versions))
             for conflict in note.conflicts
         )
-        heads = history.notes.get(note.path).heads
+        others = (head for head in history.versions.get(note.heads) if head.ref not in copies)
+        heads = tuple(head.id for head in (*others, *copies.values()))
         _commit(history, author, replace(note, heads=heads, conflicts=conflicts), texts)
 
 
@@ -75,8 +96,8 @@ def publish_operations(history: History, author: Author, doomed: Set[str]) -> No
         author.sign("Give operations to old edits", derived=derived)
 
 
-def _commit(history: History, author: Author, version: Note, texts: Collection[bytes]) -> EditRef:
+def _commit(history: History, author: Author, version: Note, texts: Collection[bytes]) -> Edit:
     data = without(history.objects.read(version.blob or ""), texts)
     change = author.change(version, object_id("blob", data), len(data), version.saved, "erase")
     [committed] = author.commit([[change]], {change.blob or "": data})
-    return author.parents(committed)[0]
+    return history.versions.get(committed.heads)[0]

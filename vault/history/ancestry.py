@@ -5,6 +5,7 @@ Each commit keeps how far it reaches along each chain.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 
@@ -32,11 +33,15 @@ class Ancestry:
         row = commit.seq, own, encode(reach | {own: commit.seq})
         self._index.execute("REPLACE INTO reach VALUES (?, ?, ?)", row)
 
-        def has(seq: int | None) -> bool:
-            chain = value("SELECT chain FROM reach WHERE seq = ?", seq)
-            return seq is not None and seq <= reach.get(chain, 0)
+        return partial(self._reaches, reach)
 
-        return has
+    def follows(self, later: int | None, earlier: int | None) -> bool:
+        data = self._index.value("SELECT data FROM reach WHERE seq = ?", later)
+        return self._reaches(_decode(data), earlier)
+
+    def _reaches(self, reach: dict[int, int], seq: int | None) -> bool:
+        chain = self._index.value("SELECT chain FROM reach WHERE seq = ?", seq)
+        return seq is not None and seq <= reach.get(chain, 0)
 
     def clear(self) -> None:
         self._index.execute("DELETE FROM reach")

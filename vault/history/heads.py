@@ -49,6 +49,11 @@ class Heads:
             WHERE live_path NOT NULL AND origin IN {EACH} ORDER BY 1"""
         return self._index.column(query, listed(origins))
 
+    def at(self, path: str) -> list[Edit]:
+        """The heads that were saved at a path or are placed there, settled or not."""
+        heads = self._heads_with({path.casefold()})
+        return [head for head, place in heads if path in (head.path, place)]
+
     def has(self, edit: Edit) -> bool:
         return bool(self._index.value("SELECT 1 FROM heads WHERE id = ?", edit.id))
 

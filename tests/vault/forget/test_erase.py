@@ -120,6 +120,38 @@ def test_two_members_erase_while_apart(a, b):
     assert a.traces_of(b"marigold") == [] and "from b\n" in a.files["n.md"]
 
 
+@pytest.mark.parametrize("own", ["", LINE], ids=["inherited", "pasted again"])
+def test_two_members_that_hear_of_it_before_they_meet_do_not_wait_for_each_other(a, b, c, own):
+    leak(a, b, c)
+    b.save("n.md", (own + PLAN + LINE).replace("one", "ONE"))
+    c.save("n.md", (PLAN + LINE).replace("two\n", f"TWO\n{own}"))
+    erase(a)
+    b.receive(a)
+    c.receive(a)
+    b.receive(c)
+    c.receive(b)
+    assert_erased(b.settle(), c.settle(), a)
+    lines = [line for line in a.files["n.md"].splitlines() if line and "door" not in line]
+    assert (lines, a.conflicts) == (["# Plan", "ONE", "TWO", "three", "gone now"], [])
+
+
+def test_a_member_with_no_version_to_read_the_text_from_is_told_where_its_own_has_it(a, b):
+    meet(a.save("n.md", PLAN), b)
+    b.save("mine.md", f"mine\n{LINE}")
+    erase(a.save("n.md", PLAN + LINE).save("n.md", PLAN))
+    assert_erased(b.pull(a), a.wait(REPLACED_FILES_GO))
+    assert a.files["mine.md"] == "mine\nthe door code is \n"
+
+
+def test_a_member_that_missed_two_erasures_from_one_note_loses_both_texts(a, b):
+    leak(a, b, text=f"marigold\n{PLAN}")
+    b.append("n.md", "from b\n")
+    erase(a.save("n.md", PLAN + LINE), b"marigold")
+    erase(a.wait(REPLACED_FILES_GO).save("n.md", PLAN))
+    assert_erased(b.pull(a), a.wait(REPLACED_FILES_GO))
+    assert a.files["n.md"] == PLAN + "from b\n" and b.traces_of(b"marigold") == []
+
+
 def test_an_erasure_passes_through_a_read_only_member(a, b, c):
     c.parts.author.read_only = True
     leak(a, b, c)
