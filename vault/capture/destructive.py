@@ -98,8 +98,9 @@ class Destructive:
         self._folder.require_marker()
         now = self._states.now
         waited = {s: p for s, p in self._waiting().items() if now >= p.since + _patience(p)}
-        self._scanner.look(s for s, phase in waited.items() if isinstance(phase, Gone))
+        # Before the look, which gives a file that waits for a deletion its inode again.
         unread_inodes = {unread.inode for unread in self._states.unread()}
+        self._scanner.look(s for s, phase in waited.items() if isinstance(phase, Gone))
         return {
             spelling: phase
             for spelling, phase in waited.items()

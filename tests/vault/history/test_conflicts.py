@@ -186,6 +186,14 @@ def test_one_node_may_turn_a_file_into_a_folder_and_back(a, b):
     assert agreed(a, b) == ({"n.md": "a file again\n"}, [])
 
 
+def test_a_file_in_the_folder_that_took_a_files_name_may_have_its_inode(a, b):
+    (a.folder / "n.md").rename(a.folder / ".aside")
+    (a.folder / ".aside").write_text("inner\n")
+    (a.folder / "n.md").mkdir()
+    (a.folder / ".aside").rename(a.folder / "n.md/inner.md")
+    assert agreed(a.settle(), b) == ({"n.md/inner.md": "inner\n"}, [])
+
+
 @pytest.mark.parametrize("size", [10, 3_000_000])
 def test_a_file_may_take_the_name_of_the_folder_that_it_was_in(a, b, size):
     a.save("x/inner", text := "a" * size)
