@@ -130,7 +130,9 @@ class Capture:
         """Have a file read again soon. It has no inode now, or a deletion would wait for it."""
         since = read.unread.waiting_since(self.states.now)
         unread = replace(read.unread, inode=None, risky_since=since)
-        self.states.enter(read.spelling, unread, _RETRY_SECONDS)
+        # On a common beat, so that files which wait for each other are read in one batch.
+        beat = (round(self.states.now / _RETRY_SECONDS) + 1) * _RETRY_SECONDS
+        self.states.enter(read.spelling, unread, beat - self.states.now)
 
     def _change(self, save: Save) -> Change:
         blob, stamp, note = save.content.blob, save.content.stamp, save.note

@@ -67,6 +67,8 @@ class Examiner:
             return Save(spelling, content, note), Facts(awaits_peer=True)
         save, source = Save(spelling, content, note, over=file), moves.sources.get(spelling)
         has_moved_on = bool(file and moves.has_moved_on(file, read, self.states.now))
+        if file and not has_moved_on and self.renames.may_be_half_a_swap(read):
+            return save, Facts(has_moved_on=True)
         if source and (file or not note.blob):
             save = replace(save, source=source)
             facts = Facts(harm="replaced" if file and not has_moved_on else None)

@@ -80,6 +80,14 @@ class Renames:
         left = {file.spelling for file in sources.values() if not self.is_unhoused(file)}
         return Moves(sources, left, {unread.inode for unread in to_come})
 
+    def may_be_half_a_swap(self, read: Read) -> bool:
+        """Whether another note has just been copied over this one, whose text may go there next."""
+        content, now = read.content, self._states.now
+        if not content.data or now - read.unread.waiting_since(now) >= _WAIT_SECONDS:
+            return False
+        others = self._files.with_blob(content.blob)
+        return bool(others) and not any(content.stamp.is_renamed(file.stamp) for file in others)
+
     def is_unhoused(self, file: File) -> bool:
         return file in self._unhoused
 
@@ -200,7 +208,7 @@ class _Search:
         while same_bytes and same_bytes[-1] in self._taken:
             same_bytes.pop()
         yield from filter(self._has_left, same_bytes[-_COMPARED_FILES:])
-        if not content.data:
+        if not content.data or same_bytes:  # a copy of one file is no edit of another
             return
         same_inode = self._by_inode.get(content.stamp.inode)
         if not own and same_inode and same_inode.spelling in self._gone:

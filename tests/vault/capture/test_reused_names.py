@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.support.vaults import meet
+from vault.capture import reader
 
 APPLE, OAK = "# Apple\nA fruit\nOften red\n", "# Oak\nA tree\nLives long\n"
 CARD = "---\ntype: card\n---\n## Front\n## Back\nShared by every card\nAnd so is this\n"
@@ -37,6 +38,27 @@ def test_an_edit_follows_its_note(a, b, how, pace, common):
     meet(a.settle(), b)
     expected = dict(zip(names, [texts[0] + "Keeps well\n", texts[1] + "Has acorns\n"], strict=True))
     assert (a.files, b.files, a.conflicts, a.held) == (expected, expected, [], {})
+
+
+@pytest.mark.parametrize("pause", [0.08, 0.3])
+@pytest.mark.parametrize("is_moved", [False, True], ids=["overwritten", "moved"])
+@pytest.mark.parametrize("how", ["swap", "swap unseen"])
+@pytest.mark.parametrize("quiet", [0, 0.1], ids=["read at once", "read when quiet, as on macOS"])
+def test_a_swap_by_copies_that_are_seen_one_by_one(a, b, monkeypatch, how, is_moved, pause, quiet):
+    meet(a.save("1.md", CARD + APPLE).save("2.md", CARD + OAK).wait(5), b)
+    b.append("1.md", "Keeps well\n").append("2.md", "Has acorns\n")
+    monkeypatch.setattr(reader, "_must_wait", lambda descriptor, stamp, waited: waited < quiet)
+    for old, new in MOVES[how][0]:
+        shutil.copyfile(a.folder / old, a.folder / new)
+        if is_moved or "x" in old:
+            (a.folder / old).unlink()
+        a.vault.hint([""])
+        for _ in range(round(pause / 0.02)):
+            a.step()
+            a.now += 0.02
+    meet(a.settle(), b)
+    expected = {"2.md": f"{CARD}{APPLE}Keeps well\n", "1.md": f"{CARD}{OAK}Has acorns\n"}
+    assert (a.files, a.conflicts, a.held) == (expected, [], {})
 
 
 @pytest.mark.parametrize("how", ["swap", "renumber"])
