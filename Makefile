@@ -22,13 +22,16 @@ long: .venv/ready
 	$(PYTEST) $(LONG)
 
 # Needs root, and the packages that .ci/run names.
-platforms: .venv/ready build/arm64/ready
+platforms: .venv/ready build/arm64/ready macos
 	tests/platforms/on-disk casefold $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py desktop.py mesh.py)
 	tests/platforms/on-disk exfat $(BIN)/pytest -q $(addprefix tests/platforms/test_,case.py exfat.py)
-	tests/platforms/on-disk casefold $(AS_ON_MACOS) tests/vault/folder
 
+# The disk that ignores case is slow, so it gets the tests that are about the folder's files.
+# The merge is pure, and the random lives of test_machine.py add nothing here.
+ON_FOLDERS := $(addprefix tests/vault/,capture folder test_failures.py test_release.py)
 macos: .venv/ready
-	$(AS_ON_MACOS) tests/vault --ignore tests/vault/folder --ignore tests/vault/merge
+	tests/platforms/on-disk casefold $(AS_ON_MACOS) $(ON_FOLDERS) -k 'not more_notes_than_one_commit'
+	$(AS_ON_MACOS) tests/vault $(addprefix --ignore ,$(ON_FOLDERS) tests/vault/merge tests/vault/test_machine.py)
 
 lowest:
 	$(PYTHON) -m venv --clear build/lowest

@@ -96,7 +96,7 @@ def shared(request, a, b):
 
 @pytest.mark.parametrize("then", ["undo", "restore", "release", "save again"])
 def test_taking_a_held_note_away_deletes_it_nowhere_unasked(a, b, shared, tmp_path, then):
-    (a.folder / "plan.md").rename(tmp_path / "plan.md")
+    shutil.move(a.folder / "plan.md", tmp_path)
     meet(a.settle().wait(100).restart(), b)
     assert (b.files, a.held) == ({"plan.md": shared}, {"plan.md": "removed"})
     steps = {
