@@ -10,9 +10,12 @@ import errno
 import fcntl
 import os
 import resource
+import stat
 import struct
 import sys
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from vault.system.libc import libc
 
@@ -59,6 +62,44 @@ def _fsetattrlist(descriptor, wanted, created, size, options):
     return 0
 
 
+def _fill(buffer, size, data):
+    """Answer as libproc does: with the length, and with the data if there is a buffer."""
+    if buffer:
+        ctypes.memmove(buffer, data := data[:size], len(data))
+    return len(data)
+
+
+def _proc_listpids(kind, of, buffer, size):
+    """This session's processes stand for the user's."""
+    pids = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(OSError):
+            pids += [pid] if os.getsid(pid) == os.getsid(0) else []
+    return _fill(buffer, size, struct.pack(f"{len(pids)}i", *pids))
+
+
+def _proc_pidinfo(pid, flavor, argument, buffer, size):
+    try:
+        numbers = os.listdir(f"/proc/{pid}/fd")
+    except OSError:
+        return 0
+    return _fill(buffer, size, b"".join(struct.pack("iI", int(n), 1) for n in numbers))
+
+
+def _proc_pidfdinfo(pid, number, flavor, buffer, size):
+    link = Path(f"/proc/{pid}/fd/{number}")
+    try:
+        status, access = link.stat(), link.lstat().st_mode
+    except OSError:
+        return 0
+    flags = bool(access & stat.S_IRUSR) + 2 * bool(access & stat.S_IWUSR)
+    file_info = struct.pack("IIqiI", flags, 0, 0, 1, 0)
+    vinfo_stat = struct.pack("IHHQ", status.st_dev, status.st_mode, 1, status.st_ino).ljust(136)
+    info = file_info + vinfo_stat + bytes(16)
+    assert size >= len(info)
+    return _fill(buffer, size, info)
+
+
 def _never_sync():
     raise AssertionError("macOS's sync(2) may return before the data is written")
 
@@ -69,6 +110,8 @@ def pretend():
     sys.platform = "darwin"
     libc.renameatx_np = _renameatx_np
     libc.fgetattrlist, libc.fsetattrlist = _fgetattrlist, _fsetattrlist
+    libc.proc_listpids, libc.proc_pidinfo = _proc_listpids, _proc_pidinfo
+    libc.proc_pidfdinfo = _proc_pidfdinfo
     fcntl.F_FULLFSYNC, fcntl.fcntl = F_FULLFSYNC, _fcntl
     os.unlink, os.sync = _unlink, _never_sync
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))

@@ -26,7 +26,7 @@ STEPS = [
     (journal.Journal, "finish"),
     (journal.Journal, "discard"),
     (write, "exchange"),
-    (write, "move_new"),
+    (write, "create"),
     (unpack, "flush"),
     (write, "flush_all"),
     (os, "rename"),

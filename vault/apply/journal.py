@@ -13,7 +13,7 @@ from vault.folder.states import Displaced, States
 from vault.folder.trail import Trail
 from vault.folder.tree import TEMPORARY, Folder, Stamp
 from vault.store.index import Index, encode
-from vault.system.exchange import undo_exchange
+from vault.system.exchange import undo_create, undo_exchange
 from vault.system.rename import move_new
 
 
@@ -83,6 +83,7 @@ class Journal:
         failed: list[Swap] = []
         for swap in swaps:
             self._mend_exchange(swap)
+            self._mend_creation(swap)
             if not swap.done:
                 (made if self._took_place(swap) else failed).append(swap)
         with self._index.transaction():
@@ -132,6 +133,13 @@ class Journal:
             with suppress(OSError):  # it stays where it is, and is never discarded
                 folder, name = self._folder.parent(swap.old.spelling)
                 undo_exchange(self.location(swap.name), name, folder)
+
+    def _mend_creation(self, swap: Swap) -> None:
+        """Where a new file is copied into place, remove a copy that was cut short."""
+        if not swap.old and os.path.lexists(self.location(swap.name)):
+            with suppress(OSError):
+                folder, name = self._folder.parent(swap.file.spelling)
+                undo_create(self.location(swap.name), name, folder)
 
     def _took_place(self, swap: Swap) -> bool:
         """Go by size and mtime too, as exFAT numbers its files anew each time it is mounted."""

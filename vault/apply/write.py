@@ -28,8 +28,7 @@ from vault.guards.accidents import EchoGuard
 from vault.history.commits import History
 from vault.history.edits import Note
 from vault.system.durable import flush_all
-from vault.system.exchange import exchange
-from vault.system.rename import move_new
+from vault.system.exchange import create, exchange
 
 _BATCH_FILES, _BATCH_BYTES = 1000, 16 * limits.MIB
 _RETRIED_AT_ONCE = 100
@@ -232,7 +231,7 @@ class Applier:
             elif swap.old:
                 exchange(temporary, name, folder)
             else:
-                move_new(temporary, name, folder)
+                create(temporary, name, folder)
         except FileExistsError as error:
             self.folder.listings.forget()
             if not self.folder.status(spelling):

@@ -19,11 +19,12 @@ from vault.folder.holds import Hold
 from vault.folder.records import File
 from vault.folder.states import Displaced, States
 from vault.folder.tree import Folder, Stamp
-from vault.system.rename import has_writer
+from vault.system.exchange import add_later_writes
+from vault.system.openers import Openers, has_writer
 
 _SOON_SECONDS, _LOOK_SECONDS, _SLOW_LOOK_SECONDS = 0.005, 1.0, 2.0
 _LOOKS_AT_ONCE = 20  # a save must not wait behind a thousand looks
-_KEPT_SECONDS, _KEPT_BLIND_SECONDS = 1.0, 60.0  # longer where open files cannot be detected
+_KEPT_SECONDS, _KEPT_BLIND_SECONDS = 1.0, 60.0  # longer where not every writer can be seen
 _OPEN_WRITER_SECONDS = 10
 
 
@@ -45,11 +46,11 @@ class LateWrites:
 
     def step(self) -> None:
         """Look at a few displaced files, and drop those that nothing writes to."""
-        finished = []
+        finished, openers = [], Openers()
         for spelling, displaced in islice(self._states.ripe(Displaced), _LOOKS_AT_ONCE):
             age = self._states.now - displaced.since
             try:
-                pause = self._look(spelling, displaced, age)
+                pause = self._look(spelling, displaced, age, openers)
             except ChangingError:
                 pause = _SOON_SECONDS
             if pause is None:
@@ -58,22 +59,27 @@ class LateWrites:
         if finished:
             self._journal.drop(finished)
 
-    def _look(self, spelling: str, displaced: Displaced, age: float) -> float | None:
+    def _look(
+        self, spelling: str, displaced: Displaced, age: float, openers: Openers
+    ) -> float | None:
         """Commit what was written to it. Returns when to look again, or None to drop it."""
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        location = f"{self._folder.root}/{spelling}"
         try:
-            descriptor = os.open(f"{self._folder.root}/{spelling}", flags)
+            descriptor = os.open(location, flags)
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ELOOP, errno.EACCES):
                 raise  # such as too many open files, which says nothing about this one
             return None
         try:
+            is_more_to_come = add_later_writes(location)
             writing, stamp = has_writer(descriptor), Stamp.of(os.fstat(descriptor))
             # A program that is saving is done in a moment, and its next save builds on this one.
             pause = min(max(age, _SOON_SECONDS), _SLOW_LOOK_SECONDS) if writing else _LOOK_SECONDS
             if displaced.file.certain and stamp.is_renamed(displaced.file.stamp):
                 kept_for = _KEPT_BLIND_SECONDS if writing is None else _KEPT_SECONDS
-                return None if not writing and age >= kept_for else pause
+                is_kept = age < kept_for or writing or is_more_to_come
+                return pause if is_kept or openers.write_to(descriptor) else None
             hold = self._states.holds.get(spelling)
             if hold and hold.stamp == stamp:
                 return _SLOW_LOOK_SECONDS

@@ -21,7 +21,7 @@ from vault.folder.states import Queued, Reading, States, Unread
 from vault.folder.tree import IN_MEMORY, Folder, Stamp
 from vault.guards.copies import PrivateTexts
 from vault.store.git import Store
-from vault.system.rename import has_writer
+from vault.system.openers import has_writer
 
 # A burst goes in pieces that peers take while we read on; a whole vault in pieces that
 # still fit in one message with their commit, so that no note has to be asked for by id.

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from vault.folder.holds import Hold
 from vault.folder.tree import Folder
-from vault.system.rename import is_open_elsewhere
+from vault.system.openers import Openers
 
 IN_USE = Hold(
     "database",
@@ -43,7 +43,7 @@ def is_in_use(folder: Folder, spelling: str, size: int) -> bool:
     if any(start.strip(b"\0") for start in logs):
         return True
     with suppress(OSError), open(folder.open(spelling), "rb", buffering=0) as file:
-        is_open = is_open_elsewhere(file.fileno())
+        is_open = Openers().use(file.fileno())
         return bool(folder.status(f"{spelling}-shm")) if is_open is None else is_open
     return False
 

@@ -10,7 +10,7 @@ from protocol.errors import LoremeshError
 from vault.folder.ignore import IGNORE_FILE, Ignore, patterns
 from vault.folder.tree import Folder, Stamp
 from vault.folder.withheld import Withheld
-from vault.system.rename import has_writer
+from vault.system.openers import Openers
 
 _STEADY_SECONDS = 5.0
 _WANTS_SETTINGS = re.compile(r"^!(?:\*\*)?/?\.obsidian\b", re.MULTILINE)
@@ -80,7 +80,7 @@ class IgnoreFile:
 
     def _is_being_written(self) -> bool:
         with self._path.open("rb") as file:
-            return bool(has_writer(file.fileno()))
+            return bool(Openers().write_to(file.fileno()))
 
 
 def _only_adds(old: str, new: str) -> bool:

@@ -6,16 +6,23 @@ replaced: it is moved aside too, and what it holds is added to the old file.
 """
 
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from vault.system.durable import flush
-from vault.system.rename import exchange_atomically, has_writer, move_atomically, move_new
+from vault.system.openers import Openers
+from vault.system.rename import (
+    append,
+    exchange_atomically,
+    move_atomically,
+    move_new,
+    wait_for_writer,
+)
 
 _COPIED_BYTES = 32 * 2**20  # to copy a larger file would hold up the others
+_READ_BYTES = 2 * _COPIED_BYTES
 _ATTEMPTS = 100
-_OPEN_SECONDS, _BLIND_SECONDS = 2.0, 0.1  # the wait for a newcomer's writer
+_STILL_OPEN = ".open~"  # a folder of newcomers, each with a suffix that counts the bytes taken
 
 
 def exchange(source: str, target: str, folder: int | None = None) -> None:
@@ -47,6 +54,23 @@ def undo_exchange(source: str, target: str, folder: int | None) -> None:
     move_new(f"{source}~", target, folder)
 
 
+def create(source: str, target: str, folder: int | None) -> None:
+    """Move our own new file to a name that should be free. FileExistsError if it is not."""
+    _place(source, target, folder)
+    Path(source).unlink(missing_ok=True)
+
+
+def undo_create(source: str, target: str, folder: int | None) -> None:
+    """Remove what a `create` that was cut short left: a start of `source`, which still stands."""
+    with open(
+        os.open(target, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb"
+    ) as file:
+        left, is_open = file.read(_READ_BYTES), Openers().write_to(file.fileno())
+    with open(source, "rb") as file:
+        if not is_open and len(left) < _READ_BYTES and file.read(len(left)) == left:
+            os.unlink(target, dir_fd=folder)
+
+
 def _place(source: str, target: str, folder: int | None) -> None:
     """Put the new file at the free name. FileExistsError if a newcomer was there first."""
     if move_atomically(source, target, folder):
@@ -72,26 +96,46 @@ def _take_newcomer(source: str, target: str, folder: int | None) -> None:
 
 
 def _add_newcomer(source: str) -> None:
-    """Make the old file what it would be, had the newcomer's writer found it in its place.
-
-    The race that remains: what that writer adds after the wait is lost.
-    """
+    """Make the old file what it would be, had the newcomer's writer found it in its place."""
     old, newcomer = Path(f"{source}~"), Path(f"{source}+~")
     with open(os.open(newcomer, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        _wait_for_writer(file.fileno())
-        is_large = max(os.fstat(file.fileno()).st_size, old.stat().st_size) > 2 * _COPIED_BYTES
-        written = b"" if is_large else file.read()
-    if not is_large and os.path.getsize(source) <= _COPIED_BYTES:
+        is_open = wait_for_writer(file.fileno())
+        written = file.read(_READ_BYTES)
+    taken = len(written)
+    if os.path.getsize(source) <= _COPIED_BYTES:
         ours = Path(source).read_bytes()  # it may be our own copy, whole or cut short
         written = b"" if ours.startswith(written) else written.replace(ours, b"", 1)
-    if is_large or _is_whole_save(written, old.read_bytes()):
+    with old.open("rb") as file:
+        is_whole_save = taken == _READ_BYTES or _is_whole_save(written, file.read(_READ_BYTES))
+    if is_whole_save:
         newcomer.rename(old)
         return
-    with old.open("ab") as file:
-        file.write(written)
-        file.flush()
-        flush(file.fileno())
-    newcomer.unlink()
+    append(str(old), written)
+    if is_open:
+        (still_open := Path(source + _STILL_OPEN)).mkdir(exist_ok=True)
+        newcomer.rename(still_open / f"{os.urandom(8).hex()}.{taken}")
+    else:
+        newcomer.unlink()
+
+
+def add_later_writes(displaced: str) -> bool:
+    """Add to an exchange's old file what its newcomers have gained. True while one is open."""
+    if not os.path.isdir(still_open := displaced + _STILL_OPEN):
+        return False
+    for newcomer in list(Path(still_open).iterdir()):
+        with newcomer.open("rb") as file:
+            is_open = Openers().write_to(file.fileno())
+            file.seek(int(newcomer.suffix[1:]))
+            append(displaced, file.read())
+            taken = file.tell()
+        if is_open:
+            newcomer.rename(newcomer.with_suffix(f".{taken}"))
+        else:
+            newcomer.unlink()
+    if os.listdir(still_open):
+        return True
+    os.rmdir(still_open)
+    return False
 
 
 def _is_whole_save(written: bytes, old: bytes) -> bool:
@@ -99,10 +143,3 @@ def _is_whole_save(written: bytes, old: bytes) -> bool:
     lines = set(old.splitlines())
     is_binary = bool(written) and (b"\0" in written or b"\0" in old)
     return is_binary or 2 * len(lines.intersection(written.splitlines())) > len(lines)
-
-
-def _wait_for_writer(descriptor: int) -> None:
-    deadline = time.monotonic() + _OPEN_SECONDS
-    time.sleep(_BLIND_SECONDS if has_writer(descriptor) is None else 0.002)  # it may be opening
-    while has_writer(descriptor) and time.monotonic() < deadline:
-        time.sleep(0.001)

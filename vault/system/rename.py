@@ -2,14 +2,16 @@
 
 import ctypes
 import errno
-import fcntl
 import os
-import signal
 import sys
+import time
 
+from vault.system.durable import flush
 from vault.system.libc import libc
+from vault.system.openers import Openers
 
 _EXCHANGE = 2
+_OPENING_SECONDS, _OPEN_SECONDS, _BLIND_SECONDS = 0.002, 2.0, 0.1
 _UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
 if sys.platform == "darwin":
     _rename, _NO_REPLACE, _CWD = libc.renameatx_np, 4, -2
@@ -38,11 +40,35 @@ def move_new(source: str, target: str, folder: int | None = None) -> None:
 
     `target` is relative to the open `folder`, if one is given.
     """
-    if not move_atomically(source, target, folder):
-        # The race that remains here: a file created between these two steps is replaced.
-        if os.access(target, os.F_OK, dir_fd=folder, follow_symlinks=False):
-            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
+    if move_atomically(source, target, folder):
+        return
+    # An empty file claims the name, so a program that opens it meanwhile writes where we can look.
+    # The race that remains: a file that is renamed to it between these two steps is replaced.
+    claim = os.open(target, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+    with open(claim, "rb") as file:
         os.rename(source, target, dst_dir_fd=folder)
+        wait_for_writer(claim)
+        append(target, file.read(), folder)
+
+
+def append(name: str, data: bytes, folder: int | None = None) -> None:
+    """Add to the end of a file that exists, and flush it."""
+    if data:
+        with open(os.open(name, os.O_WRONLY | os.O_APPEND, dir_fd=folder), "ab") as file:
+            file.write(data)
+            file.flush()
+            flush(file.fileno())
+
+
+def wait_for_writer(descriptor: int) -> bool:
+    """Give a program that has just opened this file time to close it. True if it has not."""
+    deadline = time.monotonic() + _OPEN_SECONDS
+    time.sleep(_OPENING_SECONDS)
+    while (writing := Openers().write_to(descriptor)) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    if writing is None:
+        time.sleep(_BLIND_SECONDS)
+    return bool(writing)
 
 
 def move_atomically(source: str, target: str, folder: int | None) -> bool:
@@ -57,26 +83,3 @@ def move_atomically(source: str, target: str, folder: int | None) -> bool:
         raise
     os.unlink(source)
     return True
-
-
-def has_writer(descriptor: int) -> bool | None:
-    """Whether a program has this file open for writing. None where the system cannot tell."""
-    return _refuses_lease(descriptor, fcntl.F_RDLCK)
-
-
-def is_open_elsewhere(descriptor: int) -> bool | None:
-    """Whether a program has this file open at all. None where the system cannot tell."""
-    return _refuses_lease(descriptor, fcntl.F_WRLCK)
-
-
-def _refuses_lease(descriptor: int, kind: int) -> bool | None:
-    if sys.platform != "linux":
-        return None
-    try:
-        # A lease that is broken raises a signal, and the default one, SIGIO, would end us.
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, kind)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except OSError as error:
-        return True if error.errno == errno.EAGAIN else None
-    return False

@@ -12,7 +12,8 @@ from node.memory.workspace.refusal import RefusedError
 from protocol.workspace_limits import OPEN_FILE_SECONDS
 from vault.system.durable import flush, flush_path
 from vault.system.exchange import exchange
-from vault.system.rename import has_writer, move_new
+from vault.system.openers import Openers
+from vault.system.rename import move_new
 
 ATTEMPTS = 50
 
@@ -141,7 +142,7 @@ def _closed(path: Path) -> bool | None:
         return True
     try:
         deadline = time.monotonic() + OPEN_FILE_SECONDS
-        while writing := has_writer(descriptor):
+        while writing := Openers().write_to(descriptor):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.001)

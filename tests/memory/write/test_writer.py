@@ -109,7 +109,6 @@ def test_a_write_at_the_same_moment_survives(writer, note, monkeypatch, moment, 
     assert note.read_bytes() == expected
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of open writers")
 def test_a_racing_appender_and_other_writers_lose_nothing(writer, note, tmp_path):
     script = (
         "import sys, time\nfor n in range(400):\n"
@@ -126,7 +125,6 @@ def test_a_racing_appender_and_other_writers_lose_nothing(writer, note, tmp_path
     assert sorted(note.read_text().splitlines()) == sorted(expected)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of open writers")
 def test_a_file_that_is_held_open_is_left_alone(writer, note, monkeypatch):
     monkeypatch.setattr(rewrite, "OPEN_FILE_SECONDS", 0.01)
     with note.open("ab"), pytest.raises(RefusedError, match="open for writing"):
@@ -184,7 +182,7 @@ def test_the_audit_log_rotates(writer, monkeypatch):
 
 
 def test_where_writers_cannot_be_seen_an_addition_does_not_cut_one_off(writer, note, monkeypatch):
-    monkeypatch.setattr(rewrite, "has_writer", lambda _: None)
+    monkeypatch.setattr(rewrite.Openers, "write_to", lambda *_: None)
     with note.open("ab") as theirs:
         writer.edit("MEMORY.md", lambda old: old + b"ours\n", actor="test")
         theirs.write(b"theirs\n")

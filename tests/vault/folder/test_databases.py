@@ -33,10 +33,7 @@ def rows(database):
 
 
 @pytest.mark.parametrize("name", ["data.db", "data"])
-@pytest.mark.parametrize(
-    "mode",
-    ["WAL", *(pytest.param(mode, marks=pytest.mark.linux) for mode in ("DELETE", "PERSIST"))],
-)
+@pytest.mark.parametrize("mode", ["WAL", "DELETE", "PERSIST"])
 def test_a_database_goes_only_when_it_is_closed_and_its_side_files_never(a, b, name, mode):
     with connect(a, name, mode) as database:
         add(database, 40)
@@ -56,7 +53,6 @@ def test_a_database_goes_only_when_it_is_closed_and_its_side_files_never(a, b, n
         assert (rows(copy), a.held, a.conflicts) == (60, {}, [])
 
 
-@pytest.mark.linux
 def test_a_database_is_not_replaced_under_its_reader(a, b):
     with connect(a, mode="DELETE") as database:
         add(database, 40)

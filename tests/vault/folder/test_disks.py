@@ -9,7 +9,7 @@ import pytest
 
 from protocol import limits
 from tests.support.needs import ordinary_user, reachable_folder
-from tests.support.nodes import save
+from tests.support.nodes import save, wait_for
 from tests.support.vaults import meet
 from vault.capture import reader
 from vault.folder.holds import unreadable
@@ -111,6 +111,81 @@ def test_an_exchange_that_was_cut_short_is_mended(a, b, no_flags, monkeypatch, l
     script = ["a script's line"] if "script" in (left or "") else []
     assert sorted(a.files["log.md"].splitlines()) == [*script, "from a", "start"]
     assert a.files == b.files
+
+
+def test_a_file_made_in_mid_exchange_may_stay_open(a, b, no_flags, monkeypatch, stack):
+    meet(a.save("log.md", "start\n"), b)
+    real, opened = exchange._place, []
+
+    def open_first(*arguments):
+        monkeypatch.setattr(exchange, "_place", real)
+        opened.append(stack.enter_context((b.folder / "log.md").open("ab", buffering=0)))
+        opened[0].write(b"one\n")
+        real(*arguments)
+
+    monkeypatch.setattr(exchange, "_place", open_first)
+    monkeypatch.setattr(rename, "_OPEN_SECONDS", 0)
+    b.pull(a.append("log.md", "from a\n"))
+    for line in ("two", "three"):
+        b.wait(3600).restart().wait(3600)
+        opened[0].write(f"{line}\n".encode())
+        meet(b.wait(5), a)
+        assert line in a.files["log.md"]
+    assert sorted(a.files["log.md"].splitlines()) == ["from a", "one", "start", "three", "two"]
+    opened[0].close()
+    wait_for(lambda: not os.listdir(b.wait(60).parts.folder.temporary))
+
+
+def test_a_displaced_file_is_kept_for_as_long_as_a_program_has_it_open(a, b):
+    meet(a.save("log.md", "start\n"), b)
+    with open(b.folder / "log.md", "a") as log:
+        b.pull(a.save("log.md", "top\nstart\n")).wait(3600).wait(3600)
+        log.write("late\n")
+    meet(b.wait(5), a)
+    assert a.files == {"log.md": "top\nstart\nlate\n"}
+
+
+def test_a_new_note_never_replaces_a_file_that_is_saved_just_then(a, b, no_flags, monkeypatch):
+    real = os.open
+
+    def save_first(name, flags, *arguments, **options):
+        if name == "n.md" and flags & os.O_CREAT:
+            monkeypatch.setattr(os, "open", real)
+            save(b.folder / name, "mine\n")
+        return real(name, flags, *arguments, **options)
+
+    b.receive(a.save("n.md", "theirs\n"))
+    monkeypatch.setattr(os, "open", save_first)
+    meet(b.settle(), a)
+    assert (a.files, [len(conflict.versions) for conflict in a.listed]) == ({"n.md": "mine\n"}, [2])
+
+
+def test_an_append_in_the_instant_before_a_rename_is_kept(tmp_path, no_flags, monkeypatch):
+    real = os.rename
+
+    def append_first(source, target, **options):
+        with open(target, "a") as file:
+            file.write("a script's line\n")
+        real(source, target, **options)
+
+    save(tmp_path / "new", "start\n")
+    monkeypatch.setattr(os, "rename", append_first)
+    rename.move_new(str(tmp_path / "new"), str(tmp_path / "log.md"))
+    assert (tmp_path / "log.md").read_text() == "start\na script's line\n"
+
+
+@pytest.mark.parametrize("left", ["", "fr", "from a\n", "mine\n"])
+def test_a_new_note_whose_copy_was_cut_short_is_written_again(a, b, monkeypatch, left):
+    def die(*arguments):
+        save(b.folder / "n.md", left)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(exchange, "_place", die)
+        b.pull(a.save("n.md", "from a\n"))
+    meet(b.restart(), a)
+    text, conflicts = (left, 1) if "mine" in left else ("from a\n", 0)
+    assert (a.files, b.files, len(a.listed)) == ({"n.md": text}, {"n.md": text}, conflicts)
 
 
 def test_a_folder_that_a_swap_displaced_is_left_alone(a):

@@ -28,7 +28,6 @@ def test_an_empty_or_missing_file_keeps_the_last_rules(ignoring, left):
     assert a.delete(IGNORE_FILE).vault.summary().ignore_trouble is None
 
 
-@pytest.mark.linux
 def test_a_slow_generator_frees_nothing(ignoring):
     with open(ignoring.folder / IGNORE_FILE, "w") as file:
         for line in RULES.splitlines():
