@@ -20,7 +20,7 @@ class Round(NamedTuple):
 class Terms(NamedTuple):
     """What one fetching task can take on."""
 
-    taken: Container[str] = ()  # by other tasks
+    taken: Collection[str] = ()  # by other tasks
     lacked: Container[str] = ()  # by the peer
     asked: Collection[str] = ()  # someone waits for these, so they come first
     begun: str | None = None  # the blob that it is in the middle of
@@ -49,7 +49,8 @@ def choose(history: History, terms: Terms) -> Round:
         # To take it up again means hashing what it has, so it yields only if it is not current.
         is_outranked = begun.need == Need.PAST and any(w.need > Need.PAST for w in chosen.values())
         chosen = chosen if is_outranked else {begun.blob: begun}
-    return Round(list(_with_likes(history, chosen.values())), is_deferring)
+    wanted = list(_with_likes(history, chosen.values(), terms.taken))
+    return Round(wanted, is_deferring or bool(chosen and not wanted))
 
 
 def _still_wanted(missing: Missing, terms: Terms) -> Wanted | None:
@@ -59,16 +60,25 @@ def _still_wanted(missing: Missing, terms: Terms) -> Wanted | None:
     return None
 
 
-def _with_likes(history: History, chosen: Iterable[Wanted]) -> Iterator[Wanted]:
-    """Give each large blob the versions to share with. Of one note's, only the first comes now."""
-    origins = set()
+def _with_likes(
+    history: History, chosen: Iterable[Wanted], taken: Collection[str]
+) -> Iterator[Wanted]:
+    """Give each large blob the versions to share with. Of one note's, only the first comes now.
+
+    One with nothing to share also waits for a version that another task is fetching.
+    """
+    origins, sizes = set(), history.objects.missing.among(taken) if taken else {}
+    large = (blob for blob, size in sizes.items() if size > limits.SMALL_BYTES)
+    coming = {edit.origin for edit in map(history.versions.with_blob, large) if edit}
     for want in chosen:
         if want.size <= limits.SMALL_BYTES or not (edit := history.versions.with_blob(want.blob)):
             yield want
         elif edit.origin not in origins:
             origins.add(edit.origin)
             near = history.versions.blobs_here_near(edit, limits.LIKE_BLOBS)
-            yield want._replace(like=tuple(filter(history.objects.store.large.has, near)))
+            like = tuple(filter(history.objects.store.large.has, near))
+            if like or edit.origin not in coming:
+                yield want._replace(like=like)
 
 
 def why_absent(history: History, blobs: Collection[str]) -> str:

@@ -23,7 +23,7 @@ from vault.store.checksum import Checksum
 from vault.store.extents import Extent, Layout, extend
 from vault.store.failures import StoreError
 from vault.store.matching import matches
-from vault.system.durable import flush, flush_path, start_flush
+from vault.system.durable import flush_all, flush_path, start_flush
 
 CHUNK = 256 * limits.KIB
 UNFINISHED, DAMAGED = ".part", ".damaged"  # after a blob's id: recipes that are not the blob
@@ -121,12 +121,14 @@ class Large:
 
     def publish(self, writers: Sequence["Writer"]) -> None:
         """Make these blobs durable. One that is not whole is kept so that it can be resumed."""
-        if sum(writer.flush() for writer in writers):
+        if not writers:
+            return
+        flush_all([path for writer in writers for path in writer.draft_recipe()])
+        if sum(writer.place_piece() for writer in writers):
             flush_path(self.folder)
         for writer in writers:
-            writer.write_recipe()
-        if writers:
-            flush_path(self.folder)
+            writer.place_recipe()
+        flush_path(self.folder)
 
 
 class Writer:
@@ -144,6 +146,7 @@ class Writer:
         self.sources: dict[str, Layout] = {}  # a sweep leaves their pieces alone
         self._file: BinaryIO | None = None
         self._piece, self._is_new = "", False
+        self._draft = large.scratch / os.urandom(8).hex()
         self._first = self._kept = self._end = 0  # offsets in the piece
         with large.lock:
             large.writers.add(self)
@@ -154,6 +157,10 @@ class Writer:
         if self._digest:
             return self._digest.hexdigest()
         return self._expected if self._checksum.of(self._expected) == self._known else ""
+
+    @property
+    def _name(self) -> str:
+        return self.blob if self.written == self.size else f"{self._expected}{UNFINISHED}"
 
     @property
     def unpublished(self) -> int:
@@ -198,26 +205,25 @@ class Writer:
             else:
                 self._add(data, old.slice(offset, len(data)))
 
-    def flush(self) -> bool:
-        """Flush the piece and put it in place. Returns whether the folder gained a name."""
+    def draft_recipe(self) -> list[Path]:
+        """Write the recipe under a temporary name. Returns the files that must now be flushed."""
+        with self._draft.open("wb") as file:
+            file.write(msgspec.msgpack.encode((self._extents, self._checksum.of(self._name))))
+            file.flush()
+            start_flush(file.fileno(), 0, 0)
+        folder = self._large.scratch if self._is_new else self._large.folder
+        return [folder / self._piece, self._draft] if self._file else [self._draft]
+
+    def place_piece(self) -> bool:
+        """Put a new piece in place. Returns whether there was one."""
         was_new, self._is_new = self._is_new, False
-        if self._file:
-            flush(self._file.fileno())
         if was_new:
             (self._large.scratch / self._piece).replace(self._large.folder / self._piece)
         return was_new
 
-    def write_recipe(self) -> None:
-        folder, temporary = self._large.folder, self._large.scratch / os.urandom(8).hex()
-        name = self.blob if self.written == self.size else f"{self._expected}{UNFINISHED}"
-        try:
-            with temporary.open("xb") as file:
-                file.write(msgspec.msgpack.encode((self._extents, self._checksum.of(name))))
-                file.flush()
-                flush(file.fileno())
-            temporary.replace(folder / name)
-        finally:
-            temporary.unlink(missing_ok=True)
+    def place_recipe(self) -> None:
+        folder, name = self._large.folder, self._name
+        self._draft.replace(folder / name)
         self._kept = self._end
         (folder / f"{name}{UNFINISHED}").unlink(missing_ok=True)
 
@@ -230,6 +236,7 @@ class Writer:
     def close(self) -> None:
         large, file, self._file = self._large, self._file, None
         try:
+            self._draft.unlink(missing_ok=True)
             if file:
                 with file:
                     if not self._kept:

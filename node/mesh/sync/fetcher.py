@@ -24,8 +24,9 @@ log = logging.getLogger("sync")
 T = TypeVar("T")
 STALL_SECONDS = 60
 _DEFERRED_SECONDS, _LONGEST_RETRY_SECONDS = 2, 30
-# Two tasks for each peer. The first takes nothing long, so that a log never waits for a film.
-_LARGEST = (limits.ROUND_BYTES, limits.FILE_BYTES)
+# Three tasks for each peer. The first takes nothing long, so that a log never waits for a film.
+# Of the others, one keeps the link busy while the second waits for the disk.
+_LARGEST = (limits.ROUND_BYTES, limits.FILE_BYTES, limits.FILE_BYTES)
 
 
 @dataclass(eq=False)
@@ -171,11 +172,13 @@ class Fetcher:
         """Fetch round after round, while any is wanted. Returns whether some must wait."""
         incoming = self._worker.vault.incoming()
         try:
-            while (choice := await self._claim(source, slot, incoming.begun())).wanted:
-                await self._round(source, slot, incoming, choice.wanted)
+            while True:
+                choice, erasures = await self._claim(source, slot, incoming.begun())
+                if not choice.wanted:
+                    return choice.is_deferring
+                await self._round(source, slot, incoming, choice.wanted, erasures)
                 source.trouble, slot.is_failing = None, False
                 self._has_rested.set()
-            return choice.is_deferring
         finally:
             slot.progress = None
             if slot.claimed or incoming.is_open():
@@ -190,18 +193,28 @@ class Fetcher:
         for node in self._sources.keys() - {source.link.node}:
             self.wake(node)
 
-    async def _claim(self, source: _Source, slot: _Slot, begun: str | None) -> Round:
+    async def _claim(
+        self, source: _Source, slot: _Slot, begun: str | None
+    ) -> tuple[Round, list[str]]:
+        """Choose a round's blobs. The last erasures, which go with the request, come too."""
         async with self._choosing:
             taken = {blob for other in self._busy - {slot} for blob in other.claimed}
             terms = Terms(taken, source.lacks, list(self._asked), begun, slot.largest)
-            choice = await self._worker.call(lambda vault: vault.choose_blobs(terms))
+            choice, erasures = await self._worker.call(
+                lambda v: (v.choose_blobs(terms), v.last_erasures())
+            )
             before, slot.claimed = slot.claimed, frozenset(want.blob for want in choice.wanted)
         if not source.lacks.isdisjoint(before):
             self._wake_others(source)
-        return choice
+        return choice, erasures
 
     async def _round(
-        self, source: _Source, slot: _Slot, incoming: Incoming, wanted: list[Wanted]
+        self,
+        source: _Source,
+        slot: _Slot,
+        incoming: Incoming,
+        wanted: list[Wanted],
+        erasures: list[str],
     ) -> None:
         """Ask once, store what comes, and note what the peer does not have."""
         wanted = [
@@ -209,7 +222,7 @@ class Fetcher:
         ]
         asks = await asyncio.to_thread(incoming.begin, wanted)
         slot.progress = incoming.progress(), sum(want.size for want in wanted)
-        stock, erasures = source.stock, await self._worker.call(Vault.last_erasures)
+        stock = source.stock
         lacking = await _receive(source.link, wire.Fetch(asks, erasures), incoming)
         small, large, wrong = await asyncio.to_thread(incoming.finish)
         if small or large:

@@ -95,6 +95,13 @@ def test_a_transfer_gives_way_once_its_file_is_deleted(a, b, monkeypatch):
     assert [want.blob for want in b.vault.choose_blobs(going_on).wanted] == [blob(other)]
 
 
+def test_two_tasks_do_not_each_fetch_a_whole_version_of_one_file(a, b):
+    old = noise(300_000)
+    b.receive_commits(a.save("v.bin", old).save("v.bin", new := old + b"more"))
+    assert b.vault.choose_blobs(Terms(taken={blob(new)})) == ([], True)
+    assert b.fetch(a) < len(new) + 16 * KIB and not b.vault.wants_blobs()
+
+
 def test_a_file_that_does_not_fit_is_held_alone(a, b, monkeypatch):
     a.save("huge.bin", noise(4 * MIB)).save("gone.bin", noise(4 * MIB, 1)).delete("gone.bin")
     a.save("photo.jpg", noise(MIB, 2)).save("n.md", "words\n")
