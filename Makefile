@@ -10,6 +10,7 @@ demo: .venv/ready
 # The files that would take `make test` past five minutes. CI runs both.
 LONG := $(addprefix tests/,api/test_decisions.py api/test_firefox.py api/test_reaching.py \
 	api/test_review.py cli/test_forgetting.py mesh/sync/test_crashes.py \
+	mesh/sync/test_pulled_cable.py \
 	mesh/sync/test_scale.py mesh/sync/test_three_writers.py mesh/transport/test_lan.py \
 	operations/test_docker.py soak/test_soak.py vault/test_machine.py)
 # Hundreds of nodes start, and each would compile the code again where Python may not cache it.

@@ -22,6 +22,11 @@ def loss(host, percent):
     return _dropping(host, "loss", f"numgen random mod 100 < {percent}")
 
 
+def silence_after(host, count):
+    """Nothing more reaches the host once it has received this many bytes."""
+    return _dropping(host, "silence", f"quota over {count} bytes")
+
+
 @contextmanager
 def delay(host, milliseconds, scratch):
     """Leads the host's link through wirefilter, as not every kernel has netem."""
