@@ -98,7 +98,7 @@ class Parts:
     @property
     def has_a_twin(self) -> bool:
         """Whether another running node has this node's key."""
-        return self.mesh.met_a_twin or self.replication.saw_a_twin
+        return self.mesh.met_a_twin or self.replication.intake.saw_a_twin
 
     def _roster_changed(self, records: list[Signed]) -> None:
         if self._has_started:

@@ -62,7 +62,7 @@ class Mesh:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(listener.run(self))
                 tasks.create_task(self._dialer.run(self))
-                tasks.create_task(self._replication.run())
+                tasks.create_task(self._replication.peers.send_pulses())
                 tasks.create_task(self._keep_conditions_told())
                 try:
                     await self._book.keep_saved()
@@ -163,11 +163,7 @@ class Mesh:
             raise RequestRefusedError(
                 "it does not sync with this node, as one of the two is quarantined"
             )
-        if isinstance(question, wire.Want | wire.Fetch):
-            return await self._replication.answer(question, peer, send)
-        if isinstance(question, wire.Seek):
-            return await self._replication.answer_seek(question)
-        return await self._replication.answer_pulse(question)
+        return await self._replication.answers.answer(question, peer, send)
 
     def _hello(self) -> wire.Hello:
         return wire.Hello(
@@ -262,7 +258,7 @@ class Mesh:
                 self._greeted(link)
         targets = set(self._links)
         if source:
-            relayed = self._replication.targets(source.node, opened.subject_id)
+            relayed = self._replication.peers.targets(source.node, opened.subject_id)
             not_syncing = targets - self._replication.peers.keys()
             targets = (not_syncing | set(relayed)) - {source.node}
         for node in targets - {opened.subject_id}:

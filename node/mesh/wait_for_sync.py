@@ -3,7 +3,8 @@
 import asyncio
 
 from node.mesh.health.exchange import Health
-from node.mesh.sync.replication import Peer, Replication, tree_mismatch
+from node.mesh.sync.peers import Peer, tree_mismatch
+from node.mesh.sync.replication import Replication
 from node.mesh.transport.link import LinkClosedError, RequestRefusedError
 from node.mesh.trust.members import Membership
 from protocol import wire
@@ -23,12 +24,12 @@ async def agree(
                 "This node is quarantined, so it does not sync. See: loremesh check"
             )
         peers = list(replication.peers.values())
-        before = None if rescan else await replication.counted_pulse()
+        before = None if rescan else await replication.peers.counted_pulse()
         asking = asyncio.gather(
             *(_pulse_when_idle(membership, replication, peer, rescan) for peer in peers)
         )
-        _, pulses = await asyncio.gather(replication.until_idle(rescan=rescan), asking)
-        ours = await replication.counted_pulse()
+        _, pulses = await asyncio.gather(replication.answers.until_idle(rescan=rescan), asking)
+        ours = await replication.peers.counted_pulse()
         for peer, pulse in zip(peers, pulses, strict=True):
             if pulse and (mismatch := tree_mismatch(pulse, ours)):
                 name = membership.roster.label(peer.link.node)
@@ -44,7 +45,7 @@ async def agree(
                 return ours.tree, [peer.link.node for peer in peers]
             last = everyone
         if not rescan:
-            replication.tell(list(replication.peers))
+            replication.peers.tell_all()
             await asyncio.sleep(_ROUND_SECONDS)
         rescan = False
 
@@ -93,5 +94,5 @@ async def _pulse_when_idle(
         ) from None
     replication.heard(peer, pulse)
     if pulse.erasures:
-        await replication.hear_erased_on(peer, pulse)
+        await replication.peers.hear_erased_on(peer, pulse)
     return pulse

@@ -193,7 +193,7 @@ async def test_replays_and_bad_commits_change_nothing(cluster):
     request = await puppet.next(wire.Request)
     await puppet.send(wire.Reply(request.id, changed))
     await until(lambda: "signature" in (desk.parts.replication.trouble(other.id) or ""))
-    assert (await desk.parts.replication.pulse()).tips == pulse.tips
+    assert (await desk.parts.replication.peers.pulse()).tips == pulse.tips
     await still_syncs(desk, pi)
 
 
@@ -205,7 +205,7 @@ async def test_a_flood_is_held_back(cluster, monkeypatch):
         answering.append(arguments)
         await asyncio.Future()
 
-    monkeypatch.setattr(desk.parts.replication, "answer", endless_answer)
+    monkeypatch.setattr(desk.parts.replication.answers, "answer", endless_answer)
     before = len(asyncio.all_tasks())
     await puppet.send(*(wire.Request(n, wire.Want([])) for n in range(100)))
     assert (await puppet.next(wire.Reply)).answer == wire.Refused("it is busy")

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import NoReturn
 
 from node.mesh.sync.fetcher import STALL_SECONDS
-from node.mesh.sync.replication import Peer, Replication
+from node.mesh.sync.peers import Peer
+from node.mesh.sync.replication import Replication
 from node.mesh.trust.members import Membership
 from protocol import limits, wire
 from protocol.errors import LoremeshError

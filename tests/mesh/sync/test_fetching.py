@@ -104,7 +104,7 @@ async def test_a_stalled_transfer_holds_up_nothing_and_goes_on_over_a_new_link(
 async def test_sync_and_status_say_when_no_connected_member_has_the_bytes(cluster, monkeypatch):
     desk, pi, nas = await cluster.mesh("desk", "pi", "nas")
     with monkeypatch.context() as patch:
-        patch.setattr(desk.parts.replication, "_send_blobs", lambda *a: asyncio.Future())
+        patch.setattr(desk.parts.replication.answers, "_send_blobs", lambda *a: asyncio.Future())
         await desk.write("v.bin", data := noise(300_000))
         await desk.write("n.md", "a note\n")
         await pi.receives("n.md", "a note\n")
@@ -127,7 +127,7 @@ async def test_bytes_that_went_with_a_disk_are_given_up(cluster, monkeypatch, tm
     await desk.stop()
     shutil.copytree(desk.home.path, tmp_path / "backup")
     await desk.start()
-    monkeypatch.setattr(desk.parts.replication, "_send_blobs", lambda *a: asyncio.Future())
+    monkeypatch.setattr(desk.parts.replication.answers, "_send_blobs", lambda *a: asyncio.Future())
     await desk.write("v.bin", noise(300_000))
     await desk.write("n.md", "a note\n")
     await pi.receives("n.md", "a note\n")

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import WSMsgType
 
-from node.mesh.sync import replication
+from node.mesh.sync import peers as pulses
 from node.mesh.sync.replication import Replication
 from node.mesh.transport import link as transport
 from node.mesh.transport.link import Link
@@ -58,9 +58,8 @@ class Simulated:
 
     async def answer(self, link, question, send):
         self.received[type(question).__name__] += 1
-        if isinstance(question, wire.Want | wire.Fetch):
-            return await self.replication.answer(question, self.replication.peers[link.node], send)
-        return await self.replication.pulse()
+        peer = self.replication.peers[link.node]
+        return await self.replication.answers.answer(question, peer, send)
 
 
 async def until(condition):
@@ -81,7 +80,7 @@ async def cost_of_a_save(folder, size, shape, saves=10):
         known.update((node.id, node) for node in nodes)
         for node in nodes:
             running.append(tasks.create_task(node.worker.run(node.replication.announce)))
-            running.append(tasks.create_task(node.replication.run()))
+            running.append(tasks.create_task(node.replication.peers.send_pulses()))
         for a, b in shape(nodes):
             near, far = End(), End()
             near.other, far.other = far, near
@@ -118,14 +117,14 @@ def two_hubs(nodes):
 @pytest.mark.timeout(600)  # a busy machine takes minutes
 @pytest.mark.parametrize(("size", "shape"), [(100, everyone), (20, two_hubs), (10, pairwise)])
 async def test_a_save_takes_about_one_message_a_node(tmp_path, monkeypatch, size, shape):
-    monkeypatch.setattr("node.mesh.sync.replication._PULSE_SECONDS", 3600)  # those are not per save
+    monkeypatch.setattr("node.mesh.sync.peers._PULSE_SECONDS", 3600)  # those are not per save
     monkeypatch.setattr("node.mesh.transport.link._BEAT_SECONDS", 3600)  # nor are these
     messages, _ = await cost_of_a_save(tmp_path, size, shape, saves=5)
     assert size - 1 <= sum(messages.values()) <= 2 * size
 
 
 if __name__ == "__main__":
-    replication._PULSE_SECONDS = transport._BEAT_SECONDS = 3600
+    pulses._PULSE_SECONDS = transport._BEAT_SECONDS = 3600
     for nodes in (25, 50, 100):
         with tempfile.TemporaryDirectory() as scratch:
             sent, cpu = asyncio.run(cost_of_a_save(Path(scratch), nodes, everyone, saves=20))
