@@ -6,6 +6,7 @@ from protocol import limits
 from protocol.commits import object_id, read_commit
 from protocol.errors import PeerError
 from vault.exchange.send import Bundle
+from vault.folder.erased import ErasedTexts
 from vault.history.commits import History
 from vault.history.graph import Indexed
 from vault.store.missing import Need
@@ -14,7 +15,11 @@ _UNFOLLOWED_BYTES = 64 * limits.MIB  # merges that wait for the next bundle
 
 
 def take_bundle(
-    history: History, bundle: Bundle, is_known: Callable[[str], bool], later: Need = Need.PAST
+    history: History,
+    bundle: Bundle,
+    is_known: Callable[[str], bool],
+    later: Need = Need.PAST,
+    erased: ErasedTexts | None = None,
 ) -> list[Indexed]:
     """Check and add commits. `later` says whether to fetch large blobs that are not current."""
     commits = [read_commit(raw) for raw in bundle.commits]
@@ -23,6 +28,11 @@ def take_bundle(
         raise PeerError("a commit is not signed")
     small = (data for data in bundle.blobs if len(data) <= limits.SMALL_BYTES)
     blobs = {object_id("blob", data): data for data in small}
+    if erased:  # no erasure names a merged text, and only stock git would miss it
+        saved = {
+            change.blob for commit in commits if commit.key for change in commit.record.changes
+        }
+        blobs = {b: data for b, data in blobs.items() if b in saved or not erased.found_in([data])}
     with history.objects.all_or_nothing(), history.index.transaction():
         return history.accept(commits, is_known, blobs, later)
 

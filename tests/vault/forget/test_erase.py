@@ -143,6 +143,18 @@ def test_a_member_with_no_version_to_read_the_text_from_is_told_where_its_own_ha
     assert a.files["mine.md"] == "mine\nthe door code is \n"
 
 
+def test_a_merged_text_that_was_on_its_way_is_not_kept(a, b, c):
+    leak(a, b, c)
+    b.save("n.md", (PLAN + LINE).replace("one", "ONE"))
+    b.pull(c.save("n.md", (PLAN + LINE).replace("two", "TWO"))).save("other.md", "then\n")
+    on_its_way = b.vault.next_bundle(b.vault.plan(a.vault.landmarks()))
+    erase(a)
+    a.wait(REPLACED_FILES_GO).vault.take_bundle(on_its_way, lambda node: True)
+    merged = (PLAN + LINE).replace("one", "ONE").replace("two", "TWO")
+    assert merged.encode() in on_its_way.blobs and merged.encode() not in a.stored_bytes()
+    assert_erased(a, b, c)
+
+
 def test_a_member_that_missed_two_erasures_from_one_note_loses_both_texts(a, b):
     leak(a, b, text=f"marigold\n{PLAN}")
     b.append("n.md", "from b\n")
