@@ -92,6 +92,7 @@ class PrivateTexts:
         self.versions: dict[str, array[int]] = {}  # by blob
         self.lines: set[int] = set()  # of them all
         self.copied: set[str] = set()  # the versions that were found in the vault
+        self.shared: set[int] = set()  # lines that were shared on purpose, and so mark no file
 
     def __contains__(self, blob: str) -> bool:
         return blob in self.versions
@@ -125,12 +126,11 @@ class PrivateTexts:
         is_many = len(found) >= _FEWEST_LINES
         for blob in list(self.versions if is_many else self.copied):  # another thread may add
             fewest = 1 if blob in self.copied else _FEWEST_LINES
-            lines, phrases = _lines_and_phrases(self.versions.get(blob, ()))
-            whole, in_part = found & set(lines), found & set(phrases)
+            lines, phrases = self._lines_and_phrases(self.versions.get(blob, ()))
+            whole, in_part = found & lines, found & phrases
             if max(len(whole), len(in_part)) >= max(fewest, len(lines) / 2):
                 yield blob, whole | in_part
 
-
-def _lines_and_phrases(version: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
-    end = version.index(_THEN_PHRASES) if _THEN_PHRASES in version else len(version)
-    return version[:end], version[end + 1 :]
+    def _lines_and_phrases(self, version: Sequence[int]) -> tuple[set[int], set[int]]:
+        end = version.index(_THEN_PHRASES) if _THEN_PHRASES in version else len(version)
+        return set(version[:end]) - self.shared, set(version[end + 1 :]) - self.shared

@@ -8,6 +8,7 @@ from node.memory.tools.lore import lore_write
 from node.memory.tools.markdown import bullet, lines_of
 from node.memory.tools.mesh import require_writer
 from node.memory.workspace.reading import inside, read_plain
+from node.memory.write.fingerprints import Fingerprints
 
 
 def own_note_in(call: Call, folder: str) -> str:
@@ -26,6 +27,7 @@ def add_to_vault(call: Call, path: str, text: str, *, dry_run: bool = False) -> 
         return Reply(f"{path} has this already:\n{item}", data)
     if dry_run:
         return Reply(f"Would add to {path} in the vault:\n{item}", data)
+    Fingerprints(call.home).share(item)
     written = lore_write(call, path, item).data
     data |= {"shared": True, "held": written["held"]}
     reply = Reply(f"Added to {path} in the vault:\n{item}", data)

@@ -1,7 +1,8 @@
 """The one memory of what private files hold or lately held, in a file that processes append to.
 
 Each line is `BLOB TIME`, then the fingerprints of that version's distinctive lines in hex, or the
-word `copied`. It is no part of the vault's history, so it outlasts a join or a lost index.
+word `copied`. Under a blob of zeros come lines that were shared on purpose. The file is no part of
+the vault's history, so it outlasts a join or a lost index.
 """
 
 import re
@@ -15,10 +16,11 @@ from pathlib import Path
 from node.home import Home
 from node.memory.workspace.locks import locked
 from protocol.commits import object_id
-from vault.guards.copies import PrivateTexts, distinctive
+from vault.guards.copies import PrivateTexts, distinctive, fingerprints
 from vault.system.durable import write_file
 
 KEPT_SECONDS = 30 * 86400
+_SHARED = "0" * 40
 _LINE = re.compile(rb"([0-9a-f]{40}) (\d+)(?: (copied)|( [0-9a-f]*))?\n")
 
 
@@ -51,6 +53,12 @@ class Fingerprints(PrivateTexts):
             super().was_copied(blob)
             self._append([blob], " copied")
 
+    def share(self, text: str) -> None:
+        """Record that a lesson or note is to go to the vault, so that it counts as no copy."""
+        lines = set(fingerprints(text.encode(errors="replace")))
+        self.shared |= lines
+        self._write(f"{_SHARED} 0 {_hex(lines)}\n")
+
     def catch_up(self) -> None:
         """Read what other processes have added since last time."""
         with suppress(FileNotFoundError):
@@ -73,17 +81,21 @@ class Fingerprints(PrivateTexts):
             self.lines = set().union(*self.versions.values())
             rows = [f"{b} {seen} {_hex(self.versions[b])}\n" for b, seen in self._seen.items()]
             rows += (f"{blob} {self._seen[blob]} copied\n" for blob in self.copied)
+            rows.append(f"{_SHARED} 0 {_hex(self.shared)}\n")
             write_file(self._path, "".join(rows).encode())
 
     def _append(self, blobs: list[str], ending: str) -> None:
-        """Add a line for each blob. On a full disk, only this process knows them."""
         now = int(time.time())
         for blob in blobs:
             self._seen[blob] = now
             self.learn(blob, ())
         if blobs:
-            with suppress(OSError), locked(self._lock), self._path.open("ab") as file:
-                file.write("".join(f"{blob} {now}{ending}\n" for blob in blobs).encode())
+            self._write("".join(f"{blob} {now}{ending}\n" for blob in blobs))
+
+    def _write(self, rows: str) -> None:
+        """Add to the file. On a full disk, only this process knows what they say."""
+        with suppress(OSError), locked(self._lock), self._path.open("ab") as file:
+            file.write(rows.encode())
 
     def _read_on(self) -> None:
         with self._path.open("a+b") as file:
@@ -91,7 +103,10 @@ class Fingerprints(PrivateTexts):
             status = self._path.stat()
             file.seek(offset if status.st_ino == inode and offset <= status.st_size else 0)
             for found, seen, copied, lines in _LINE.findall(file.read()):
-                self._seen[blob := found.decode()] = int(seen)
+                if (blob := found.decode()) == _SHARED:
+                    self.shared.update(_numbers(lines.decode().strip()))
+                    continue
+                self._seen[blob] = int(seen)
                 self.learn(blob, _numbers(lines.decode().strip()))
                 if lines:
                     self._with_lines.add(blob)

@@ -142,6 +142,17 @@ def test_a_copied_version_is_never_forgotten(home, monkeypatch):
     assert PrivateFiles(home, CONFIG).texts().source_of(set(distinctive(text))) == blob
 
 
+def test_what_was_shared_on_purpose_is_never_forgotten(home, monkeypatch):
+    save(home, "MEMORY.md", b"old")
+    PrivateFiles(home, CONFIG).texts().share("a line for everyone")
+    save(home, "MEMORY.md", b"new")
+    now = time.time()
+    for days in (0, 31, 62):
+        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
+        PrivateFiles(home, CONFIG).refresh()
+    assert distinctive(b"a line for everyone")[0] in PrivateFiles(home, CONFIG).texts().shared
+
+
 def test_a_format_1_memory_of_blobs_is_read_and_gains_the_lines(home):
     text = b"".join(b"a private thought, number %d\n" % number for number in range(6))
     blob, old = save(home, "MEMORY.md", text), "1" * 40
