@@ -12,6 +12,9 @@ from node.memory.tools.links import aliases_in
 from node.memory.tools.toolbox import Toolbox
 from node.memory.workspace.refusal import RefusedError
 from protocol.formats.mentions import mention_finder
+from vault.binding import Places
+from vault.folder.holds import WAS_IGNORED
+from vault.folder.withheld import Withheld
 
 
 def put(vault, **notes):
@@ -147,3 +150,25 @@ def test_a_write_waits_for_a_lease_such_as_the_node_takes(tool, vault):
 def test_what_counts_as_a_mention(line, names):
     mentioned = mention_finder({"a" * 32: "pi", "b" * 32: "pi-2", "c" * 32: "Old Mac"})
     assert mentioned(line) == {letter * 32 for letter in names}
+
+
+def test_a_path_may_start_with_the_vaults_own(tool, vault):
+    assert tool("lore_write", path=f"{vault}/ops/a.md", content="one")["path"] == "ops/a.md"
+    assert tool("lore_read", path=f"{vault}/ops/a.md")["content"] == "one\n"
+    assert tool("lore_read", path=str(vault))["entries"] == ["ops/"]
+    with pytest.raises(RefusedError, match="cannot be in the vault"):
+        tool("lore_read", path=f"{vault}/../workspace/MEMORY.md")
+
+
+def test_shared_lessons_are_no_copy_of_the_lessons_and_hide_none(tool, workspace):
+    for number in range(12):
+        tool("record_lesson", tag="pattern", content=f"Lesson {number} of life", share=number < 7)
+        if number < 7:
+            assert tool("lore_write", path="lessons/desk.md", content="- x")["held"] is None
+    copy = f"# A copy\n{(workspace / '.learnings/lessons.md').read_text()}"
+    assert "private file" in tool("lore_write", path="copy.md", content=copy)["held"]
+
+
+def test_a_write_into_a_folder_that_was_ignored_says_that_it_is_held(tool, home, vault):
+    Withheld(Places(vault, home.store, home.index).withheld).keep_holds({"Mine": WAS_IGNORED})
+    assert "was ignored" in tool("lore_write", path="Mine/a.md", content="one")["held"]

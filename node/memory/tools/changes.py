@@ -44,7 +44,8 @@ def lore_changes(
         text = f"{error}\nUntil then, what other members changed is not known."
         return Reply(text, {"running": False, "changes": []})
     shown, left = _split(news.changes, call.caller.fit.reply_chars or CHANGES_CHARS)
-    blocks = [QUOTED, *map(_block, shown)] if shown else ["No other member has changed anything."]
+    nothing = f"No other member has changed anything since {'then' if since else 'you last asked'}."
+    blocks = [QUOTED, *map(_block, shown)] if shown else [nothing]
     calls_waiting = any(map(_is_pressing, left))
     if not_shown := len(left) + news.unread_saves:
         blocks.append(f"{not_shown} more changes are not shown; `loremesh log` lists them.")

@@ -24,6 +24,7 @@ from protocol.formats.text import join_lines, splice, split_lines
 from protocol.paths import folders_of, note_fault
 from protocol.workspace_limits import LISTED_NOTES, TOOL_FILE_BYTES
 from vault.binding import Places
+from vault.folder.holds import WAS_IGNORED
 from vault.folder.ignore import IGNORE_FILE, Ignore
 from vault.folder.stated import state_base
 from vault.folder.tree import OWN, FolderGoneError
@@ -62,7 +63,7 @@ def lore_read(
 
 def _found(call: Call, typed: str) -> str:
     """The path that the caller means; empty for the vault itself."""
-    if not typed.strip("./"):
+    if not (typed := _relative(call, typed)).strip("./"):
         return ""
     name = link_target(typed).strip()
     if note_fault(_trimmed(name)):  # an alias may hold what no path can
@@ -97,7 +98,7 @@ def lore_write(
     ] = "",
 ) -> Reply:
     """Add to a note, or replace it if it is still as the caller read it."""
-    path = _plain(call, as_on_disk(call.agent.vault, _plain(call, path)))
+    path = _plain(call, as_on_disk(call.agent.vault, _plain(call, _relative(call, path))))
     if not path.lower().endswith(TEXT):
         raise RefusedError("sandbox", f"{path} is not a note's name. End it in .md.")
     place = inside(call.agent.vault, path)
@@ -135,7 +136,9 @@ def lore_write(
     call.entry.previous_hash, call.entry.hash = content_hash(old), content_hash(new)
     if is_ignored:
         call.warnings.append(f"It stays on this machine, as {IGNORE_FILE} leaves it out.")
-    if held := why_held(call, path, old or b"", new or b""):
+    was_ignored = WAS_IGNORED in map(_withheld(call).holds.get, [path, *folders_of(path)])
+    held = "it was ignored under another name" if was_ignored else None
+    if held := held or why_held(call, path, old or b"", new or b""):
         call.warnings.append(
             f"It will be held on this machine, as {held}. "
             "The owner can let it go with `loremesh release`."
@@ -177,6 +180,12 @@ def _addition(content: str) -> list[str]:
     """The lines to append. A leading line break asks for a blank line."""
     lines = lines_of(required("content", content))
     return ["", *lines] if content.startswith(("\r", "\n")) else lines
+
+
+def _relative(call: Call, path: str) -> str:
+    """The path without the vault's own, which the briefing gives and so agents often type."""
+    rest = f"{path.strip()}/".removeprefix(f"{call.agent.vault}/")
+    return rest.removesuffix("/")
 
 
 def _trimmed(path: str) -> str:
