@@ -80,7 +80,7 @@ def added_to(first: Version, others: Sequence[Version], past: Past) -> Merged:
 
 def appended(replay: Replay, step: Step) -> Sequence[Span]:
     """A save's operations, if it only appended. It may have added to an unended last line."""
-    merged = draft(replay, step.parents, "|")
+    merged = draft(replay, step.parents)
     before, saved = merged.text(), replay.text(step.version).lines
     kept = common_start(before, saved)
     if before[kept + 1 :] or not b"".join(saved[kept : kept + 1]).startswith(

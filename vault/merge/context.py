@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from functools import cache
 from itertools import groupby, pairwise
 
-from vault.merge import frontmatter, outline
+from vault.merge import cells, frontmatter, outline
 from vault.merge.lines import Draft, Line
 from vault.merge.tables import Row, standing
 from vault.merge.text import HEADING
@@ -12,8 +12,8 @@ from vault.merge.versions import Clash, ClashKind
 
 
 class Context:
-    def __init__(self, draft: Draft, cell: str) -> None:
-        self._draft, self._cell = draft, cell
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._cell = draft, draft.cell
         self._owners = cache(self._find_owners)
         self._block_sizes = Counter(row.block for rows in draft.disputed.values() for row in rows)
 
@@ -43,7 +43,8 @@ class Context:
     def _find_owners(self, head: int) -> list[tuple[int, ...]]:
         lines = self._draft.texts[head].lines
         if self._cell != "|":
-            return [(), *[(0,)] * (len(lines) - 1)]
+            top = lines.index(header) if (header := cells.header(lines, 0, self._cell)) else 0
+            return [(top,) if number > top else () for number in range(len(lines))]
         return outline.owners(lines, frontmatter.length(self._draft.fronts[head]))
 
     def _harm(self, head: int, index: int) -> tuple[ClashKind, Row] | None:
@@ -58,7 +59,7 @@ class Context:
             if merged.text is None or (HEADING.match(was) and self._is_in_a_new_block(last)):
                 return "edit-delete", last
             is_header = self._cell != "|" or owners == (number, number + 1)
-            if is_header and outline.has_other_columns(was, merged.text, self._cell.encode()):
+            if is_header and cells.has_other_columns(was, merged.text, self._cell):
                 return "overlap", last
         return None
 

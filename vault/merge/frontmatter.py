@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from vault.merge.threeway import LastWrite, changed, merge_keys
 
@@ -21,6 +21,7 @@ _INLINE_ITEM = re.compile(
     rb"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,"'\[\]{}][^,\[\]{}]*+)\s*,"""
 )
 _SET = re.compile(rb"(?:tags|aliases|cssclasses):")
+_EMPTY = (b"", b"null", b"~", b'""')
 _LONGEST = 5000  # lines
 
 
@@ -64,14 +65,18 @@ def is_stamp(key: bytes, *entries: Entry | None) -> bool:
 
 
 def merge(base: Entries, left: Entries, right: Entries, last_write: LastWrite) -> Entries:
-    def by_key(key: bytes, old: Entry | None, ours: Entry | None, theirs: Entry | None) -> object:
-        return changed(old, ours, theirs, lambda: _both(old, ours, theirs) or last_write((key,)))
-
-    merged: Entries = merge_keys(base, left, right, by_key)
+    merged = _by_key(base, left, right, last_write)
     opening, closing = (merged.pop(fence, None) for fence in (OPENING, CLOSING))
     if not (merged or opening):
         return {}
     return {OPENING: opening or (b"---",), **merged, CLOSING: closing or (b"---",)}
+
+
+def _by_key(base: Entries, left: Entries, right: Entries, last_write: LastWrite) -> Entries:
+    def merge(key: bytes, old: Entry | None, ours: Entry | None, theirs: Entry | None) -> object:
+        return changed(old, ours, theirs, lambda: _both(old, ours, theirs) or last_write((key,)))
+
+    return merge_keys(base, left, right, merge)
 
 
 def _both(base: Entry | None, left: Entry | None, right: Entry | None) -> Entry | None:
@@ -81,39 +86,24 @@ def _both(base: Entry | None, left: Entry | None, right: Entry | None) -> Entry 
     old, ours, theirs = (b" ".join(entry or ()).split() for entry in (base, left, right))
     if ours in (old, theirs) or theirs == old:  # only spacing
         return left if theirs == old else right
-    lists = [_items(entry) for entry in (left, right)]
-    if not base and {} in lists:  # a template's empty property
-        return left if lists[1] == {} else right
-    if lists[0] is not None and lists[1] is not None:
-        if (before := _items(base, or_one=True)) is None:
-            return None
-        has_new = all(side.keys() - before.keys() for side in (lists[0], lists[1]))
-        if (
-            has_new
-            and before.keys() - lists[0].keys() - lists[1].keys()
-            and not _SET.match(left[0])
-        ):
+    before, one, other = _items(base, or_one=True), _items(left), _items(right)
+    if not base and {} in (one, other):  # a template's empty property
+        return left if other == {} else right
+    if before is not None and one is not None and other is not None:
+        is_replaced = (
+            one.keys() - before and other.keys() - before and before.keys() - one - {*other}
+        )
+        if is_replaced and not _SET.match(left[0]):
             return None  # each put something else in the place of one item
-        return _as_list(list(merge_keys(before, lists[0], lists[1], _item).values()), left, right)
-    indent = _indent(right)
-    maps = [_entries(entry[1:], indent) for entry in (base or right[:1], left, right)]
-    if not indent or _value(left) or _value(right):
+        items = merge_keys(before, one, other, lambda _, old, a, b: a and b if old else b or a)
+        return _as_list(list(items.values()), left, right)
+    if not (indent := _indent(right)) or _value(left) or _value(right):
         return None
+    maps = tuple(_entries(entry[1:], indent) for entry in (base or right[:1], left, right))
     if maps[0] is None or maps[1] is None or maps[2] is None:
         return None
-    nested = merge_keys(maps[0], maps[1], maps[2], _nested)
-    if () in nested.values():
-        return None
-    return (right[0], *(line for entry in nested.values() for line in entry))
-
-
-def _item(_: bytes, base: Entry | None, left: Entry | None, right: Entry | None) -> Entry | None:
-    return left and right if base else right or left
-
-
-def _nested(_: bytes, base: Entry | None, left: Entry | None, right: Entry | None) -> object:
-    """An empty entry marks a clash."""
-    return changed(base, left, right, lambda: _both(base, left, right) or ())
+    nested = _by_key(maps[0], maps[1], maps[2], lambda keys: ())  # which marks a clash
+    return None if () in nested.values() else (right[0], *chain(*nested.values()))
 
 
 def _value(entry: Entry) -> bytes:
@@ -133,12 +123,15 @@ def _items(entry: Entry | None, *, or_one: bool = False) -> dict[bytes, Entry] |
     value, indent = _value(entry), _indent(entry)
     below = [line.removeprefix(indent) for line in entry[1:] if line.strip()]
     items: list[Entry] = []
+    if _SET.match(entry[0]) and value not in _EMPTY and not re.search(rb"^[\[{>|]|#", value):
+        is_name = entry[0].startswith(b"aliases")  # any other is a single word
+        value = b"[%b]" % (value if is_name else b",".join(value.replace(b",", b" ").split()))
     if value[:1] + value[-1:] == b"[]" and not below:
         inside = value[1:-1].rstrip(b", ") + b","
         if _INLINE_ITEM.sub(b"", inside).strip(b","):
             return None
         items = [(item.strip(),) for item in _INLINE_ITEM.findall(inside)]
-    elif value not in (b"", b"null", b"~", b'""') or (below and below[0][:1] != b"-"):
+    elif value not in _EMPTY or (below and below[0][:1] != b"-"):
         return {value: (value,)} if or_one else None
     for line in below:
         if line[:2].rstrip() == b"-":

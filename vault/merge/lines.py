@@ -7,9 +7,9 @@ from operator import attrgetter
 
 import msgspec
 
-from vault.merge import frontmatter
+from vault.merge import cells, frontmatter
 from vault.merge.replay import Replay
-from vault.merge.tables import Row, Step, differences, shared_start, standing
+from vault.merge.tables import STEP, Row, Step, differences, shared_start, standing
 from vault.merge.threeway import Contest, ThreeWay
 from vault.merge.versions import Clash, Side, Unmergeable
 from vault.merge.words import merge_line
@@ -25,11 +25,12 @@ class Line(msgspec.Struct, eq=False):
 class Draft:
     """The merge of heads that have lines in common, while it is being made."""
 
-    def __init__(self, replay: Replay, heads: Sequence[Step], cell: str, is_alone: bool) -> None:
+    def __init__(self, replay: Replay, heads: Sequence[Step], is_alone: bool) -> None:
         self.replay, self.heads = replay, sorted(heads, key=attrgetter("number"))
         self.texts = [replay.text(head.version) for head in self.heads]
         self.tables = [head.rows or [] for head in self.heads]
         self.fronts = [frontmatter.split(text.lines) for text in self.texts]
+        self.cell = cells.separator(replay.path, self.texts[-1].lines)
         self.clashes: list[Clash] = []  # those that belong to no line
 
         # The lines that all heads start with need no work, and are left out of all that follows.
@@ -42,11 +43,12 @@ class Draft:
             if said != text.lines or len(rows) != len(said):
                 raise Unmergeable  # the operations do not describe the blob
 
+        self._rivals: list[Row] = []  # of the line that is being decided
         self._merge = ThreeWay(
             parents=attrgetter("parents"),
             version=lambda row: replay.steps[row.step].version,
-            value=lambda row: self.text_of[row] if row in self.text_of else replay.line(row),
-            combine=partial(merge_line, cell=cell),
+            value=self._text,
+            combine=partial(merge_line, cell=self.cell, header=self._header),
             bases=replay.bases,
         ).merge
         self.disputed = differences(heads)
@@ -64,6 +66,20 @@ class Draft:
 
     def side(self, row: Row, text: bytes | None) -> Side:
         return Side(self.replay.steps[row.step].version, () if text is None else (text,))
+
+    def _text(self, row: Row) -> bytes | None:
+        return self.text_of[row] if row in self.text_of else self.replay.line(row)
+
+    def _header(self, text: bytes) -> bytes:
+        """The header that this state of the line was written under, or else one as wide."""
+        rows, width = list(self._rivals), len(cells.columns(text, self.cell))
+        while rows:
+            rows.sort(key=lambda row: (self._text(row) == text, row.order))
+            if len(cells.columns(self._text(row := rows.pop()) or b"", self.cell)) == width:
+                lines = self.replay.text(self.replay.steps[row.step].version).lines
+                return cells.header(lines, row.order % STEP, self.cell)
+            rows += (parent for parent in row.parents if parent not in rows)
+        return b""
 
     def _decide_lines(self) -> None:
         """Line by line, except that a block which both rewrote goes to one of them whole."""
@@ -83,6 +99,7 @@ class Draft:
                 self.by_id[line].clashes += (clash,)
 
     def _decide(self, line: int, rivals: list[Row]) -> list[Contest[Row]]:
+        self._rivals = rivals
         text, contests = self._merge(rivals) if rivals else (None, [])
         live = (row for row in reversed(rivals) if row in self.text_of)
         row = max(live, key=lambda row: self.text_of[row] == text, default=None)

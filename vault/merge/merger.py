@@ -3,20 +3,28 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from protocol import limits
 from protocol.commits import Span
 from vault.merge import frontmatter, json_values, notes, recording
 from vault.merge.appends import Endings, added_to, appended
-from vault.merge.diff import diff
 from vault.merge.replay import Replay
-from vault.merge.tables import Step
-from vault.merge.text import Text, parse
+from vault.merge.text import parse
 from vault.merge.threeway import Combine, Contest, ThreeWay, ancestry, changed, newest
-from vault.merge.versions import Clash, Merged, MissingBlob, Past, Side, Unmergeable, Version
-from vault.merge.versions import read as read_blob
-from vault.merge.versions import trunk as find_trunk
+from vault.merge.versions import (
+    Clash,
+    Merged,
+    MissingBlob,
+    Past,
+    Side,
+    Unmergeable,
+    Version,
+    read,
+    trunk,
+)
 
 JSON = (".json", ".canvas")
 # Text formats in which two valid sets of changed lines can add up to an invalid file.
@@ -28,9 +36,9 @@ STRUCTURED = (
     *(".pdf", ".ps", ".eps", ".rtf", ".ics", ".vcf", ".eml", ".patch", ".diff"),
     *(".pem", ".asc", ".age"),
 )
-_CELLS = {"csv": ",", "tsv": "\t"}
 _NOTES_KEPT = 8
 _BASE_BYTES_KEPT = 16 * limits.MIB
+Kept = TypeVar("Kept")
 
 
 class Merger:
@@ -38,7 +46,7 @@ class Merger:
 
     def __init__(self, past: Past) -> None:
         self._past = past
-        self._kept: dict[tuple[str, str], Any] = {}
+        self._kept: dict[tuple[object, ...], Any] = {}
 
     def forget(self) -> None:
         """Call it when a version, its operations or its bytes are no longer what they were."""
@@ -58,69 +66,54 @@ class Merger:
 
     def operations(self, path: str, parents: Sequence[Version], data: bytes) -> tuple[Span, ...]:
         """What a save of `data` did to these versions. None at all stands for "replace all"."""
-        found: Sequence[Span] = ()
+        if not has_lines(path, max([len(data), *(parent.size for parent in parents)])):
+            return ()
         with suppress(Unmergeable, MissingBlob):
-            if has_lines(path, len(data)):
-                found = self._operations(path, parents, parse(data))
-        return _within_limit(found)
-
-    def _operations(self, path: str, parents: Sequence[Version], saved: Text) -> Sequence[Span]:
-        if not parents:
-            return diff(Text([]), saved)
-        base = parents[0]
-        if any(parent.size > limits.MERGE_BYTES for parent in parents):
-            raise Unmergeable
-        if parents[1:]:
-            with suppress(Unmergeable), self._replay(path, parents) as replay:
-                return recording.operations(replay, replay.reach(parents), _cell(path), saved)
+            if not parents[1:]:
+                return recording.on_text(read(parents[0], self._past) if parents else b"", data)
+            with suppress(Unmergeable), self._replay(path, parents, self._past) as replay:
+                return recording.on_steps(replay, replay.reach(parents), parse(data))
             base = self._whole(path, parents).head
-        found = diff(parse(read_blob(base, self._past)), saved)
-        number = parents.index(base)
-        return [
-            Span(s.kind, s.count, s.start, number * (s.start is not None), s.moved) for s in found
-        ]
+            found = recording.on_text(read(base, self._past), data)
+            number = parents.index(base)
+            return tuple(s if s.start is None else replace(s, parent=number) for s in found)
+        return ()
 
     @contextmanager
-    def _keeping(
-        self, key: tuple[str, str], fits: Callable[[Any], bool], new: Any
-    ) -> Iterator[Any]:
+    def _keeping(self, key: tuple[object, ...], new: Kept) -> Iterator[Kept]:
         """What an error interrupts is not kept."""
-        kept = self._kept.pop(key, None)
-        yield (kept := kept if kept is not None and fits(kept) else new)
-        if isinstance(kept, Replay):
-            kept.text.cache_clear()
+        yield (kept := self._kept.pop(key, new))
         self._kept[key] = kept
         if len(self._kept) > _NOTES_KEPT:
             del self._kept[next(iter(self._kept))]
 
-    def _replay(self, path: str, heads: Sequence[Version]) -> Any:
-        def derive(replay: Replay, step: Step) -> Sequence[Span]:
-            found = recording.operations(
-                replay, step.parents, _cell(path), replay.text(step.version)
-            )
-            self._past.derived(step.version, _within_limit(found))
-            return _within_limit(found)
-
-        new = Replay(find_trunk(heads, self._past), self._past, derive, limits.MERGE_BYTES)
-        return self._keeping((path, "lines"), lambda kept: kept.trunk == new.trunk, new)
+    @contextmanager
+    def _replay(self, path: str, heads: Sequence[Version], past: Past) -> Iterator[Replay]:
+        new = Replay(path, trunk(heads, past), past, recording.derive, limits.MERGE_BYTES)
+        if isinstance(past, Endings):
+            new = Replay(path, new.trunk, past, appended, past.cut + limits.APPENDED_BYTES)
+        if self._kept.get(key := (path, type(past)), new).trunk != new.trunk:
+            del self._kept[key]
+        with self._keeping(key, new) as replay:
+            yield replay
+            replay.text.cache_clear()
 
     def _by_line(self, path: str, heads: Sequence[Version]) -> Merged:
         if any(head.size > limits.MERGE_BYTES for head in heads):
             raise Unmergeable
-        with self._replay(path, heads) as replay:
+        with self._replay(path, heads, self._past) as replay:
             if any(b"excalidraw-plugin" in frontmatter.split(replay.text(h).lines) for h in heads):
                 raise Unmergeable
-            data, clashes = notes.merge(replay, replay.reach(heads), _cell(path))
+            data, clashes = notes.merge(replay, replay.reach(heads))
         return Merged(heads[-1], 0, data, tuple(clashes))
 
     def _by_appends(self, path: str, heads: Sequence[Version]) -> Merged:
-        trunk = find_trunk(heads, self._past)
-        if not trunk or max(head.size for head in heads) <= limits.MERGE_LINES:
+        base = trunk(heads, self._past)
+        if not base or max(head.size for head in heads) <= limits.MERGE_LINES:
             raise Unmergeable
-        endings = Endings(self._past, trunk, heads)
-        new = Replay(trunk, endings, appended, endings.cut + limits.APPENDED_BYTES)
-        with self._keeping((path, "appends"), lambda kept: kept.trunk == trunk, new) as replay:
-            data, clashes = notes.merge(replay, replay.reach(heads), "|")
+        endings = Endings(self._past, base, heads)
+        with self._replay(path, heads, endings) as replay:
+            data, clashes = notes.merge(replay, replay.reach(heads))
         if clashes or endings.cut + len(data) > limits.FILE_BYTES:
             raise Unmergeable
         return Merged(heads[-1], endings.cut, data)
@@ -137,7 +130,7 @@ class Merger:
         def value(version: Version) -> Any:
             if version.size > limits.MERGE_BYTES:
                 raise Unmergeable
-            return json_values.parse(read_blob(version, self._past)) if version.size else {}
+            return json_values.parse(read(version, self._past)) if version.size else {}
 
         merged, contests = self._three_way((path, "keys"), heads, value, json_values.merge)
         clashes = tuple(
@@ -148,7 +141,7 @@ class Merger:
         for head in heads:
             if head.size and json_values.dump(value(head)) == data:
                 return Merged(head, head.size, clashes=clashes)
-        like = read_blob(heads[-1], self._past)
+        like = read(heads[-1], self._past)
         return Merged(heads[-1], 0, json_values.render(merged, like), clashes)
 
     def _whole(self, path: str, heads: Sequence[Version]) -> Merged:
@@ -175,7 +168,7 @@ class Merger:
             left_behind = (v for v in ancestry(others, head, self._parents)[1] if v not in others)
             if others and any(version.blob == head.blob for version in left_behind):
                 heads = others
-        with self._keeping(key, lambda kept: True, {}) as bases:
+        with self._keeping(key, dict[Any, Any]()) as bases:
             result = ThreeWay(self._parents, lambda v: v, value, combine, bases).merge(heads)
             room = _BASE_BYTES_KEPT // max(heads[-1].size * (key[1] == "keys"), 16 * limits.KIB)
             for old in list(bases)[:-room]:
@@ -193,16 +186,6 @@ class Merger:
 def has_lines(path: str, size: int) -> bool:
     """Whether a save of this file may need operations."""
     return 0 < size <= limits.MERGE_BYTES and not path.lower().endswith(STRUCTURED)
-
-
-def _within_limit(operations: Sequence[Span]) -> tuple[Span, ...]:
-    """A save that rewrites so much has no lines worth following."""
-    size = sum(span.count if span.kind == "rewrite" else 1 for span in operations)
-    return tuple(operations) if size <= limits.CHANGE_OPERATIONS else ()
-
-
-def _cell(path: str) -> str:
-    return _CELLS.get(path.lower().rpartition(".")[2], "|")
 
 
 def _json(version: Version, value: Any) -> Side:

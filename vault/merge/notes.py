@@ -16,9 +16,8 @@ from vault.merge.text import common_start, is_blank, render
 from vault.merge.versions import Clash, Side, Unmergeable
 
 
-def merge(replay: Replay, heads: Sequence[Step], cell: str) -> tuple[bytes, list[Clash]]:
-    """`cell` is the character that parts a table's cells."""
-    merged = draft(replay, heads, cell)
+def merge(replay: Replay, heads: Sequence[Step]) -> tuple[bytes, list[Clash]]:
+    merged = draft(replay, heads)
     texts = [replay.text(head.version) for head in heads]
     base = replay.trunk or (replay.creations or replay.steps)[-1].version
     data = render(merged.text(), texts, lambda: replay.text(base))
@@ -30,7 +29,7 @@ def merge(replay: Replay, heads: Sequence[Step], cell: str) -> tuple[bytes, list
     return data, merged.clashes + _placed(merged.lines, merged.quiet)
 
 
-def draft(replay: Replay, heads: Sequence[Step], cell: str) -> Draft:
+def draft(replay: Replay, heads: Sequence[Step]) -> Draft:
     unfit = reduce(or_, (head.unfit for head in heads))
     if any(unfit & ~head.seen for head in heads):
         raise Unmergeable
@@ -41,8 +40,8 @@ def draft(replay: Replay, heads: Sequence[Step], cell: str) -> Draft:
         families[reduce(or_, kin, head.family)] = [*members, head]
     drafts = []
     for family in families.values():
-        drafts.append(Draft(replay, family, cell, is_alone=len(families) == 1))
-        Context(drafts[-1], cell).keep()
+        drafts.append(Draft(replay, family, is_alone=len(families) == 1))
+        Context(drafts[-1]).keep()
         merge_properties(drafts[-1])
     return reduce(_join_strangers, sorted(drafts, key=lambda each: _time(_last(each))))
 

@@ -11,7 +11,6 @@ _UNDERLINE = re.compile(rb"(=+|--+)[ \t]*")
 _BOLD = re.compile(rb"(\*\*|__)[^*_]+\1:?[ \t]*")
 _LABEL = re.compile(rb"> \[!.*|\S.*:[ \t]*")  # a callout's title, or what leads into a list
 _BOLD_DEPTH, _LABEL_DEPTH = -2, -1  # below every heading, and above every item
-_QUOTED = re.compile(rb'"[^"]*"|\[\[[^\[\]]*\]\]|\\.')
 
 
 def owners(lines: Sequence[bytes], start: int) -> list[tuple[int, ...]]:
@@ -68,17 +67,3 @@ def _is_underline(lines: Sequence[bytes], index: int, start: int) -> bool:
         return False
     title = lines[index - 1]
     return bool(title.strip()) and not ITEM.match(title) and not HEADING.match(title)
-
-
-def has_other_columns(before: bytes, after: bytes, cell: bytes) -> bool:
-    """Whether columns came, went or changed places. One that was only renamed is the same."""
-
-    if cell == b"," and cell not in before:
-        cell = b";"  # as spreadsheets write it where the comma marks decimals
-
-    def names(header: bytes) -> list[bytes]:
-        plain = _QUOTED.sub(lambda quoted: quoted[0].replace(cell, b""), header)
-        return [name.strip() for name in plain.strip(b" |").split(cell)]
-
-    old, new = names(before), names(after)
-    return len(old) != len(new) or (old != new and sorted(old) == sorted(new))

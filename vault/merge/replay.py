@@ -9,7 +9,7 @@ from typing import Any
 
 from protocol import limits
 from protocol.commits import Span
-from vault.merge import repeats
+from vault.merge import templates
 from vault.merge.forgotten import share_forgotten
 from vault.merge.tables import STEP, Row, Step, apply, fits, new_blocks
 from vault.merge.text import Text, parse
@@ -22,8 +22,10 @@ Derive = Callable[["Replay", Step], Sequence[Span]]
 class Replay:
     """It is kept between merges, and only plays the saves that are new to it."""
 
-    def __init__(self, trunk: Version | None, past: Past, derive: Derive, largest: int) -> None:
-        self.trunk, self.past, self._derive = trunk, past, derive
+    def __init__(
+        self, path: str, trunk: Version | None, past: Past, derive: Derive, largest: int
+    ) -> None:
+        self.path, self.trunk, self.past, self._derive = path, trunk, past, derive
         self._largest = largest
         self.text = lru_cache(_TEXTS_KEPT)(self._text)
         self.steps: list[Step] = []
@@ -31,7 +33,6 @@ class Replay:
         self.creations: list[Step] = []
         self.bases: dict[Any, Any] = {}  # merged ancestors, of lines and of frontmatter
         self._by_id: dict[int, Step] = {}
-        self._with_table: list[Step] = []
         self._alike: dict[str, int] = defaultdict(int)  # the steps with each mark
 
     def _text(self, version: Version) -> Text:
@@ -58,17 +59,14 @@ class Replay:
         self.creations = [step for step in self.creations if step.number < start]
         last_use = {parent: step.number for step in self.steps[start:] for parent in step.parents}
         last_use |= dict.fromkeys(wanted, len(self.steps))
-        self._with_table = [step for step in self._with_table if step.number < start]
         recorded = {step: self.past.operations(step.version) for step in self.steps[start:]}
         self._require(step.version for step, spans in recorded.items() if spans is None)
         for step, spans in recorded.items():
             self._play(step, spans)
-            self._with_table.append(step)
-            if len(self._with_table) > _TABLES_KEPT:
-                spare = (old for old in self._with_table if last_use.get(old, 0) <= step.number)
-                if oldest := next(spare, None):
-                    self._with_table.remove(oldest)
-                    oldest.rows, oldest.deleted = None, frozenset()
+            aged = step.number - _TABLES_KEPT
+            for old in (*step.parents, self.steps[max(aged, 0)]):
+                if old.number <= aged and last_use.get(old, 0) <= step.number:
+                    old.rows, old.deleted = None, frozenset()
         return wanted
 
     def _require(self, versions: Iterable[Version]) -> None:
@@ -128,14 +126,14 @@ class Replay:
         if step.version == self.trunk or not (parents or rows):
             step.family = 1
         elif rows and not any(parent.rows or parent.deleted for parent in parents):
-            repeats.share_template(self, step, rows)
+            templates.share(self, step, rows)
             self.creations.append(step)
         if step.may_repeat and step.wrote:
             others = [other for other in self.steps if step.may_repeat >> other.number & 1]
             with suppress(Unmergeable):  # an erased version repeats nothing
                 share_forgotten(step, self.text(step.version).lines, others, self.line)
-        for start, stop in new_blocks(step):
-            self._place(step, rows, start, stop)
+        for block in new_blocks(step):
+            self._place(step, rows, block)
         step.first_rows = rows if step in self.creations[-1:] else []
 
     def _spans(self, step: Step, spans: Sequence[Span] | None) -> Sequence[Span]:
@@ -152,46 +150,45 @@ class Replay:
         step.unfit |= bool(parents) << step.number
         return [Span("new", count * is_possible)]
 
-    def _place(self, step: Step, rows: list[Row], start: int, stop: int) -> None:
+    def _place(self, step: Step, rows: list[Row], block: range) -> None:
         """Put a block after the line before it, and after what others put there concurrently.
 
         This is the order of a Fugue tree, for saves that are played oldest first.
         """
-        left = rows[start - 1].slot if start else None
-        place = self.place_after(left, start)
+        left, first = rows[block[0] - 1].slot if block[0] else None, rows[block[0]].slot
+        place = 0 if left is None else self._find(left, block[0] - 1) + 1
         passed: set[int | None] = {left}
         while place < len(self.slots) and not step.knows(slot := self.slots[place]):
             its_left = self.steps[slot // STEP].blocks.get(slot, (slot - 1, 0))[0]
             if its_left not in passed:
                 break
-            theirs = self._blocks_at(place, stop - start, step) if its_left == left else []
             with suppress(Unmergeable):  # an erased version repeats nothing
-                if theirs and repeats.share_block(self, step, range(start, stop), theirs):
+                if its_left == left and self._share_block(step, block, place):
                     return
             passed.add(slot)
             place += 1
-        step.blocks[rows[start].slot] = left, stop - start
-        self.slots[place:place] = range(rows[start].slot, rows[start].slot + stop - start)
+        step.blocks[first] = left, len(block)
+        self.slots[place:place] = range(first, first + len(block))
 
-    def _blocks_at(self, place: int, length: int, step: Step) -> list[Row]:
-        """The rows first put in the next slots, if those make whole blocks that `step` lacks."""
-        rows: list[Row] = []
-        while len(rows) < length and place + len(rows) < len(self.slots):
-            other = self.steps[(slot := self.slots[place + len(rows)]) // STEP]
-            size = other.blocks.get(slot, (None, 0))[1]
-            if step.knows(slot) or not 0 < size <= length - len(rows):
-                break
-            rows += (other.wrote[slot % STEP + offset] for offset in range(size))
-        slots = self.slots[place : place + length]
-        return rows if len(rows) == length and [row.slot for row in rows] == slots else []
+    def _share_block(self, step: Step, block: range, place: int) -> bool:
+        """The very same new lines, which others put here in whole blocks, count once."""
+        slots = self.slots[place : place + len(block)]
+        writers = [self.steps[slot // STEP] for slot in slots]
+        whole = sum(w.blocks.get(slot, (0, 0))[1] for w, slot in zip(writers, slots, strict=True))
+        if not whole == len(slots) == len(block) or any(map(step.knows, slots)):
+            return False
+        theirs = [w.wrote[slot % STEP] for w, slot in zip(writers, slots, strict=True)]
+        for ours, row in zip(map(step.wrote.__getitem__, block), theirs, strict=True):
+            if ours.parents or row.parents or self.line(ours) != self.line(row):
+                return False
+        step.share(zip(block, theirs, strict=True))
+        return True
 
-    def place_after(self, slot: int | None, lines_before: int = 0) -> int:
-        if slot is None:
-            return 0
+    def _find(self, slot: int, index: int) -> int:
         try:  # it is seldom earlier, and a long note is not searched from its start for each append
-            return self.slots.index(slot, max(lines_before - 1, 0)) + 1
+            return self.slots.index(slot, index)
         except ValueError:
-            return self.slots.index(slot) + 1
+            return self.slots.index(slot)
 
 
 def _marks(version: Version) -> list[str]:

@@ -6,13 +6,13 @@ That number is the id of a line that it added, of a slot that it filled and of a
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, groupby
+from itertools import compress
 from operator import attrgetter
 
 import msgspec
 
 from protocol.commits import Span
-from vault.merge.text import common_start
+from vault.merge.text import common_start, consecutive
 from vault.merge.threeway import newest
 from vault.merge.versions import Version
 
@@ -187,10 +187,8 @@ def _deleted(
     return first.deleted.difference(*disputed.values()).union(deleted)
 
 
-def new_blocks(step: Step) -> list[tuple[int, int]]:
-    """Where each run of lines that the step added or moved starts and stops."""
+def new_blocks(step: Step) -> list[range]:
+    """Each run of lines that the step added or moved."""
     if not step.number and step.wrote:  # the trunk, which may be long
-        return [(0, len(step.wrote))]
-    placed = sorted(index for index, row in step.wrote.items() if row.slot == row.order)
-    runs = [list(run) for _, run in groupby(enumerate(placed), lambda pair: pair[1] - pair[0])]
-    return [(run[0][1], run[-1][1] + 1) for run in runs]
+        return [range(len(step.wrote))]
+    return consecutive(index for index, row in step.wrote.items() if row.slot == row.order)

@@ -2,8 +2,8 @@
 
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable, Sequence
-from itertools import compress, count
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress, count, groupby
 from operator import ne
 
 import msgspec
@@ -25,15 +25,21 @@ class Text(msgspec.Struct, frozen=True):
     odd: frozenset[bytes] = frozenset()  # the lines that have the rarer ending
 
 
-def parse(data: bytes) -> Text:
+def count_lines(data: bytes) -> int:
+    """Raises Unmergeable if it is no text, or too long a one."""
     endings = data.count(b"\n")
     if b"\0" in data or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise Unmergeable
     if endings > limits.MERGE_LINES or (not endings and b"\r" in data):
         raise Unmergeable
+    return endings + (data[-1:] not in b"\n" and data != BOM_UTF8)
+
+
+def parse(data: bytes) -> Text:
+    count_lines(data)
     flat, crlf, odd = data.removeprefix(BOM_UTF8), False, []
     if b"\r" in flat:
-        crlf = 2 * flat.count(b"\r\n") > endings
+        crlf = 2 * flat.count(b"\r\n") > flat.count(b"\n")
         odd = (_BARE_LF_LINE if crlf else _CRLF_LINE).findall(flat)
         flat = flat.replace(b"\r\n", b"\n")
     lines = flat.split(b"\n")
@@ -73,3 +79,8 @@ def common_ends(left: Sequence[object], right: Sequence[object]) -> tuple[int, i
     """How many items they start with alike, and how many of the rest they end with alike."""
     start = common_start(left, right)
     return start, common_start(left[start:][::-1], right[start:][::-1])
+
+
+def consecutive(numbers: Iterable[int]) -> list[range]:
+    groups = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    return [range(run[0][1], run[-1][1] + 1) for run in (list(group) for _, group in groups)]

@@ -1,34 +1,53 @@
 """Two changes to one line. Both are kept if an unchanged word lies between them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
-from functools import cache
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, takewhile
+from typing import Any, NamedTuple, NoReturn
 
+from vault.merge import cells
 from vault.merge.text import common_ends
-from vault.merge.threeway import LastWrite, changed
+from vault.merge.threeway import LastWrite, changed, merge_keys
 
 _COMPARED_WORDS = 2000
 _SPACELESS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = re.compile(f"[{_SPACELESS}]")
+# A number, a date, an address or a link is one word, so that none is ever made up.
+_WORD = re.compile(
+    rf"[〇零一二三四五六七八九十百千万億亿两]+|[\u30a1-\u30fc]+|[{_SPACELESS}]"
+    rf"|(?:\[\[[^\[\]]*\]\]|[.!?](?=[^\s|])|[^\s.!?|。，、！？；：{_SPACELESS}])+|\S"
+)
+_STOPS = frozenset(".!?。！？")
 _MARKERS = re.compile(r"([\s>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})\s+)?)(\[.\](?:\s+|$)|)(.*)", re.S)
 _TABLE_RULE = re.compile(r"[-:|\s]+")
 _TICK = re.compile(rb"(?<=[-*+] \[).(?=\] )")
+Header = Callable[[bytes], bytes]  # that which a row was written under
 
 
-class Edit(NamedTuple):
-    """These words of the base became `words`, which start `at` in the side."""
+class _ClashError(Exception):
+    """No one text has both changes."""
+
+
+class _Edit(NamedTuple):
+    """These words of the base became `words`, which start `at` in one side."""
 
     start: int
     stop: int
-    words: tuple[str, ...]
+    is_later: bool
+    words: list[str]
     at: int
 
 
 def merge_line(
-    base: bytes | None, left: bytes | None, right: bytes | None, last: LastWrite, *, cell: str
+    base: bytes | None,
+    left: bytes | None,
+    right: bytes | None,
+    last: LastWrite,
+    *,
+    cell: str,
+    header: Header = lambda row: row,
 ) -> bytes | None:
     """None is a deleted line. `cell` is the character that parts cells."""
 
@@ -36,10 +55,10 @@ def merge_line(
         if base is None and left and right and (left == unticked(right) or right == unticked(left)):
             return right if left == unticked(right) else left  # a template's task, done by one
         old, ours, theirs = (None if t is None else _decode(t) for t in (base, left, right))
-        merged = _by_word(old, ours, theirs, cell) if old and ours and theirs else None
         respaced = [side for side in (ours, theirs) if _is_respaced(old, side, cell)]
-        if merged is not None and all(_indent(side) != _indent(old) for side in respaced):
-            return merged.encode(errors="surrogateescape")
+        if base and left and right and all(_indent(side) != _indent(old) for side in respaced):
+            with suppress(_ClashError):
+                return _by_parts([base, left, right], cell, header).encode(errors="surrogateescape")
         if respaced or _is_respaced(ours, theirs, cell):
             return left if respaced == [theirs] else right
         winner: bytes | None = last(())
@@ -61,46 +80,54 @@ def _indent(line: str | None) -> int:
     return len(line) - len(line.lstrip()) if line else 0
 
 
-@cache
-def _word(cell: str) -> re.Pattern[str]:
-    """A number, a date, an address or a link is one word, so that none is ever made up."""
-    apart = f"{re.escape(cell)}。，、！？；："
-    whole = r"\[\[[^\[\]]*\]\]" if cell == "|" else '"[^"]*"'
-    return re.compile(
-        rf"[{apart}]|[〇零一二三四五六七八九十百千万億亿两]+|[\u30a1-\u30fc]+|[{_SPACELESS}]"
-        rf"|(?:{whole}|(?![.!?](?:\s|$))[^\s{apart}{_SPACELESS}])+|\S"
-    )
+def _clash() -> NoReturn:
+    raise _ClashError
 
 
 def _is_respaced(old: str | None, new: str | None, cell: str) -> bool:
     if old is None or new is None:
         return False
-    if "|" in old and _TABLE_RULE.fullmatch(old):
+    if _TABLE_RULE.fullmatch(old) and "|" in old:
         old, new = (re.sub("-+", "-", line) for line in (old, new))
-    return _word(cell).findall(old) == _word(cell).findall(new)
+    if "".join(old.split()) != "".join(new.split()):
+        return False
+    before, after = (list(map(_WORD.findall, cells.split(line, cell))) for line in (old, new))
+    return before == after
 
 
-def _by_word(base: str, left: str, right: str, cell: str) -> str | None:
-    """The bullet, the checkbox and the words are merged apart."""
-    parts = [match.groups() for line in (base, left, right) if (match := _MARKERS.match(line))]
-    *markers, (base, left, right) = zip(*parts, strict=True)
-    merged = [changed(old, ours, theirs, lambda: None) for old, ours, theirs in markers]
-    merged.append(changed(base, left, right, lambda: _splice(base, left, right, cell)))
-    return None if None in merged else "".join(merged)
+def _by_parts(lines: list[bytes], cell: str, header: Header) -> str:
+    """The bullet, the checkbox and each cell are merged apart."""
+    parts = [match.groups() for line in lines if (match := _MARKERS.match(_decode(line)))]
+    bullets, boxes, texts = zip(*parts, strict=True)
+    opening = "".join(changed(old, ours, theirs, _clash) for old, ours, theirs in (bullets, boxes))
+    rows = [cells.split(text, cell) if cell in texts[0] else [text] for text in texts]
+    names: list[Sequence[object]] = [range(len(rows[0]))] * 3
+    if any(len(row) != len(rows[0]) for row in rows):
+        names = cells.name(rows, [header(line) for line in lines], cell) or _clash()
+    old, ours, theirs = (dict(zip(*each, strict=True)) for each in zip(names, rows, strict=True))
+
+    def by_word(_: object, base: str | None, left: str | None, right: str | None) -> Any:
+        if base is None or left is None or right is None:  # the column came or went
+            was, one, other = (text and text.strip() for text in (base, left, right))
+            return None if changed(was, one, other, _clash) is None else left or right or ""
+        is_quoted = cell != "|" and '"' in base + left + right
+        return changed(
+            base, left, right, _clash if is_quoted else lambda: _splice(base, left, right)
+        )
+
+    return opening + cell.join(merge_keys(old, ours, theirs, by_word).values())
 
 
-def _splice(base: str, left: str, right: str, cell: str) -> str | None:
+def _splice(base: str, left: str, right: str) -> str:
     """The right, with the left's edits put in."""
-    if any(_hides_a_column(base, side, cell) for side in (left, right)):
-        return None
-    found = [list(_word(cell).finditer(line)) for line in (base, left, right)]
-    old, ours, theirs = ([match[0] for match in matches] for matches in found)
-    their_edits = {edit[:3]: edit for edit in _edits(old, theirs, cell)}
-    our_edits = {edit for edit in _edits(old, ours, cell) if edit[:3] not in their_edits}
-    edits = sorted([*our_edits, *their_edits.values()])
-    for before, after in pairwise(edits):
-        if (before in our_edits) != (after in our_edits) and _touch(old, before, after, cell):
-            return None
+    found = [list(_WORD.finditer(line)) for line in (left, right)]
+    old, (ours, theirs) = _WORD.findall(base), ([word[0] for word in words] for words in found)
+    edits = list(_edits(old, theirs, is_later=True))
+    made = {(edit.start, edit.stop): edit.words for edit in edits}
+    edits += (e for e in _edits(old, ours, is_later=False) if made.get(e[:2]) != e.words)
+    edits.sort()
+    if any(a.is_later != b.is_later and _touch(old, a, b) for a, b in pairwise(edits)):
+        raise _ClashError
 
     def around(line: str, words: list[re.Match[str]], start: int, stop: int) -> slice:
         end = words[stop].start() if stop < len(words) else len(line)
@@ -108,43 +135,35 @@ def _splice(base: str, left: str, right: str, cell: str) -> str | None:
 
     merged, done, shift = "", 0, 0
     for edit in edits:
-        if edit in our_edits:
-            place = around(right, found[2], edit.start + shift, edit.stop + shift)
-            text = left[around(left, found[1], edit.at, edit.at + len(edit.words))]
-            merged, done = merged + right[done : place.start] + text, place.stop
-        else:
+        if edit.is_later:
             shift = edit.at + len(edit.words) - edit.stop
+            continue
+        place = around(right, found[1], edit.start + shift, edit.stop + shift)
+        text = left[around(left, found[0], edit.at, edit.at + len(edit.words))]
+        if right[place].isspace():  # an insertion, which leaves the right's next word its space
+            text = text.rstrip() + right[place]
+        merged, done = merged + right[done : place.start] + text, place.stop
     return merged + right[done:]
 
 
-def _hides_a_column(base: str, side: str, cell: str) -> bool:
-    """Whether a row gained or lost a cell, and equal cells leave it open which."""
-    old, new = (line.strip().removeprefix("|").split(cell) for line in (base, side))
-    has_equal_cells = any(len(set(map(str.strip, row))) < len(row) for row in (old, new))
-    return len(old) != len(new) and has_equal_cells
-
-
-def _touch(old: list[str], before: Edit, after: Edit, cell: str) -> bool:
-    """Edits need a word between them, or else the end of a sentence or cell."""
+def _touch(old: list[str], before: _Edit, after: _Edit) -> bool:
+    """Edits need a word between them, or else the end of a sentence."""
     if between := old[before.stop : after.start]:
         return len(between) == 1 and bool(_LETTER.fullmatch(between[0]))  # half a word
-    if before.stop > after.start or before.start == after.stop:
-        return True
+    if before.start == after.stop:  # at one place, only different sentences are both added
+        first, second = ([*takewhile(lambda w: w not in _STOPS, e.words)] for e in (before, after))
+        if first == second or not {*old[: before.start][-1:]} <= _STOPS:
+            return True
     ends = {*old[before.start : before.stop][-1:], *before.words[-1:]}
-    starts = {*old[after.start : after.stop][:1], *after.words[:1]}
-    return not (ends <= {cell, *".!?。！？"} or starts == {cell})
+    return before.stop > after.start or not ends <= _STOPS
 
 
-def _edits(old: list[str], new: list[str], cell: str) -> Iterator[Edit]:
-    """Cell by cell if both have as many, so that no value slips into another column."""
-    bars = [[index for index, word in enumerate(words) if word == cell] for words in (old, new)]
-    shared = zip(*bars, strict=True) if len(bars[0]) == len(bars[1]) else ()
-    for (i, x), (j, y) in pairwise([(-1, -1), *shared, (len(old), len(new))]):
-        start, end = common_ends(old[i + 1 : j], new[x + 1 : y])
-        i, j, x, y = i + 1 + start, j - end, x + 1 + start, y - end
-        if max(j - i, y - x) > _COMPARED_WORDS:
-            yield Edit(i, j, tuple(new[x:y]), x)
-            continue
-        for tag, a, b, c, d in SequenceMatcher(None, old[i:j], new[x:y], False).get_opcodes():
-            if tag != "equal":
-                yield Edit(i + a, i + b, tuple(new[x + c : x + d]), x + c)
+def _edits(old: list[str], new: list[str], *, is_later: bool) -> Iterator[_Edit]:
+    start, end = common_ends(old, new)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    opcodes = [("replace", 0, len(old), 0, len(new))] if old or new else []
+    if 1 < max(len(old), len(new)) <= _COMPARED_WORDS:
+        opcodes = list(SequenceMatcher(None, old, new, False).get_opcodes())
+    for tag, a, b, c, d in opcodes:
+        if tag != "equal":
+            yield _Edit(start + a, start + b, is_later, new[c:d], start + c)

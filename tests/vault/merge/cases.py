@@ -394,7 +394,57 @@ WORDS = {
         [],
         "t.csv",
     ),
-    "words added at one place": (fork("One.|", "One. Two.|", "One. Six.|"), "One. Six.|", OVERLAP),
+    "words added at one place": (fork("a z|", "a x z|", "a y z|"), "a y z|", OVERLAP),
+    **{
+        f"sentences added at one place: {name}": (fork(*(f"{t}|" for t in texts)), f"{both}|", [])
+        for name, (*texts, both) in {
+            "last": ("One.", "One. Two.", "One. Six!", "One. Two. Six!"),
+            "first": ("One.", "Two. One.", "Six. One.", "Two. Six. One."),
+            "within": ("A. Z.", "A. B. C. Z.", "A. D. Z.", "A. B. C. D. Z."),
+            "unfinished": ("One.", "One. Two.", "One. Then", "One. Two. Then"),
+            "Chinese": ("好。", "好。走吧。", "好。等等。", "好。走吧。等等。"),
+        }.items()
+    },
+    "the same sentence added, and more": (
+        fork("A.|", "A. B. C.|", "A. B. D.|"),
+        "A. B. D.|",
+        OVERLAP,
+    ),
+    "cells of a CSV with semicolons": (
+        fork("n;a;b|x;1,5;2|", "n;a;b|x;2,5;2|", "n;a;b|x;1,5;7|"),
+        "n;a;b|x;2,5;7|",
+        [],
+        "t.csv",
+    ),
+    "no made-up decimal in such a CSV": (
+        fork("x;1,5|", "x;2,5|", "x;1,7|"),
+        "x;1,7|",
+        OVERLAP,
+        "t.csv",
+    ),
+    "an empty column added, and a cell filled": (
+        fork("¦k¦v¦|¦-¦-¦|¦a¦ ¦|", "¦k¦v¦ ¦|¦-¦-¦-¦|¦a¦ ¦ ¦|", "¦k¦v¦|¦-¦-¦|¦a¦ 5 ¦|"),
+        "¦k¦v¦ ¦|¦-¦-¦-¦|¦a¦ 5 ¦ ¦|",
+        [],
+    ),
+    "a column removed, and another's cell changed": (
+        fork("k,a,b|x,0,0|", "k,b|x,0|", "k,a,b|x,0,5|"),
+        "k,b|x,5|",
+        [],
+        "t.csv",
+    ),
+    "a column removed, and its cell changed": (
+        fork("k,a,b|x,0,0|", "k,a,b|x,5,0|", "k,b|x,0|"),
+        "k,b|x,0|",
+        OVERLAP,
+        "t.csv",
+    ),
+    "two columns added": (
+        fork("k,v|x,0|", "k,v,a|x,0,1|", "k,v,b|x,0,2|"),
+        "k,v,a,b|x,0,1,2|",
+        [],
+        "t.csv",
+    ),
     "three writers of one line": (
         fork("a - b - c|", "A - b - c|", "a - B - c|", "a - b - C|"),
         "A - B - C|",
@@ -561,8 +611,8 @@ BLOCKS = {
     },
     "a column among equal cells, and a value": (
         fork("k,a,b|x,0,0|", "k,a,b|x,5,0|", "k,n,a,b|x,0,0,0|"),
-        "k,n,a,b|x,0,0,0|",
-        OVERLAP,
+        "k,n,a,b|x,0,5,0|",
+        [],
         "t.csv",
     ),
     "a column and a row, with semicolons": (
@@ -617,6 +667,21 @@ PROPERTIES = {
     "one tag replaced twice": (
         keys("tags: [a]|", "tags: [b]|", "tags: [c]|"),
         front("tags: [b, c]|"),
+        [],
+    ),
+    "a lone tag, and a list": (
+        keys("a: 1|", "a: 1|tags: x|", "a: 1|tags:|  - y|"),
+        front("a: 1|tags:|  - x|  - y|"),
+        [],
+    ),
+    "tags with no brackets": (
+        keys("tags: a b|", "tags: a b c|", "tags: a, b, d|"),
+        front("tags: [a, b, c, d]|"),
+        [],
+    ),
+    "a lone alias, and a list": (
+        keys("aliases:|", "aliases: My plan|", "aliases: [Ours]|"),
+        front("aliases: [My plan, Ours]|"),
         [],
     ),
     "a pair of numbers": (

@@ -1,7 +1,4 @@
-"""What two saves both added is one set of lines, so that a later edit to either copy finds it.
-
-The later save takes the earlier one's rows into its table.
-"""
+"""Notes that were created apart share their template, or else the lines that they open with."""
 
 import re
 from collections.abc import Sequence
@@ -22,19 +19,8 @@ _MADE = re.compile(rb"\W*(?:last )?(?:created|generated|modified|updated)" + _WH
 _DATED = re.compile(rb"[\W\d]*$|\W*(?:date|time|opened|started)" + _WHEN, re.IGNORECASE)
 
 
-def share_block(replay: "Replay", step: Step, block: range, theirs: list[Row]) -> bool:
-    """The very same block, put at the same place."""
-    ours = [step.wrote[index] for index in block]
-    if any(row.parents for row in ours + theirs) or any(
-        replay.line(a) != replay.line(b) for a, b in zip(ours, theirs, strict=True)
-    ):
-        return False
-    step.share(zip(block, theirs, strict=True))
-    return True
-
-
-def share_template(replay: "Replay", step: Step, rows: list[Row]) -> None:
-    """Notes that were created apart share their template, or else the lines that they open with."""
+def share(replay: "Replay", step: Step, rows: list[Row]) -> None:
+    """Give a creation the rows that it has in common with the earlier one that is most like it."""
     written = _texts(replay, rows)
     ours, inherited = _as_template(written), step.family
     step.family |= 2 << step.number
