@@ -54,8 +54,8 @@ def write_all(replica, stories, *done):
     return replica.settle()
 
 
-def go_back(replica, commit, path, chance):
-    if chance.random() < 0.5:
+def go_back(replica, commit, path, by_restoring):
+    if by_restoring:
         replica.vault.restore(path, commit + BEFORE)
     else:
         assert replica.vault.carry_out(replica.vault.archive.undoing(commit, ""), None).left == []
@@ -69,14 +69,16 @@ def test_resolving_changes_only_the_clashing_lines_and_is_undone_exactly(a, b, s
     meet(write_all(a, stories), b)
     meet(write_all(a, stories, "a"), write_all(b, stories, "b"))
     meet(write_all(chance.choice([a, b]), stories, "a", "b", "later"), a, b)
+    restored = {path for path in stories if chance.random() < 0.5}
+    listed_again = [conflict for conflict in a.conflicts if conflict[0] not in restored]
     for path, story in stories.items():
         before = a.files
         commit = a.vault.resolve(path, None, choices=story.choices).commit
         wanted = story.text("a", "b", "later", choices=story.choices)
         assert a.settle().files == before | {path: wanted}
-        assert go_back(a, commit, path, chance) == before
+        assert go_back(a, commit, path, path in restored) == before
     meet(a, b)
-    assert (b.files, b.conflicts) == (a.files, [])
+    assert (b.files, b.conflicts) == (a.files, listed_again)
 
 
 def stir(replica, chance):
@@ -119,7 +121,7 @@ def test_any_resolve_or_restore_is_undone_exactly(a, b, seed):
 
     def is_undone(commit, before):
         a.settle()
-        return not commit or go_back(a, commit, "", chance) == before
+        return not commit or go_back(a, commit, "", chance.random() < 0.5) == before
 
     for path in dict(a.conflicts):
         if path in dict(a.conflicts):
