@@ -6,7 +6,6 @@ from protocol import limits
 from protocol.commits import object_id, read_commit
 from protocol.errors import PeerError
 from vault.exchange.send import Bundle
-from vault.folder.erased import ErasedTexts
 from vault.history.commits import History
 from vault.history.graph import Indexed
 from vault.store.missing import Need
@@ -19,7 +18,7 @@ def take_bundle(
     bundle: Bundle,
     is_known: Callable[[str], bool],
     later: Need = Need.PAST,
-    erased: ErasedTexts | None = None,
+    holds_erased: Callable[[bytes], object] | None = None,
 ) -> list[Indexed]:
     """Check and add commits. `later` says whether to fetch large blobs that are not current."""
     commits = [read_commit(raw) for raw in bundle.commits]
@@ -28,11 +27,11 @@ def take_bundle(
         raise PeerError("a commit is not signed")
     small = (data for data in bundle.blobs if len(data) <= limits.SMALL_BYTES)
     blobs = {object_id("blob", data): data for data in small}
-    if erased:  # no erasure names a merged text, and only stock git would miss it
+    if holds_erased:  # no erasure names a merged text, and only stock git would miss it
         saved = {
             change.blob for commit in commits if commit.key for change in commit.record.changes
         }
-        blobs = {b: data for b, data in blobs.items() if b in saved or not erased.found_in([data])}
+        blobs = {b: data for b, data in blobs.items() if b in saved or not holds_erased(data)}
     with history.objects.all_or_nothing(), history.index.transaction():
         return history.accept(commits, is_known, blobs, later)
 
