@@ -244,7 +244,7 @@ def test_a_save_that_may_come_from_an_erased_version_is_listed(a, b):
     meet(a, b)
     erase(a)
     meet(a, b)
-    meet(a, b.wait(3).save("n.md", PLAN.replace("one", "ONE")))
+    meet(a, b.wait(REPLACED_FILES_GO).save("n.md", PLAN.replace("one", "ONE")))
     assert a.conflicts == [("n.md", "stale-save")]
 
 
