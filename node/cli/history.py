@@ -1,12 +1,14 @@
 """What the history commands share: reaching history, and printing what changed."""
 
 import time
+from argparse import Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from node.cli.output import Colour, conclude, plural, say
+from node.cli.progress import showing_progress
 from node.client import NotRunningError, call
 from node.home import Home
 from protocol.errors import LoremeshError
@@ -68,14 +70,18 @@ def say_steps(steps: list[dict[str, Any]]) -> None:
         say(f"Would {_VERBS[step['action']]} {path_of(step)}")
 
 
-def report(result: dict[str, Any], *, as_json: bool, dry_run: bool, unchanged: str) -> int:
-    """End a restore or an undo."""
-    if as_json:
-        return conclude(as_json, result, "")
+def go_back(
+    home: Home, args: Namespace, operation: str, arguments: dict[str, str], unchanged: str
+) -> int:
+    """Do a restore or an undo and say what it did, or `unchanged` if that is nothing."""
+    with showing_progress(home):
+        result = call(home, operation, dry_run=args.dry_run, **arguments)
+    if args.json:
+        return conclude(args.json, result, "")
     paths, steps = result["restored"], result["steps"]
     deleted = [step["path"] for step in steps if step["action"] == "delete"]
     kept = [step["path"] for step in steps if step["action"] != "delete"] if steps else paths
-    if dry_run:
+    if args.dry_run:
         say_steps(steps)
     else:
         for verb, some in (("Restored", kept), ("Deleted", deleted)):

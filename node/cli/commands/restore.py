@@ -10,9 +10,7 @@ mass deletion.
 
 from argparse import ArgumentParser, Namespace
 
-from node.cli.history import report
-from node.cli.progress import showing_progress
-from node.client import call
+from node.cli.history import go_back
 from node.home import Home
 
 
@@ -23,7 +21,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(home: Home, args: Namespace) -> int:
-    with showing_progress(home):
-        result = call(home, "restore", path=args.path, at=args.at, dry_run=args.dry_run)
-    unchanged = "It is as it was then."
-    return report(result, as_json=args.json, dry_run=args.dry_run, unchanged=unchanged)
+    arguments = {"at": args.at, "path": args.path}
+    return go_back(home, args, "restore", arguments, unchanged="It is as it was then.")

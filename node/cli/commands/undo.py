@@ -6,9 +6,7 @@ loremesh undo 3f9c2ab plans --dry-run
 
 from argparse import ArgumentParser, Namespace
 
-from node.cli.history import report
-from node.cli.progress import showing_progress
-from node.client import call
+from node.cli.history import go_back
 from node.home import Home
 
 
@@ -19,7 +17,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(home: Home, args: Namespace) -> int:
-    with showing_progress(home):
-        result = call(home, "undo", at=args.commit, path=args.path, dry_run=args.dry_run)
-    unchanged = "That is undone already."
-    return report(result, as_json=args.json, dry_run=args.dry_run, unchanged=unchanged)
+    arguments = {"at": args.commit, "path": args.path}
+    return go_back(home, args, "undo", arguments, unchanged="That is undone already.")
