@@ -29,6 +29,22 @@ def cli(capfdbinary):
     return run
 
 
+def test_two_conflicts_over_one_line_are_shown_as_one_clash(mesh, cli):
+    desk, pi = mesh
+    save(desk.vault / "meet.md", "# Meet\n\nWe meet on Monday, at nine.\n")
+    desk.sync()
+    pi.stop()
+    save(pi.vault / "meet.md", "# Meet\n\nLunch is on Tuesday instead.\n")
+    save(desk.vault / "meet.md", "# Meet\n\nWe meet on Friday, at nine.\n")
+    all_connected(desk, pi.start())
+    desk.sync()
+    shown = cli(desk, "conflicts")
+    assert "meet.md: overlap" in shown and "meet.md: stale-save" in shown
+    assert (shown.count("Tuesday"), shown.count("Friday")) == (1, 1)
+    cli(desk, "resolve", "meet.md")
+    desk.sync()
+
+
 def test_reviewing_and_resolving_a_conflict(mesh, cli):
     desk, pi = mesh
     save(desk.vault / "plan.md", "# Plan\nship on friday\n")

@@ -5,6 +5,8 @@ loremesh conflicts plans/launch.md
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 from node.cli.history import COLOURS, read, short
@@ -31,17 +33,28 @@ def run(home: Home, args: Namespace) -> int:
     result = read(home, "conflicts", path=args.path)
     if args.json or not result["conflicts"]:
         return conclude(args.json, result, "No conflicts.")
-    for conflict in result["conflicts"]:
-        say(f"{conflict['path']}: {conflict['kind']} ({_KINDS[conflict['kind']]})", "bold")
-        by_line = [clash for clash in conflict["clashes"] or () if clash["scope"] in _PARTS]
-        for clash in by_line:
-            _say_clash(clash)
-        for version in () if by_line else conflict["versions"]:
-            _say_version(version, conflict["path"])
+    for path, conflicts in groupby(result["conflicts"], lambda conflict: conflict["path"]):
+        _say_note(path, list(conflicts))
         say()
     say("Lines with + are in the note now; lines with - are not.", "dim")
     say("Settle one: loremesh resolve PATH [--keep NODE|both] [--dry-run]")
     return 0
+
+
+def _say_note(path: str, conflicts: list[dict[str, Any]]) -> None:
+    """Print a note's conflicts together, as two of them may share one clash."""
+    for kind in dict.fromkeys(conflict["kind"] for conflict in conflicts):
+        say(f"{path}: {kind} ({_KINDS[kind]})", "bold")
+    clashes = _once(clash for each in conflicts for clash in each["clashes"] or ())
+    for clash in (by_line := [clash for clash in clashes if clash["scope"] in _PARTS]):
+        _say_clash(clash)
+    if not by_line or len(by_line) < len(clashes):
+        for version in _once(version for each in conflicts for version in each["versions"]):
+            _say_version(version, path)
+
+
+def _once(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return list({repr(entry): entry for entry in entries}.values())
 
 
 def _say_clash(clash: dict[str, Any]) -> None:
