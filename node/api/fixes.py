@@ -1,4 +1,4 @@
-"""What the dashboard can do about a member's findings, and doing it on this node."""
+"""This node's findings, what the dashboard can do about a member's, and doing it here."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -8,7 +8,18 @@ import msgspec
 from node.api.operations import Json, Operation
 from node.daemon.node import Node
 from node.memory.adopt.fixes import Fixed, Option, helpful_options, make_fixes, restore_shrunk
+from node.memory.write.losses import Losses
 from protocol.repairs import cures_for
+
+
+async def findings(node: Node) -> Json:
+    """List this node's findings, and the files that only `restore_backup` brings back."""
+    workspace = node.config.workspace_in(node.home)
+    found = await node.steward.call(node.steward.upkeep.findings)
+    losses = await node.steward.call(Losses(node.home, workspace).find)
+    overwritten = [name for name, loss in losses.items() if loss.has_new_text]
+    overwritten += [finding.file for finding in found if finding.rule == "file-shrank"]
+    return {"findings": found, "overwritten": overwritten}
 
 
 async def offers(node: Node, member: str) -> list[Option]:
@@ -43,4 +54,5 @@ async def _checked(node: Node, change: Callable[[], Fixed]) -> Json:
     return msgspec.structs.asdict(fixed) | {"score": verdict.score, "findings": verdict.findings}
 
 
+READING: list[Operation] = [findings]
 ACTING: list[Operation] = [fix, restore_backup]

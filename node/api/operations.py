@@ -83,10 +83,6 @@ async def check(node: Node, member: str, fix: bool = False) -> Json:
     return {**summary_of(opened), **outcome, "report": opened.signed}
 
 
-async def findings(node: Node) -> Json:
-    return {"findings": await node.steward.call(node.steward.upkeep.findings)}
-
-
 async def reports(node: Node, member: str | None = None, limit: Count = 20) -> Json:
     parts = await node.parts()
     roster = parts.membership.roster
@@ -195,7 +191,7 @@ async def feed(node: Node) -> Json:
 
 
 Operation = Callable[..., Awaitable[object]]
-READING: list[Operation] = [status, findings, reports, held, feed, invitations]
+READING: list[Operation] = [status, reports, held, feed, invitations]
 ACTING: list[Operation] = [
     invite,
     cancel_invitation,

@@ -32,7 +32,13 @@ ENDPOINT = web.AppKey("endpoint", Endpoint)
 # What the page keeps. It ends with this run, as another program may have the port afterwards.
 PAGE_TOKEN = web.AppKey("page_token", str)
 STRANGERS = web.AppKey("strangers", dict[web.RequestHandler, None])  # yet to show a token
-READING = [*operations.READING, *history.READING, *dashboard.READING, *for_agents.READING]
+READING = [
+    *operations.READING,
+    *history.READING,
+    *dashboard.READING,
+    *fixes.READING,
+    *for_agents.READING,
+]
 ACTING = [*operations.ACTING, *history.ACTING, *forgetting.ACTING, *fixes.ACTING]
 _SOCKET_PROTOCOL = "loremesh"
 # Any port is fine, so that an SSH tunnel works; a page on another port has another origin.

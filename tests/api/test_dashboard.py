@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from node.cli.main import main
-from tests.api.pages import faultless, press, sign_in, visit
+from tests.api.pages import press, visit
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, wait_for
 
 HTML_NAME = '<img src=x onerror="window.hit=1">'
@@ -36,17 +36,6 @@ def mesh(browser, tmp_path_factory):
         all_connected(*nodes[:2], odd.start())
         desk.sync()
         yield nodes
-
-
-@pytest.fixture(scope="module")
-def tab(browser, mesh):
-    return sign_in(browser, mesh[0])
-
-
-@pytest.fixture
-def page(tab):
-    with faultless(tab):
-        yield tab
 
 
 def test_edits_and_notes_are_pushed_to_the_page(browser, mesh):

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from node.cli.main import main
 from protocol.errors import LoremeshError
-from tests.api.pages import everywhere, faultless, press, sign_in, visit
+from tests.api.pages import everywhere, press, visit
 from tests.support.nodes import NodeProcess, read, save, start_mesh, wait_for
 
 TOKEN, OTHER_TOKEN = ("ghp_" + letters * 4 for letters in ("a1B2c3D4e", "Z9y8X7w6v"))
@@ -29,17 +29,6 @@ def mesh(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("mesh")
     with ExitStack() as stack:
         yield start_mesh(stack, [NodeProcess(folder, name) for name in ("desk", "pi")])
-
-
-@pytest.fixture(scope="module")
-def tab(browser, mesh):
-    return sign_in(browser, mesh[0])
-
-
-@pytest.fixture
-def page(tab):
-    with faultless(tab):
-        yield tab
 
 
 @pytest.fixture
@@ -174,8 +163,14 @@ def test_lost_memory_is_restored_from_the_page_and_a_quarantine_says_what_ends_i
 def test_an_overwritten_memory_file_is_restored_from_its_backup(page, mesh):
     rules = (path := mesh[0].workspace / "PRINCIPLES.md").read_bytes()
     save(path, "# Principles\n\nBe brief.\n")
+    save(path.with_name("SOUL.md"), "")
     visit(page, "findings")
     press(page, "Check: desk")
+    expect(page.get_by_role("button", name="Restore")).to_have_text(
+        ["Restore files", "Restore backup"]  # one for each file
+    )
+    press(page, "Restore files: desk")
+    expect(page.locator(".toast.good")).to_contain_text("Restored from backups: SOUL.md.")
     press(page, "Restore backup: PRINCIPLES.md")
     press(page, "Restore it")
     expect(page.locator(".toast.good")).to_contain_text("Restored from backups: PRINCIPLES.md")

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.pages import everywhere, faultless, press, sign_in, visit
+from tests.api.pages import everywhere, press, visit
 from tests.support.nodes import NodeProcess, all_connected, read, save, start_mesh, tree, wait_for
 
 TRIP = """---
@@ -72,17 +72,6 @@ def mesh(browser, tmp_path_factory):
         all_connected(desk, pi.start())
         desk.sync()
         yield desk, pi
-
-
-@pytest.fixture(scope="module")
-def tab(browser, mesh):
-    return sign_in(browser, mesh[0])
-
-
-@pytest.fixture
-def page(tab):
-    with faultless(tab):
-        yield tab
 
 
 def region(page, name):

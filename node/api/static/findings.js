@@ -41,7 +41,7 @@ export async function findings(status, parameters) {
     heading("Findings", lead, checkButtons(member, health, { withEveryFix: true })),
     members.length > 1 && h("nav.tabs", { "aria-label": "Members" }, members.map(tab)),
     member.score !== null && member.score < health.quarantine_below && quarantine(member, health),
-    groups.map((group) => card(group, rules.get(group[0].rule), member)),
+    groups.map((group) => card(group, rules.get(group[0].rule), member, local?.overwritten)),
     !groups.length && none(member),
   ];
 }
@@ -65,7 +65,8 @@ function none(member) {
   return empty("good", "No findings", text);
 }
 
-function card(group, explained, member) {
+/** A file that is gone or empty has no button of its own: "Restore files" brings it back. */
+function card(group, explained, member, overwritten) {
   const { rule, phase, severity, fix, file } = group[0];
   const where = !member.isOwn && [", on ", h("bdi", member.label)];
   const spot = ({ file, line, cause }) =>
@@ -73,7 +74,9 @@ function card(group, explained, member) {
       "li.spot",
       h("code", h("bdi", file), line && `:${line}`),
       h("span.muted.grow", prose(cause)),
-      ["file-shrank", "file-lost"].includes(rule) && backupButton(member, file),
+      ["file-shrank", "file-lost"].includes(rule) &&
+        overwritten.includes(file) &&
+        backupButton(member, file),
     );
   return h(
     "section.card.finding",
