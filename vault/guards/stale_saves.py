@@ -32,7 +32,13 @@ _TIMESTAMP = re.compile(  # plugins set one at every save; the time of a meeting
     r"[\w -]+: .*\d\d:\d\d.*",
     re.IGNORECASE,
 )
-_COMMONPLACE = re.compile(r"#+ .*|\W*")  # two writers may well add the same heading or rule
+# Two writers may well add the same heading, rule, day, code fence or callout.
+_COMMONPLACE = re.compile(r"#+ .*|\W*+(?:\d{4}-\d\d-\d\d\W*)?|[» ]*```\w*|> ?\[!\w+\]")
+# Each who adds to a note may set its "Last updated", or put a comma after a list's last item.
+_IN_PASSING = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\b\w{3,9} \d\d?, \d{4}|\d\d? \w{3,9} \d{4}"
+    r"|\d\d?:\d\d[\d:.]*|,\Z"
+)
 _NESTED = "» "  # stands for one level of indentation, however wide
 
 
@@ -168,7 +174,8 @@ def _lines(data: bytes) -> list[str]:
 def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Counter[_Sign]:
     """What a save shows of the changes from one version to another."""
     in_old, in_new, in_save = set(old), set(new), set(saved)
-    added, removed = in_new - in_old, sorted(in_old - in_new)
+    alike = _changed_in_passing(in_old, in_new, in_save)
+    added, removed = in_new - in_old - alike, sorted(in_old - in_new - alike)
     if any(not _COMMONPLACE.fullmatch(line) for line in added & in_save):
         return Counter([_Sign.SEEN])
     own = [line for line in dict.fromkeys(saved) if line not in in_old and line not in in_new]
@@ -192,6 +199,16 @@ def _signs(old: list[str], new: list[str], saved: list[str], node: str) -> Count
         is_there = line in in_save or most_like(line, own, _REWORDED)
         signs.append(_Sign.MISSED if is_there else _Sign.DELETED_TOO)
     return Counter(signs)
+
+
+def _changed_in_passing(old: set[str], new: set[str], saved: set[str]) -> set[str]:
+    """The lines, old and new, whose date, time or last comma both a peer and the save changed."""
+    changed = (old - new - saved, new - old, saved - old)
+    if not all(changed):
+        return set()
+    rests = [{line: _IN_PASSING.sub("", line) for line in lines} for lines in changed]
+    in_all = set.intersection(*(set(rest.values()) for rest in rests))
+    return {line for rest in rests for line in rest if rest[line] in in_all}
 
 
 def _is_filled_in(line: str, own: list[str]) -> bool:

@@ -17,6 +17,9 @@ MEETING = "---\nstart: 2026-03-01 {}:00\n---\n" + LIST
 BOARD = "## Doing\n- paint\n- sand\n## Done\n- buy wood\n"
 NESTED = LIST.replace("- bread", "  - bread")
 LOG = "# Log\n- step 11 was finished on the node desk\n"
+UPDATED = "*Last updated: {}*\n" + LIST
+OLD, NEW = UPDATED.format("2026-03-01 09:00"), UPDATED.format("2026-03-02 10:02")
+KEYS = '{{\n  "port": 80{}\n}}\n'
 
 # What the writer read, what a peer made of it, what the writer saves, and the verdict.
 TABLE = {
@@ -40,6 +43,35 @@ TABLE = {
     ),
     "a new hour": (MEETING.format(10), MEETING.format(15), MEETING.format(10) + MINE, "stale"),
     "the same heading": (LIST, f"{LIST}## Today\n{PEER}", f"{LIST}## Today\n{MINE}", "stale"),
+    "the same new date": (OLD, NEW + PEER, NEW + MINE, "stale"),
+    "a minute later": (OLD, NEW + PEER, NEW.replace(":02", ":03") + MINE, "stale"),
+    "a date in words": (
+        UPDATED.format("Feb 28, 2026"),
+        UPDATED.format("March 1, 2026") + PEER,
+        UPDATED.format("March 1, 2026") + MINE,
+        "stale",
+    ),
+    "lacks a new date": (OLD, NEW, OLD + MINE, "stale"),
+    "the same day": (
+        LIST,
+        f"{LIST}**2026-03-01**\n{PEER}",
+        f"{LIST}**2026-03-01**\n{MINE}",
+        "stale",
+    ),
+    "the same fence": (LIST, f"{LIST}```sh\nls\n```\n", f"{LIST}```sh\npwd\n```\n", "stale"),
+    "the same comma": (
+        KEYS.format(""),
+        KEYS.format(',\n  "host": "pi"'),
+        KEYS.format(',\n  "debug": true'),
+        "stale",
+    ),
+    "has the new date": (OLD, NEW, NEW + MINE, "stands"),
+    "has the line, and sets the date": (
+        OLD,
+        NEW + PEER,
+        OLD.replace(":00", ":30") + PEER,
+        "stands",
+    ),
     "a moved card": (BOARD, BOARD.replace("- paint\n", "") + "- paint\n", BOARD + MINE, "stale"),
     "a log's next line": (
         LOG,
