@@ -7,6 +7,8 @@ from vault.folder.holds import Hold
 from vault.folder.records import Files
 from vault.history.notes import Notes
 
+_OBSTACLES = ("unreadable", "unsyncable", "database")
+
 
 def unwritten(holds: Mapping[str, Hold], notes: Notes, files: Files) -> list[str]:
     """List the holds of files that cannot be written, or that are in the way of a note."""
@@ -21,5 +23,5 @@ def unwritten(holds: Mapping[str, Hold], notes: Notes, files: Files) -> list[str
         spelling
         for spelling, hold in holds.items()
         if hold.kind == "unwritable"
-        or (hold.kind in ("unreadable", "unsyncable") and is_in_the_way(normal(spelling)))
+        or (hold.kind in _OBSTACLES and is_in_the_way(normal(spelling)))
     )

@@ -42,6 +42,7 @@ def test_a_database_goes_only_when_it_is_closed_and_its_side_files_never(a, b, n
         add(database, 20)
         meet(a.wait(60), b)
         assert (a.held, list(b.files)) == ({name: "database"}, [name])
+        assert a.vault.unwritten() == []
         with pytest.raises(LoremeshError, match="in use"):
             a.vault.release(name)
         with connect(b, name, mode) as copy:
@@ -62,6 +63,7 @@ def test_a_database_is_not_replaced_under_its_reader(a, b):
             add(database, 20)
         b.receive(a.settle())
         assert (b.settle([]).held, rows(reader)) == ({"data.db": "database"}, 40)
+        assert b.vault.unwritten() == ["data.db"]  # so `sync` fails
     with connect(retried(b), mode="DELETE") as reader:
         assert (b.held, rows(reader)) == ({}, 60)
 
