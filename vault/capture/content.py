@@ -12,6 +12,7 @@ from protocol import limits
 from protocol.commits import SECOND, object_header, object_id
 from vault.folder.erased import ErasedTexts, Fingerprint, Found
 from vault.folder.tree import IN_MEMORY, Stamp
+from vault.guards.archives import packed_lines
 from vault.guards.privacy import Screened, past_common_start, screen
 from vault.store.checksum import Checksum
 from vault.store.git import Store
@@ -81,6 +82,9 @@ def read_content(
     screened = screen(erased.noting(new, found) if erased and not data else new, private_lines)
     if read_shared and any(screened):  # to name a line, and to weigh a copy, takes the whole text
         return read_content(descriptor, stamp, private_lines, None, erased)
+    with open(descriptor, "rb", closefd=False) as file:
+        file.seek(0)
+        screened.private_lines.update(packed_lines(file, stamp.size, private_lines))
     blob = digest.hexdigest()
     known = checksum.of(blob) if is_stored_apart(descriptor, stamp.size) else b""
     return Content(stamp, certain, blob, data, screened, known, found.keys())

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from io import BytesIO
 
 from vault.capture.content import Content
 from vault.folder.holds import Hold
+from vault.guards.archives import packed_lines
 from vault.guards.copies import PrivateTexts
 from vault.guards.privacy import Screened, Shared, may_add_lines, screen, why_private
 from vault.history.edits import Note
@@ -39,4 +41,6 @@ class Privacy:
         """Search a small file. An edit is searched for private lines only if it may add one."""
         lines = self.private().lines
         old = self._objects.in_memory(base.blob) if lines and base and base.blob else None
-        return screen([data], lines if not old or may_add_lines(old, data, lines) else frozenset())
+        found = screen([data], lines if not old or may_add_lines(old, data, lines) else frozenset())
+        found.private_lines.update(packed_lines(BytesIO(data), len(data), lines))
+        return found

@@ -21,16 +21,16 @@ _MARKS = f"{string.punctuation} \t".encode()
 _HEADING = re.compile(rb"^#{1,6} .*", re.MULTILINE)
 _ESCAPES = re.compile(rb"\\(?:[nrt]|u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*)")
 # What `cat -n`, `grep`, an agent's file reader or a numbered list puts before a line.
-_PREFIX = re.compile(r"\n *(?:\d+(?:[\t:|]|→|[.)] )|[\w./-]+\.md:(?:\d+:)?|•)".encode())
+_PREFIX = re.compile(r"\n *+(?:\d+(?:[\t:|]|→|[.)] )|[\w./-]++(?<=\.md):(?:\d+:)?|•)".encode())
 _BLOCK_TAG = re.compile(rb"</?(?:br|p|li|div|tr|h[1-6])\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(rb"</?[a-zA-Z][^<>]*>")
 _TO_PHRASES = bytes.maketrans(
     f"{string.ascii_uppercase}{string.punctuation}".encode(),
     f"{string.ascii_lowercase}{'.' * len(string.punctuation)}".encode(),
 )
-_BLOCK_START = re.compile(
-    rb"\n(?:#+ .{,99}(?=\n)| *\d+[.)] |(?=\r?\n))"
-)  # which also ends a phrase
+# A heading, an item's number or a blank line. Each also ends a phrase.
+_BLOCK_START = re.compile(rb"\n(?![a-zA-Z])(?:#+ .{,99}(?=\n)| *+\d+[.)] |(?=\r?\n))")
+_DIGITS_FIRST = re.compile(rb"\.\d+")  # in a phrase, they may be the end of a date or a time
 _LABEL = re.compile(rb"^[^\n:]{1,60}:", re.MULTILINE)  # notes from one template share it
 _THEN_PHRASES = 0  # parts a version's lines from its phrases; it is the hash of nothing
 
@@ -41,7 +41,7 @@ def fingerprints(data: bytes) -> Iterable[int]:
     A line with a prefix, JSON's escapes or HTML gives a second hash, without them.
     """
     bare = _PREFIX.sub(b"\n", b"\n" + _ESCAPES.sub(_unescaped, data))[1:]
-    if b"</" in bare or b"<br" in bare:
+    if b"<" in bare and (b"</" in bare or b"<br" in bare):
         bare = _TAG.sub(b"", _BLOCK_TAG.sub(b"\n", bare))
         bare = html.unescape(bare.decode(errors="replace")).encode()
     lines = _plain_lines(data if bare == data else b"\n".join([data, bare]))
@@ -68,7 +68,7 @@ def _longest_phrases(data: bytes) -> dict[int, bytes]:
     for phrase in _phrases(_LABEL.sub(b".", b"\n".join(data.splitlines())), without=b" \t"):
         start = number + len(phrase) - len(phrase.lstrip(b"\n"))
         number += phrase.count(b"\n")
-        if len(phrase := phrase.replace(b"\n", b"")) >= _SHORTEST_PHRASE:
+        if len(phrase := phrase.replace(b"\n", b"").lstrip(b"0123456789")) >= _SHORTEST_PHRASE:
             found.append((start, phrase))
     counts = Counter(phrase for _, phrase in found)
     return {n: phrase for n, phrase in sorted(found, key=lambda f: len(f[1])) if counts[phrase] < 2}
@@ -76,13 +76,19 @@ def _longest_phrases(data: bytes) -> dict[int, bytes]:
 
 def _phrases(data: bytes, *, without: bytes) -> list[bytes]:
     """The letters and digits between marks, over line breaks."""
-    marked = _BLOCK_START.sub(b"\n.", b"\n" + data.replace(b"\n>", b"\n"))[1:]
-    return marked.replace("。".encode(), b".").translate(_TO_PHRASES, without).split(b".")
+    marked = _BLOCK_START.sub(b"\n.", b"\n" + _replace(data, b"\n>", b"\n"))[1:]
+    plain = _replace(marked, "。".encode(), b".").translate(_TO_PHRASES, without)
+    return _DIGITS_FIRST.sub(b".", b"." + plain).split(b".")
 
 
 def _plain_lines(data: bytes) -> list[bytes]:
     """Each line's letters and digits. A line break may be escaped, as in JSON."""
-    return data.replace(b"\\n", b"\n").translate(_LOWER_CASE, _MARKS).split(b"\n")
+    return _replace(data, b"\\n", b"\n").translate(_LOWER_CASE, _MARKS).split(b"\n")
+
+
+def _replace(data: bytes, old: bytes, new: bytes) -> bytes:
+    """`bytes.replace`, after a look for single bytes of `old`, which is far quicker."""
+    return data.replace(old, new) if old[0] in data and old[-1] in data else data
 
 
 class PrivateTexts:

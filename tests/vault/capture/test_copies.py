@@ -1,9 +1,14 @@
 """Private text that reaches the vault in another shape, and holds that must not be forgotten."""
 
+import bz2
+import gzip
 import html
 import json
+import lzma
+import random
 import shutil
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +69,7 @@ RESHAPED = {
     "wrapped and quoted": textwrap.indent(WRAPPED, "> "),
     "as one paragraph": textwrap.fill(MEMORY, 60),
     "as one line": MEMORY.replace("\n", " "),
+    "with dates and times": MEMORY.replace("\n- ", "\n- 2026-03-04 10:00 "),
     "as HTML": '<ul><li class="a">' + "</li><li>".join(ITEMS) + "</li></ul>",
     "as wrapped HTML": textwrap.fill("<p>" + "</p> <p>".join(ITEMS) + "</p>", 30),
 }
@@ -75,6 +81,32 @@ def test_text_with_other_line_breaks_is_held(a, shape):
     a.keep_private(MEMORY)
     a.save("n.md", LONG_NOTE * 2).save("n.md", f"{LONG_NOTE}\n{RESHAPED[shape]}\n\n{LONG_NOTE}")
     assert a.held == {"n.md": "private"}
+
+
+def test_entries_are_held_without_their_times(a):
+    a.keep_private(MEMORY.replace("\n- ", "\n- 10:45 "))
+    assert a.save("n.md", MEMORY).held == {"n.md": "private"}
+
+
+@pytest.mark.parametrize("photo", [0, 3_000_000])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_a_backup_of_the_workspace_is_held(a, tmp_path, kind, photo):
+    a.keep_private(MEMORY)
+    (folder := tmp_path / "packed").mkdir()
+    (folder / "A.jpg").write_bytes(random.Random(1).randbytes(photo))
+    (folder / "MEMORY.md").write_text(LONG_NOTE)
+    shutil.make_archive(a.folder / "notes", kind, folder)
+    (folder / "MEMORY.md").write_text(MEMORY)
+    backup = Path(shutil.make_archive(a.folder / "backup", kind, folder))
+    assert a.settle().held == {backup.name: "private"}
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
+def test_a_compressed_copy_is_held_and_a_damaged_file_is_not(a, packer):
+    a.keep_private(MEMORY)
+    packed = packer.compress(MEMORY.encode())
+    a.save("copy", packed).save("cut", packed[:20]).save("garbled", packed[:9] + packed[::-1])
+    assert a.held == {"copy": "private"}
 
 
 def test_html_of_short_lines_is_held(a):
