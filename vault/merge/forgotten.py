@@ -43,7 +43,10 @@ def share_forgotten(
             is_in_place = any(
                 i in (after.get(left), after.get(slot + n - 1)) for n, i in pairs.items()
             )
-            is_whole = len(pairs) == sum(map(bool, block)) and (is_in_place or step.version.guessed)
+            # The restored node may have put more lines above it.
+            above = range(after.get(left, len(lines)), min(pairs.values()))
+            is_near = is_in_place or step.version.guessed or (bool(above) and new.issuperset(above))
+            is_whole = is_near and len(pairs) == sum(map(bool, block))
             if len(said) + is_in_place + is_whole < 2:  # one sign alone may be chance
                 continue
             if not is_whole:

@@ -135,6 +135,8 @@ REPEATS = {
         "t|x2|z|3|4|",
         [],
     ),
+    "a repeat below a line added since": (restored("t|", "t|1|", "t|2|1|"), "t|2|1|", []),
+    "a repeat of a line since added above": (restored("t|", "t|2|1|", "t|1|"), "t|2|1|", []),
     "one author's two edits": (restored("t|x|", "t|y|", "t|z|"), "t|z|", OVERLAP),
     "one author's deletion after the backup": (
         restored("t|x|y|", "t|y|1|2|", "t|x|y|1|3|"),
