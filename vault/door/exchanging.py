@@ -46,9 +46,7 @@ class Exchanging(Frame):
         parts = self._parts
         is_joining = self.awaits_peer and parts.preexisting.mode == "join"
         later = Need.NONE if is_joining else Need.PAST
-        erased = parts.eraser.remembered
-        holds_erased = (lambda data: erased.found_in([data])) if erased else None
-        entries = receive.take_bundle(self._history, bundle, is_known, later, holds_erased)
+        entries = receive.take_bundle(self._history, bundle, is_known, later)
         parts.restored.heard(entries, is_all=not bundle.has_more)
         parts.eraser.notice(e for entry in entries for e in self._history.versions.get(entry.edits))
         # Notes are not written, nor blobs fetched, as they stood in the middle of history.

@@ -1,6 +1,6 @@
 """Takes in the commits that peers send. None enters history unless all of its bundle passes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from protocol import limits
 from protocol.commits import object_id, read_commit
@@ -18,7 +18,6 @@ def take_bundle(
     bundle: Bundle,
     is_known: Callable[[str], bool],
     later: Need = Need.PAST,
-    holds_erased: Callable[[bytes], object] | None = None,
 ) -> list[Indexed]:
     """Check and add commits. `later` says whether to fetch large blobs that are not current."""
     commits = [read_commit(raw) for raw in bundle.commits]
@@ -27,13 +26,21 @@ def take_bundle(
         raise PeerError("a commit is not signed")
     small = (data for data in bundle.blobs if len(data) <= limits.SMALL_BYTES)
     blobs = {object_id("blob", data): data for data in small}
-    if holds_erased:  # no erasure names a merged text, and only stock git would miss it
-        saved = {
-            change.blob for commit in commits if commit.key for change in commit.record.changes
-        }
-        blobs = {b: data for b, data in blobs.items() if b in saved or not holds_erased(data)}
+    if followed and not _sender_had_heard(history, followed):
+        # A merged text may hold what was erased. No erasure names one, and only stock git reads it.
+        saved = {change.blob for each in commits if each.key for change in each.record.changes}
+        blobs = {blob: data for blob, data in blobs.items() if blob in saved}
     with history.objects.all_or_nothing(), history.index.transaction():
         return history.accept(commits, is_known, blobs, later)
+
+
+def _sender_had_heard(history: History, parents: Collection[str]) -> bool:
+    """Whether a bundle that builds on these commits was made by one who knew every erasure."""
+    seq_of, follows = history.graph.seq_of, history.ancestry.follows
+    return all(
+        any(follows(parent, erasure) for parent in map(seq_of, parents) if parent)
+        for erasure in map(seq_of, history.erasures.last())
+    )
 
 
 class Bundles:

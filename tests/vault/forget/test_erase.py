@@ -155,6 +155,19 @@ def test_a_merged_text_that_was_on_its_way_is_not_kept(a, b, c):
     assert_erased(a, b, c)
 
 
+@pytest.mark.parametrize(("text", "path"), [(SECRET, ""), (None, "n.md")])
+def test_nor_is_it_by_a_member_that_has_no_text_to_know_it_by(a, b, c, text, path):
+    meet(a.save("n.md", PLAN), b, c)
+    meet(a.save("n.md", PLAN + LINE), b)
+    a.save("n.md", (PLAN + LINE).replace("one", "ONE"))
+    a.receive(b.save("n.md", (PLAN + LINE).replace("two", "TWO")))
+    b.save("other.md", "then\n").pull(a.settle()).save("other.md", "after a merge of its own\n")
+    on_its_way = b.vault.next_bundle(b.vault.plan(c.vault.landmarks()))
+    erase(a.save("n.md", PLAN), text, path)
+    c.pull(a.wait(REPLACED_FILES_GO)).vault.take_bundle(on_its_way, lambda node: True)
+    assert_erased(a, b, c)
+
+
 def test_a_member_that_missed_two_erasures_from_one_note_loses_both_texts(a, b):
     leak(a, b, text=f"marigold\n{PLAN}")
     b.append("n.md", "from b\n")
