@@ -64,8 +64,10 @@ def _join_strangers(earlier: Draft, later: Draft) -> Draft:
     opening, place = common_start(old, new), None
     if not all(map(is_blank, new[frontmatter.length(frontmatter.split(new)) : opening])):
         later.lines, place = earlier.lines + later.present()[opening:], range(0)
-    sides = Side(_last(earlier).version), Side(_last(later).version)
-    later.clashes = [*earlier.clashes, Clash("both-created", sides, place)]
+    # If it loses the file, each of its heads has lines that are nowhere else.
+    losers, won = earlier.heads if place is None else [_last(earlier)], Side(_last(later).version)
+    listed = (Clash("both-created", (Side(head.version), won), place) for head in losers)
+    later.clashes = [*earlier.clashes, *listed]
     return later
 
 

@@ -245,6 +245,11 @@ CREATIONS = {
         [*CREATED, ("both-created", (0, 2))],
     ),
     "nothing alike": (created("x|", "y|"), "y|", CREATED),
+    "a fork that loses to a stranger": (
+        history(((), "t|"), ((0,), "t|x|"), ((0,), "t|y|"), ((), "z|")),
+        "z|",
+        [("both-created", (1, 3)), ("both-created", (2, 3))],
+    ),
     "binary created twice": (created("\0x", "\0y"), "\0y", CREATED),
     "binary and empty": (created("\0x", ""), "\0x", []),
     "one saved on the merge, two did not": (
