@@ -71,9 +71,10 @@ def commit_over(
             Conflict(conflict.kind, tuple(now.get(ref, ref) for ref in conflict.versions))
             for conflict in note.conflicts
         )
-        others = (head for head in history.versions.get(note.heads) if head.ref not in copies)
-        heads = tuple(head.id for head in (*others, *copies.values()))
-        _commit(history, author, replace(note, heads=heads, conflicts=conflicts), texts)
+        heads = tuple(copies.pop(head.ref, head).id for head in history.versions.get(note.heads))
+        # The other copies are only ended: to build on one would take a merge from far back.
+        ended = tuple(copy.ref for copy in copies.values())
+        _commit(history, author, replace(note, heads=heads, conflicts=conflicts), texts, ended)
 
 
 def publish_operations(history: History, author: Author, doomed: Set[str]) -> None:
@@ -96,8 +97,14 @@ def publish_operations(history: History, author: Author, doomed: Set[str]) -> No
         author.sign("Give operations to old edits", derived=derived)
 
 
-def _commit(history: History, author: Author, version: Note, texts: Collection[bytes]) -> Edit:
+def _commit(
+    history: History,
+    author: Author,
+    version: Note,
+    texts: Collection[bytes],
+    ended: tuple[EditRef, ...] = (),
+) -> Edit:
     data = without(history.objects.read(version.blob or ""), texts)
     change = author.change(version, object_id("blob", data), len(data), version.saved, "erase")
-    [committed] = author.commit([[change]], {change.blob or "": data})
+    [committed] = author.commit([[replace(change, replaces=ended)]], {change.blob or "": data})
     return history.versions.get(committed.heads)[0]

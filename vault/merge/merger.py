@@ -71,7 +71,10 @@ class Merger:
         with suppress(Unmergeable, MissingBlob):
             if not parents[1:]:
                 return recording.on_text(read(parents[0], self._past) if parents else b"", data)
-            with suppress(Unmergeable), self._replay(path, parents, self._past) as replay:
+            with (
+                suppress(Unmergeable, MissingBlob),
+                self._replay(path, parents, self._past) as replay,
+            ):
                 return recording.on_steps(replay, replay.reach(parents), parse(data))
             base = self._whole(path, parents).head
             found = recording.on_text(read(base, self._past), data)

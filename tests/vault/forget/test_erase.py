@@ -102,6 +102,21 @@ def test_the_words_of_a_side_that_lost_are_kept_without_the_text(a, b):
     assert (b.files, b.conflicts) == ({"n.md": "a wins\n"}, [("n.md", "overlap")])
 
 
+def test_keeping_such_a_side_needs_no_version_between_it_and_the_head(a, b, c):
+    meet(a.save("n.md", PLAN + "start\n"), b, c)
+    won = PLAN + "a wins\n"
+    meet(b.save("n.md", f"{PLAN}b loses\n{SECRET.decode()}\n"), a.save("n.md", won))
+    meet(a.save("n.md", won), b, c)
+    a.append("n.md", "between\n").append("n.md", "last\n")
+    bundle = a.vault.next_bundle(a.vault.plan(b.vault.landmarks()))
+    bundle.blobs.remove(f"{won}between\n".encode())
+    b.vault.take_bundle(bundle, lambda node: True)
+    c.save("n.md", f"from c\n{won}")
+    erase(b.settle())
+    assert_erased(a, b, c)
+    assert a.files["n.md"] == f"from c\n{won}between\nlast\n"
+
+
 def test_a_merged_note_stays_as_it_is_when_its_base_is_erased(a, b):
     meet(a.save("n.md", PLAN + LINE), b)
     meet(a.save("n.md", PLAN), b.save("n.md", (PLAN + LINE).replace("one", "ONE")))
