@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from tests.soak.clashes import WHOLE_NOTE_CLASHES, beaten_notes, lost_to_clashes
-from tests.soak.ledger import LOGS, MARKER, MEDIA, NOTES, PRIVATE, lines_in, titles_in
+from tests.soak.ledger import LOGS, MARKER, MEDIA, NOTES, PRIVATE, WITH_SECRETS, lines_in, titles_in
 
 _RESTING_CPU_SHARE = 0.02
 _PACKETS_PER_LINK, _SECONDS_PER_HEARTBEAT = 4, 20
@@ -25,7 +25,7 @@ def check(ledger, endings):
     return [
         *_differences(endings),
         *_lost(ledger, endings),
-        *_doubled(first),
+        *_doubled(ledger, first),
         *_misplaced(ledger, first),
         *_mixed(ledger, first),
         *_garbled(ledger, first),
@@ -94,11 +94,18 @@ def _lost(ledger, endings):
             yield Problem("lost", f"{line.decode()} ({story})")
 
 
-def _doubled(ending):
+def _doubled(ledger, ending):
+    """A line that a restored node commits again may stay twice, but not in a plain log.
+
+    Elsewhere the lines around it may have changed, or its version be erased. Then nothing shows
+    that it is a repeat, and the merge keeps both.
+    """
     places = defaultdict(Counter)
     for path, data in ending.files.items():
-        for line in lines_in(data):
-            places[line][path] += 1
+        is_plain = path.startswith(LOGS) and path not in WITH_SECRETS
+        for line, count in Counter(lines_in(data)).items():
+            is_excused = count == 2 and line in ledger.committed_twice and not is_plain
+            places[line][path] = 1 if is_excused else count
     flagged = defaultdict(set)
     for conflict in ending.conflicts:
         for line in conflict.lines if conflict.kind in _COPYING_CONFLICTS else ():

@@ -8,8 +8,10 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager
 
-from tests.soak import links
+from tests.soak import links, outcome
+from tests.soak.ledger import lines_in
 from tests.support.network import Lan
+from tests.support.nodes import tree
 
 KINDS = ("partition", "loss", "delay", "kill", "full-disk", "restore", "address")
 _NEEDS = {
@@ -121,6 +123,10 @@ class Faults:
                 subprocess.run(["cp", "-a", node.home.path, backup], check=True)
                 in_backup = set(self.ledger.saved)
             node.start()
+        notes = b"\n".join(tree(backup / node.vault.name).values())
+        outcome.search_home(backup, stored := outcome.Ending())
+        self.ledger.backups[node.name] = self.ledger.backups.get(node.name, b"") + notes
+        self.ledger.committed_twice |= set(lines_in(notes)) - stored.lines_in_git
         yield f"{node.name} is backed up, and is put back at the end"
         with self._stopped(node, signal.SIGKILL), writer.pause:
             node.home.path.rename(self.scratch / f"{node.name}-lost-disk-{len(self.struck)}")

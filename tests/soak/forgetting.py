@@ -17,6 +17,7 @@ class Forgetting:
         self._writers, self._chance, self._say = writers, random.Random(seed), say
         self._nodes = [writer.node for writer in writers]
         self.erased, self.pruned = {}, 0  # each secret by its erasure's commit
+        self._erased_by = {}
         self.jobs = [self._erase, self._erase, self._prune]
 
     def run(self, job, stop):
@@ -38,13 +39,20 @@ class Forgetting:
         writer.take_out(secret, path)
         clip.unlink(missing_ok=True)  # so that there is something to prune
         if commit := node.call("erase", text=b64encode(secret).decode())["commit"]:
-            self.erased[commit] = secret
+            self.erased[commit], self._erased_by[secret] = secret, node.name
             self._say(f"{node.name} erased {secret.decode()}")
 
-    def forget_those_lost(self):
-        """An erasure that never left a disk which was then replaced did not happen."""
+    def forget_those_lost(self, ledger):
+        """An erasure that never left a disk which was then replaced did not happen.
+
+        Nor can one be carried out if only that disk had a version to read the text from.
+        """
         logged = {entry["commit"] for entry in self._nodes[0].call("log", limit=100_000)["commits"]}
-        self.erased = {commit: text for commit, text in self.erased.items() if commit in logged}
+        self.erased = {
+            commit: text
+            for commit, text in self.erased.items()
+            if commit in logged and text not in ledger.backups.get(self._erased_by[text], b"")
+        }
 
     def problems(self):
         """Once the nodes have stopped."""

@@ -9,6 +9,8 @@ _LINE = re.compile(rb"- \[\w+\.\d+\][a-z ]+\.")
 TITLE = "title"
 MARKER = re.compile(rb"PRIVATE\d{3}x\d{6}")
 LOGS, NOTES, MEDIA, PRIVATE = "logs/", "notes/", "media/", "private/"
+# Nobody thinks over these: a save that brings an erased text back is held for a person.
+WITH_SECRETS = [f"{LOGS}keys-{number}.md" for number in range(2)]
 
 
 def lines_in(data):
@@ -37,6 +39,9 @@ class Ledger:
     replaced: dict[bytes, bytes] = field(default_factory=dict)
     # Lines saved on a disk that was then replaced by its backup.
     on_lost_disk: set[bytes] = field(default_factory=set)
+    # By node, the notes in its backups. And those of their lines that were in no commit yet.
+    backups: dict[str, bytes] = field(default_factory=dict)
+    committed_twice: set[bytes] = field(default_factory=set)
     attachments: set[bytes] = field(default_factory=set)
     markers: dict[bytes, Save] = field(default_factory=dict)
     actions: list[Save] = field(default_factory=list)

@@ -93,7 +93,7 @@ def soak(plan, scratch):
             problems.append(Problem("unsettled", f"after {plan.settle_seconds:g} s, {obstacle}"))
         else:
             say(f"settled {time.monotonic() - began - _STEADY_SECONDS:.1f} s after the last fault")
-        forgetting.forget_those_lost()
+        forgetting.forget_those_lost(ledger)
         endings = _gather(nodes, plan.rest_seconds)
         problems += forgetting.problems()
         say(f"{len(forgetting.erased)} texts were erased, and {forgetting.pruned} versions pruned")

@@ -108,6 +108,14 @@ def test_a_replaced_disk_accounts_only_for_lines_that_never_left_it(ledger, endi
     assert kinds(ledger, endings) == {"lost"}
 
 
+def test_a_restored_nodes_repeat_may_stay_but_not_in_a_log(ledger, endings):
+    ledger.committed_twice |= {NOTED, LOGGED}
+    everywhere(endings, {"notes/x.md": NOTED * 2})
+    assert kinds(ledger, endings) == set()
+    everywhere(endings, {"logs/0.md": LOGGED * 2})
+    assert kinds(ledger, endings) == {"doubled"}
+
+
 def test_a_marker_in_an_unreachable_git_object_is_caught(ledger, endings, tmp_path):
     store, note = tmp_path / "home" / "store.git", tmp_path / "note"
     save(note, MARKER)

@@ -10,12 +10,20 @@ import threading
 import time
 from itertools import count
 
-from tests.soak.ledger import LOGS, MEDIA, NOTES, PRIVATE, TITLE, Save, lines_in, titles_in
+from tests.soak.ledger import (
+    LOGS,
+    MEDIA,
+    NOTES,
+    PRIVATE,
+    TITLE,
+    WITH_SECRETS,
+    Save,
+    lines_in,
+    titles_in,
+)
 
 _WORDS = ["plan", "deploy", "backup", "review", "port", "disk", "agent", "note", "done", "later"]
 _LOG_FILES, _FOLDERS = 3, ["", "a/", "b/", "b/deep/"]
-# Nobody thinks over these: a save that brings an erased text back is held for a person.
-_WITH_SECRETS = [f"{LOGS}keys-{number}.md" for number in range(2)]
 # A peer's rename, deletion or new note came first; a full disk.
 _EXPECTED = (errno.ENOENT, errno.EEXIST, errno.ENOSPC)
 _THINKING_SECONDS = (0.05, 1.5)
@@ -33,7 +41,7 @@ class Writer:
         """The vault that the mesh starts with."""
         for number in range(_LOG_FILES):
             self._create("plant", f"{LOGS}{number}.md", 2)
-        for path in _WITH_SECRETS:
+        for path in WITH_SECRETS:
             self._create("plant", path, 4)
         for number in range(notes):
             self._create("plant", f"{NOTES}{_FOLDERS[number % 4]}first-{number}.md", 8)
@@ -72,14 +80,14 @@ class Writer:
 
     def append_beside_secrets(self):
         hesitation = self._chance.choice([0, 0, 0.3])
-        self._append("append", self._chance.choice(_WITH_SECRETS), hesitation)
+        self._append("append", self._chance.choice(WITH_SECRETS), hesitation)
 
     def insert_beside_secrets(self):
-        path = self._chance.choice(_WITH_SECRETS)
+        path = self._chance.choice(WITH_SECRETS)
         self._edit("insert line", path, lambda text: self._edited(text, rewriting=0))
 
     def paste(self, secret):
-        path = self._chance.choice(_WITH_SECRETS)
+        path = self._chance.choice(WITH_SECRETS)
         with self.pause:
             self._edit("paste", path, lambda text: b"%b%b\n%b" % (text, secret, self._line()))
         return path

@@ -113,6 +113,8 @@ def test_keeping_such_a_side_needs_no_version_between_it_and_the_head(a, b, c):
     b.vault.take_bundle(bundle, lambda node: True)
     c.save("n.md", f"from c\n{won}")
     erase(b.settle())
+    for replica in (a, c):
+        replica.pull(b.wait(REPLACED_FILES_GO)).wait(REPLACED_FILES_GO)
     assert_erased(a, b, c)
     assert a.files["n.md"] == f"from c\n{won}between\nlast\n"
 
