@@ -172,3 +172,11 @@ def test_shared_lessons_are_no_copy_of_the_lessons_and_hide_none(tool, workspace
 def test_a_write_into_a_folder_that_was_ignored_says_that_it_is_held(tool, home, vault):
     Withheld(Places(vault, home.store, home.index).withheld).keep_holds({"Mine": WAS_IGNORED})
     assert "was ignored" in tool("lore_write", path="Mine/a.md", content="one")["held"]
+
+
+def test_a_server_knows_private_text_that_was_saved_since_its_last_write(home, workspace, vault):
+    toolbox = Toolbox(home, "test", watching=True)
+    assert toolbox.call("lore_write", {"path": "a.md", "content": "one"}).data["held"] is None
+    text = "".join(f"- A private thought, number {number}\n" for number in range(6))
+    (workspace / "MEMORY.md").write_text(text)
+    assert toolbox.call("lore_write", {"path": "a.md", "content": text}).data["held"]

@@ -23,6 +23,7 @@ from protocol.workspace_limits import TOOL_FILE_BYTES
 
 if TYPE_CHECKING:
     from node.memory.search.library import Library
+    from node.memory.write.private_files import PrivateFiles
 
 Text = Annotated[str, msgspec.Meta(description="Markdown text")]
 
@@ -58,6 +59,12 @@ class Agent:
         from node.memory.search.library import Library
 
         return Library(self.home, self.workspace, self.vault, watching=self._watching)
+
+    @cached_property
+    def private_files(self) -> "PrivateFiles":
+        from node.memory.write.private_files import PrivateFiles
+
+        return PrivateFiles(self.home, self.config, watched=self._watching)
 
 
 class Call:

@@ -8,9 +8,7 @@ from vault.history.last_author import Catalog
 
 def why_held(call: Call, path: str, old: bytes, new: bytes) -> str | None:
     """Why the node will hold the note, as a clause, by the node's own rules."""
-    from node.memory.write.private_files import PrivateFiles
-
-    private, shared = PrivateFiles(call.home, call.config).texts(), None
+    private, shared = call.agent.private_files.texts(), None
     if blob := Catalog(call.home.index).blob(path):
         # What the file held before counts as shared only if history has it.
         shared = Shared(path, blob, lambda: [old] if object_id("blob", old) == blob else [])
