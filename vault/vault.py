@@ -21,7 +21,7 @@ from vault.exchange.receive import Bundles
 from vault.exchange.send import Bundle, Plan
 from vault.exchange.wanted import Round, Terms
 from vault.folder.states import Displaced
-from vault.folder.tree import IN_MEMORY
+from vault.folder.tree import IN_MEMORY, SET_ASIDE
 from vault.forget.eraser import Erasure, Scrub
 from vault.forget.prune import Pruning
 from vault.forget.search import Search, find_all, spellings
@@ -53,6 +53,7 @@ __all__ = [
     "BEFORE",
     "IN_MEMORY",
     "MERGED",
+    "SET_ASIDE",
     "Announce",
     "Archive",
     "Arrival",

@@ -2,24 +2,25 @@
 
 import asyncio
 import os
-import stat
 from base64 import b64decode
 from bisect import bisect
 from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
 from node.api.operations import Json, Operation, path_in_vault
 from node.api.when import read_moment
+from node.daemon import scrub
 from node.daemon.node import Node
 from node.daemon.parts import Parts
 from node.daemon.status import yet_to_erase
+from node.home import Home
 from node.mesh.wait_for_sync import agree
 from protocol import limits
 from protocol.errors import LoremeshError
-from vault.vault import Erasure, Search, Vault, find_all, spellings
+from vault.vault import SET_ASIDE, Erasure, Search, Vault, spellings
 
 _PATHS_NAMED, _PEERS_SECONDS = 10, 15
 _FETCHED_BYTES = limits.GIB
@@ -64,6 +65,8 @@ async def erase(
     secret, chosen = None if text is None else _decoded(text), path_in_vault(node, path or "")
     await parts.worker.idle(rescan=True, with_open_files=False)
     search, unsearched = await _search(parts, secret) if secret else (None, 0)
+    texts = search.texts if search else ()
+    copies = await asyncio.to_thread(_copies, node.home, parts.worker.vault, texts) if texts else []
 
     def sign(vault: Vault) -> Erasure:
         if not search:
@@ -84,12 +87,14 @@ async def erase(
             async with asyncio.timeout(_PEERS_SECONDS):
                 await agree(parts.membership, parts.health, parts.replication)
         waiting = yet_to_erase(parts, await parts.worker.call(Vault.erased_on))
-    holds = await parts.worker.call(Vault.holds) if secret else {}
-    held = await asyncio.to_thread(lambda: [s for s in holds if _holds(root / s, secret or b"")])
+    elif copies and not dry_run:
+        await asyncio.to_thread(parts.worker.vault.purge_beside, texts)
+    holds = await parts.worker.call(Vault.holds)
     return {
         "versions": sum(erasure.paths.values()),
         "paths": erasure.paths,
-        "held": sorted(os.fsencode(name).decode(errors="backslashreplace") for name in held),
+        "copies": copies,
+        "held": await asyncio.to_thread(_left_alone, root, holds, texts) if texts else [],
         "unsearched": unsearched,
         "commit": erasure.commit,
         "yet_to_erase": waiting,
@@ -131,12 +136,24 @@ def _decoded(text: str) -> bytes:
     return data
 
 
-def _holds(path: Path, text: bytes) -> bool:
-    with suppress(OSError):
-        if stat.S_ISREG(path.lstat().st_mode):
-            with path.open("rb") as file:
-                return any(find_all(iter(partial(file.read, limits.MIB), b""), spellings(text)))
-    return False
+def _copies(home: Home, vault: Vault, texts: Collection[bytes]) -> list[str]:
+    """What else in this node's home loses the texts: backups, logs and earlier histories."""
+    return _names(home.path, [*scrub.files_with(home, texts), *vault.earlier_with(texts)])
+
+
+def _left_alone(root: Path, held: Iterable[str], texts: Collection[bytes]) -> list[str]:
+    """The files in the vault that have the texts and do not sync: held, or set aside."""
+    found = []
+    for path in [*(root / spelling for spelling in held), *(root / SET_ASIDE).rglob("*")]:
+        with suppress(OSError):  # it may be held as it cannot be read
+            if scrub.holds(path, texts):
+                found.append(path)
+    return _names(root, found)
+
+
+def _names(folder: Path, paths: Iterable[Path]) -> list[str]:
+    names = (os.fsencode(path.relative_to(folder)) for path in paths)
+    return sorted(name.decode(errors="backslashreplace") for name in names)
 
 
 ACTING: list[Operation] = [prune, erase]

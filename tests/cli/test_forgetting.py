@@ -65,3 +65,24 @@ def test_erase_reaches_every_file_of_every_member(tmp_path, stack):
     for node in (desk, pi, nas):
         assert traces_of(secret, node.home.path) == []
         assert read(node.vault / "n.md") == b"# Door\n\nONE\n"
+
+
+def test_erase_finds_a_text_that_only_this_home_has(tmp_path, stack):
+    secret = b"tulip-7-kettle"
+    desk, pi = (stack.enter_context(NodeProcess(tmp_path, name)) for name in ("desk", "pi"))
+    for data in (b"code " + secret + b"\n", b"code gone\n"):
+        save(pi.vault / "n.md", data)
+        pi.sync()
+    pi.join(desk)
+    save(pi.home.memory / "backups/m.md/1.bak", secret)
+    save(aside := pi.vault / ".loremesh/replaced/1/n.md", secret)
+
+    def erase(*words):
+        command = pi.command("erase", "--text", *words)
+        return subprocess.run(command, input=secret, capture_output=True)
+
+    asked = erase()
+    assert asked.returncode == 3 and b"would go from earlier-" in asked.stderr
+    assert b"memory/backups/m.md/1.bak" in asked.stderr
+    assert json.loads(erase("--yes", "--json").stdout)["held"] == [".loremesh/replaced/1/n.md"]
+    assert traces_of(secret, pi.home.path) == [str(aside.relative_to(pi.home.path))]

@@ -1,11 +1,12 @@
 """The methods that look after the store: export, check, prune, erase and give up."""
 
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from vault.door.frame import Frame
-from vault.forget import lost, prune
+from vault.forget import lost, prune, purge
 from vault.forget.eraser import Erasure
 from vault.forget.prune import Pruning
 from vault.forget.search import Search
@@ -106,6 +107,14 @@ class Storing(Frame):
     def erase(self, search: Search | None, path: str = "", *, dry_run: bool = False) -> Erasure:
         """Sign an erasure of a text or, with none, of a path. The next steps carry it out."""
         return self._parts.eraser.erase(search, path, dry_run=dry_run)
+
+    def earlier_with(self, texts: Collection[bytes]) -> list[Path]:
+        """The histories that were set aside and may hold a text. Call it on another thread."""
+        return purge.earlier_with(self._parts.store, texts)
+
+    def purge_beside(self, texts: Collection[bytes]) -> None:
+        """Take texts that no version has out of the rest of the home. Call it on another thread."""
+        purge.purge_beside(self._parts.store, set(), texts, self._parts.eraser.scrub)
 
     def erasures(self) -> list[str]:
         """The commit of every erasure, in order of arrival."""

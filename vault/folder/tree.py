@@ -20,6 +20,7 @@ from vault.system.durable import write_file
 
 OWN = ".loremesh"
 TEMPORARY = f"{OWN}/tmp"
+SET_ASIDE = f"{OWN}/replaced"
 IN_MEMORY = limits.MERGE_BYTES  # a larger file streams
 _JUNK = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _OPEN_FOLDERS = 64

@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 import sqlite3
+import threading
 from collections.abc import Callable, Collection, Set
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +16,8 @@ from vault.store.index import EACH, Index, is_corruption, listed
 from vault.store.sweep import recipes, sweep
 
 log = logging.getLogger("vault")
+_WITH_TEXT = "FROM staged WHERE kind = 'blob' AND instr(data, ?)"
+_using_earlier = threading.Lock()  # a command may come while an erasure is carried out
 
 
 def remove_recipes(store: Store, names: Set[str]) -> None:
@@ -41,8 +44,32 @@ def purge_beside(
 ) -> None:
     """Purge the rest of a store's home."""
     scrub(texts)
-    for folder in store.path.parent.glob("earlier-*"):
-        purge_earlier(folder, blobs, texts)
+    with _using_earlier:
+        for folder in store.path.parent.glob("earlier-*"):
+            purge_earlier(folder, blobs, texts)
+
+
+def earlier_with(store: Store, texts: Collection[bytes]) -> list[Path]:
+    """The histories that were set aside and hold one of these texts, or cannot be searched."""
+    with _using_earlier:
+        return [each for each in store.path.parent.glob("earlier-*") if _may_hold(each, texts)]
+
+
+def _may_hold(folder: Path, texts: Collection[bytes]) -> bool:
+    try:
+        for path in folder.glob("*.db"):
+            with closing(Index(path)) as index:
+                if any(index.value(f"SELECT 1 {_WITH_TEXT}", text) for text in texts):
+                    return True
+        for path in folder.glob("*.git"):
+            with closing(Store(path)) as store:
+                store.create()
+                (search := Search(store, texts)).run()
+                if search.hits():
+                    return True
+    except (StoreError, sqlite3.DatabaseError):
+        return True
+    return False
 
 
 def purge_earlier(folder: Path, blobs: Set[str], texts: Collection[bytes]) -> None:
@@ -51,8 +78,7 @@ def purge_earlier(folder: Path, blobs: Set[str], texts: Collection[bytes]) -> No
         for path in folder.glob("*.db"):
             with closing(Index(path)) as index:
                 index.execute(f"DELETE FROM staged WHERE id IN {EACH}", [listed(blobs)])
-                query = "DELETE FROM staged WHERE kind = 'blob' AND instr(data, ?)"
-                index.execute_many(query, zip(texts))
+                index.execute_many(f"DELETE {_WITH_TEXT}", zip(texts))
                 index.scrub()
         for path in folder.glob("*.git"):
             with closing(Store(path)) as store:

@@ -12,7 +12,7 @@ from protocol.paths import is_within, normal
 from vault.folder.holds import UNDONE_BY_RESTORE
 from vault.folder.records import File, Files
 from vault.folder.states import States
-from vault.folder.tree import OWN
+from vault.folder.tree import SET_ASIDE
 from vault.history.commits import History
 from vault.history.edits import Note
 from vault.history.moments import BEFORE, Moment, find_commit, notes_at, version_at
@@ -86,7 +86,7 @@ def undo(history: History, states: States, files: Files, spellings: list[str]) -
 
 def set_aside(root: Path, spellings: list[str]) -> None:
     """Move files to `.loremesh/replaced`, where they do not sync. An empty one is deleted."""
-    aside = root / OWN / "replaced" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    aside = root / SET_ASIDE / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
     for spelling in spellings:
         (aside / spelling).parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):

@@ -38,7 +38,7 @@ def run(home: Home, args: Namespace) -> int:
     what = {"text": b64encode(_read_text()).decode()} if args.text else {"path": args.path}
     if args.dry_run or not args.yes:
         result = call(home, "erase", **what, dry_run=True)
-        if args.dry_run or not result["versions"]:
+        if args.dry_run or not (result["versions"] or result["copies"]):
             return _conclude(args, result)
         require_consent(f"{_describe(result)}\nIt cannot be undone.", as_json=args.json)
     result = call(home, "erase", **what)
@@ -61,7 +61,8 @@ def _read_text() -> bytes:
 def _describe(result: dict[str, Any]) -> str:
     versions, paths = plural(result["versions"], "version"), list(result["paths"].items())
     if not paths:
-        lines = ["This node has no such version, so there is nothing to erase."]
+        ending = "" if result["copies"] else ", so there is nothing to erase"
+        lines = [f"This node has no such version{ending}."]
     elif result["dry_run"]:
         lines = [f"This would erase {versions} on every member:"]
     else:
@@ -70,8 +71,16 @@ def _describe(result: dict[str, Any]) -> str:
     lines += [f"  and {len(paths) - _PATHS_SHOWN} more"] if paths[_PATHS_SHOWN:] else []
     if not paths and (count := result["unsearched"]):
         lines.append(f"It lacks {plural(count, 'version')}. Run this on a member that has them.")
+    if copies := result["copies"]:
+        more = f" and {len(copies) - _PATHS_SHOWN} more" if copies[_PATHS_SHOWN:] else ""
+        goes = "would go" if result["dry_run"] else "goes"
+        lines.append(
+            f"In this node's home, it {goes} from {', '.join(copies[:_PATHS_SHOWN])}{more}"
+        )
     if held := result["held"]:
-        lines.append(f"These held files have the text too, and are not changed: {', '.join(held)}")
+        lines.append(
+            f"These files have the text, do not sync and are not changed: {', '.join(held)}"
+        )
     if result["commit"]:
         if waiting := result["yet_to_erase"]:
             lines.append(f"Yet to erase: {', '.join(waiting)}. See: loremesh status")
