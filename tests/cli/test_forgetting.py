@@ -56,7 +56,8 @@ def test_erase_reaches_every_file_of_every_member(tmp_path, stack):
     said = erase("--text", "--yes")
     assert "Yet to erase: nas." in said and "change it anyway" in said
     assert traces_of(secret, desk.home.path) == traces_of(secret, pi.home.path) == []
-    assert "desk erased 1 past version" in " ".join(pi.run("log").stdout.split())
+    logged = " ".join(pi.run("log").stdout.split())
+    assert "desk erased 1 past version" in logged and "more:" not in logged
     first = pi.call("log", path="n.md")["commits"][-1]["commit"]
     assert "was erased" in pi.run("show", "n.md", "--at", first, code=3).stderr
 

@@ -50,7 +50,7 @@ def _rows(entry: dict[str, Any]) -> list[tuple[str, ...]]:
     lines = [_what(change) for change in entry["changes"]]
     if erased := entry["erased"]:
         lines.append(f"erased {plural(erased, 'past version')}")
-    if more := entry["changed"] - len(lines):
+    if more := entry["changed"] - len(entry["changes"]):
         lines.append(f"and {more} more: loremesh diff --at {short(entry['commit'])}")
     first = (short(entry["commit"]), local_time(entry["time"]), entry["node"])
     return [(*(("", "", "") if number else first), line) for number, line in enumerate(lines)]
