@@ -174,6 +174,7 @@ class Vault(Exchanging, Storing, Reviewing):
             commits=self._history.graph.last_seq(),
             awaits_peer=self.awaits_peer,
             unmerged={path: fault for path, fault in notes.waiting().items() if fault},
+            erasures=self.last_erasures(),
             erased_on=sorted(self.erased_on()) if self.last_erasures() else None,
             awaited=self.count_awaited(),
             ignore_trouble=parts.ignore_file.trouble,

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -54,6 +54,7 @@ class Mirror:
         self._home, self._vault, self._parts = home, config.vault_in(home), parts
         self._folder = home.store / "mirror.git"
         self._seen: object = None  # the vault, at the last push
+        self._erasures: set[str] = set()  # those that it knew of
         self._awaited: set[str] = set()  # the blobs that it had to go without
         self._url = config.mirror or None
         self._last = MirrorState(shown(self._url), "pending") if self._url else MirrorState()
@@ -67,6 +68,11 @@ class Mirror:
     def state(self) -> MirrorState:
         is_due = self._last.state == "current" and (self._has_news.is_set() or self._turn.locked())
         return replace(self._last, state="pending") if is_due else self._last
+
+    def state_after(self, erasures: Iterable[str]) -> MirrorState:
+        """The state, if these are the vault's erasures. The next push may be a long time off."""
+        is_newer = self._last.checked and not self._erasures.issuperset(erasures)
+        return replace(self.state, needs_rewrite=True) if is_newer else self.state
 
     async def run(self) -> None:
         """Push on a schedule, which starts afresh each time that the user asks for a push."""
@@ -95,7 +101,9 @@ class Mirror:
         async with self._turn:
             url = self._require_url()
             (await self._parts()).membership.require_writer("rewrite the mirror")
-            self._last = _state_of(url, await (await self._push_to(url)).rewrite())
+            push = await self._push_to(url)
+            erasures = await push.call(Vault.erasures)
+            self._last, self._erasures = _state_of(url, await push.rewrite()), set(erasures)
 
     def _require_url(self) -> str:
         if not self._url:
@@ -148,7 +156,7 @@ class Mirror:
         push = await self._push_to(url, offer_again=is_asked)
         seen = await push.call(_look_at)
         outcome = await push.run()
-        self._seen = seen
+        self._seen, self._erasures = seen, set(seen[1])
         self._awaited = {v.blob for v, why in outcome.left_out if v.blob and why == "absent"}
         return _state_of(url, outcome)
 
@@ -166,7 +174,7 @@ class Mirror:
         return Push(remote, pusher, parts.worker.call, offer_again)
 
 
-def _look_at(vault: Vault) -> object:
+def _look_at(vault: Vault) -> tuple[str, list[str]]:
     return vault.tree(), vault.erasures()
 
 

@@ -80,15 +80,16 @@ async def status(node: Node) -> Status:
     )
     others = parts.membership.others if parts.membership.is_member else []
     peers = sorted((_peer(node, parts, other) for other in others), key=lambda peer: peer.label)
+    mirror = node.mirror.state_after(vault.erasures)
     attention = [
         *_about_this_node(node, parts, own),
         *_about_settings(node),
         *_about_peers(parts, peers),
         *_about_vault(vault),
         *_about_bytes(parts, vault),
-        *_about_mirror(node.mirror.state),
+        *_about_mirror(mirror),
     ]
-    return Status(own, peers, vault, attention, node.mirror.state)
+    return Status(own, peers, vault, attention, mirror)
 
 
 def _row(parts: Parts, member: str) -> dict[str, Any]:

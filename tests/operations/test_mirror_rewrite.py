@@ -61,8 +61,10 @@ def test_status_asks_until_the_owner_says_yes(tmp_path, stack, cli):
         save(node.vault / "a.md", text)
         node.sync()
     cli(node, "mirror", remote)
+    away = remote.rename(tmp_path / "away")  # it asks even if no push has got through since
     node.call("erase", text=b64encode(SECRET.encode()).decode())
     wait_for(lambda: "may still hold what was erased" in " ".join(node.status()["attention"]))
+    away.rename(remote)
     assert cli(node, "mirror", code=1)["needs_rewrite"]
     assert "Nothing was changed" in cli(node, "mirror", "--rewrite", code=3)
     assert SECRET in history(remote)

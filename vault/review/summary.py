@@ -12,6 +12,7 @@ class Summary(msgspec.Struct, frozen=True):
     pending: int = 0  # files waiting to be read or written
     awaited: int = 0  # blobs that current files wait for
     history_bytes: int = 0  # the room that the store and the index take
+    erasures: list[str] = []  # the commits of those that no other follows
     erased_on: list[str] | None = None  # who has carried out every erasure, if there is any
     commits: int = 0
     awaits_peer: bool = False
