@@ -41,6 +41,7 @@ def test_claude_code_settings_are_merged_repeated_and_undone(cli, workspace):
     assert "already connected" in cli("connect", "claude-code")
     cli("connect", "claude-code", "--profile", "coding")
     server = json.loads((Path.home() / ".claude.json").read_text())["mcpServers"]["loremesh"]
+    assert server["alwaysLoad"] is True
     assert server["args"][-3:] == ["claude-code", "--profile", "coding"]
     hooks = json.loads(settings.read_text())["hooks"]
     assert theirs in hooks["Stop"]

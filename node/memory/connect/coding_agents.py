@@ -36,7 +36,9 @@ def locate_claude_code() -> Location:
 
 def claude_code(connection: Connection) -> Setup:
     folder, servers = connection.location
-    server = Addition(str(servers), ("mcpServers", NAME), {"type": "stdio", **connection.server()})
+    # Otherwise the first turn starts without the server, and its tools must be searched for.
+    entry = {"type": "stdio", **connection.server(), "alwaysLoad": True}
+    server = Addition(str(servers), ("mcpServers", NAME), entry)
     return Setup([server, *_hooks(connection, folder / "settings.json", _HOOKS)], [])
 
 
