@@ -55,6 +55,7 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 def distinctive(data: bytes, public: Set[int] = frozenset()) -> list[int]:
     """The fingerprints of all but headings, short lines and `public` ones, which notes share."""
+    data = b"\n".join(data.splitlines())
     plain = _plain_lines(_HEADING.sub(b"", data))
     lines = {crc32(line) for line in plain if len(line) >= _SHORTEST_LINE} - public
     own = {n for n, line in enumerate(data.splitlines()) if crc32(_plain_lines(line)[0]) in lines}
@@ -65,7 +66,7 @@ def distinctive(data: bytes, public: Set[int] = frozenset()) -> list[int]:
 def _longest_phrases(data: bytes) -> dict[int, bytes]:
     """By the number of the line in which each starts. One that recurs marks no line."""
     found, number = [], 0
-    for phrase in _phrases(_LABEL.sub(b".", b"\n".join(data.splitlines())), without=b" \t"):
+    for phrase in _phrases(_LABEL.sub(b".", data), without=b" \t"):
         start = number + len(phrase) - len(phrase.lstrip(b"\n"))
         number += phrase.count(b"\n")
         if len(phrase := phrase.replace(b"\n", b"").lstrip(b"0123456789")) >= _SHORTEST_PHRASE:

@@ -83,8 +83,9 @@ def test_text_with_other_line_breaks_is_held(a, shape):
     assert a.held == {"n.md": "private"}
 
 
-def test_entries_are_held_without_their_times(a):
-    a.keep_private(MEMORY.replace("\n- ", "\n- 10:45 "))
+@pytest.mark.parametrize("start", ["\n- 10:45 ", "\r- ", "\r\n- "])
+def test_a_private_files_own_times_and_line_ends_make_no_difference(a, start):
+    a.keep_private(MEMORY.replace("\n- ", start).replace("Memory\n", "Memory"))
     assert a.save("n.md", MEMORY).held == {"n.md": "private"}
 
 
