@@ -149,8 +149,10 @@ class Finder:
 
     def _of_an_older_merge(self, kind: ConflictKind, versions: Sequence[Edit]) -> list[Clash]:
         """Format 1 listed what merges today. Its clashes are the changes that it left out."""
-        history, last = self._history, max(versions, key=lambda edit: edit.id)
-        stood = next((e.as_note for e in history.versions.after(last) if e.conflicts), self._note)
+        history, last = self._history, max(versions, key=lambda edit: edit.order)
+        later = (e for e in history.versions.after(last) if e.blob and _lists(e, last))
+        first = min(later, key=lambda edit: edit.order, default=None)  # the same on every node
+        stood = first.as_note if first else self._note
         trunk = history.merges.trunk(versions)
         base = set() if trunk is None else set(self._lines_of(history.versions.get([trunk])[0]))
         found = []
@@ -247,6 +249,10 @@ def keyed(lines: Sequence[bytes]) -> frontmatter.Entries:
     entries = frontmatter.split([b"---", *lines, b"---"])
     fences = (frontmatter.OPENING, frontmatter.CLOSING)
     return {key: entry for key, entry in entries.items() if key not in fences}
+
+
+def _lists(edit: Edit, version: Edit) -> bool:
+    return any(version.ref in conflict.versions for conflict in edit.conflicts)
 
 
 def _widened(place: range, lines: Sequence[bytes], belonging: Counter[bytes]) -> range:

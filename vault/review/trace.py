@@ -67,17 +67,16 @@ def forks(history: History, note: Note) -> list[list[Edit]]:
     found = {frozenset(edit.id for edit in sources(heads))}
     waiting, seen = heads, set(note.heads)
     while waiting:
-        edit = waiting.pop()
+        edit, earlier = waiting.pop(), list[int]()
         if undone := edit.reopens and history.versions.find(edit.reopens):
             found.add(frozenset(undone.sources))
-            waiting += history.versions.get(set(undone.sources) - seen)
-            seen.update(undone.sources)
+            earlier += undone.sources
         if edit.conflicts:
-            parents = history.versions.get(edit.sources)
-            if not any(listed(edit) <= listed(parent) for parent in parents):
+            if not any(listed(edit) <= listed(s) for s in history.versions.get(edit.sources)):
                 found.add(frozenset(edit.sources))
-            waiting += (parent for parent in parents if parent.id not in seen)
-            seen.update(edit.sources)
+            earlier += edit.parents  # deletions too, as a restored note keeps its conflicts
+        waiting += history.versions.get(set(earlier) - seen)
+        seen.update(earlier)
     every = (sorted(history.versions.get(fork), key=lambda edit: edit.order) for fork in found)
     return sorted((f for f in every if f[1:]), key=lambda fork: [e.order for e in fork[::-1]])
 

@@ -74,6 +74,15 @@ def test_a_clash_is_followed_through_a_move_an_edit_and_a_rename(a, b, merged):
     assert resolved(a, of(a), "m.md") == later.replace("Friday", "Tuesday")
 
 
+def test_a_clash_is_followed_through_a_deletion_that_was_undone(a, b, merged):
+    b.save("n.md", later := merged.replace("# Trip\n", "# Trip\nPack early\n"))
+    meet(a, b)
+    a.delete("n.md")
+    a.vault.carry_out(a.vault.archive.undoing(a.vault.log("", 1)[0].commit, ""), None)
+    meet(a.settle(), b)
+    assert resolved(a, of(a)) == later.replace("Friday", "Tuesday")
+
+
 def test_each_clash_has_its_own_choice_and_marks_its_words(a, b):
     ours, theirs = (edited(LIST, Monday=d, Kim=n) for d, n in [("Tuesday", "Al"), ("Friday", "Bo")])
     fork(a, b, LIST, ours, theirs)
