@@ -2,6 +2,7 @@
 
 import os
 import random
+import subprocess
 import tempfile
 import time
 from abc import ABC, abstractmethod
@@ -124,6 +125,33 @@ class Cluster(ABC):
         write_files(self.folders[0], edit := self.edits(1))
         self.start_and_wait(edit)
         self.calm()
+
+
+class Rival(Cluster):
+    """Another tool, with one process for each node."""
+
+    def __init__(self, stack: ExitStack, size: int) -> None:
+        self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        super().__init__(stack, size)
+
+    def stop(self, number: int) -> None:
+        if process := self._processes.pop(number, None):
+            process.terminate()
+            process.wait(60)
+
+    @property
+    def pids(self) -> list[int]:
+        return [process.pid for process in self._processes.values()]
+
+    def _launch(self, number: int, *command: str) -> None:
+        with (self.scratch / f"n{number}.out").open("a") as log:
+            self._processes[number] = subprocess.Popen(
+                [*self.hosts[number].prefix, *command],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env={"HOME": str(self.folders[number].parent), "PATH": os.environ["PATH"]},
+            )
 
 
 class Loremesh(Cluster):

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bench.cluster import Cluster
+from bench.cluster import Rival
 
 VERSIONS = ("1.30.0", "2.0.15")
 _INSTALLED = Path(__file__).parent.parent / ".venv" / "syncthing"
@@ -44,10 +44,9 @@ def find_program(version: str, given: Sequence[Path]) -> Path:
     return program
 
 
-class Syncthing(Cluster):
+class Syncthing(Rival):
     def __init__(self, stack: ExitStack, size: int, *, program: Path, tuned: bool) -> None:
         self._program, self.is_slow = program, not tuned
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}
         super().__init__(stack, size)
 
     def pair(self) -> None:
@@ -60,20 +59,8 @@ class Syncthing(Cluster):
             self._configure(number, ids)
 
     def start(self, number: int) -> None:
-        command = [*self.hosts[number].prefix, *self._command("serve", number)]
-        with (self.scratch / f"n{number}.out").open("a") as log:
-            self._processes[number] = subprocess.Popen(
-                [*command, "--no-browser", "--no-upgrade", "--no-restart"], stdout=log, stderr=log
-            )
-
-    def stop(self, number: int) -> None:
-        if process := self._processes.pop(number, None):
-            process.terminate()
-            process.wait(60)
-
-    @property
-    def pids(self) -> list[int]:
-        return [process.pid for process in self._processes.values()]
+        options = ("--no-browser", "--no-upgrade", "--no-restart")
+        self._launch(number, *self._command("serve", number), *options)
 
     def _command(self, verb: str, number: int) -> list[str]:
         home = self.folders[number].parent

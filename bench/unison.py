@@ -5,22 +5,16 @@ told the file or folder that it is in, which is all that a watcher could tell it
 """
 
 import os
-import subprocess
 import time
 from collections.abc import Collection
-from contextlib import ExitStack
 from pathlib import Path
 
-from bench.cluster import Cluster
+from bench.cluster import Rival
 
 _PORT = 22001
 
 
-class Unison(Cluster):
-    def __init__(self, stack: ExitStack, size: int) -> None:
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}
-        super().__init__(stack, size)
-
+class Unison(Rival):
     def pair(self) -> None:
         for folder in self.folders:
             folder.mkdir(parents=True)
@@ -37,7 +31,9 @@ class Unison(Cluster):
 
     def start(self, number: int) -> None:
         if number:
-            self._run(number, "-socket", str(_PORT), "-listen", self.hosts[number].address)
+            self._launch(
+                number, "unison", "-socket", str(_PORT), "-listen", self.hosts[number].address
+            )
         else:
             self.tell([""])
 
@@ -48,28 +44,8 @@ class Unison(Cluster):
             top = os.path.dirname(top)
         only = ["-path", top] if top else []
         quietly = ["-batch", "-silent", "-log=false", "-confirmbigdel=false"]
-        self._run(0, str(self.folders[0]), peer, *quietly, *only)
+        self._launch(0, "unison", str(self.folders[0]), peer, *quietly, *only)
 
     def finish(self) -> None:
         if client := self._processes.pop(0, None):
             client.wait(60)
-
-    def stop(self, number: int) -> None:
-        if process := self._processes.pop(number, None):
-            process.terminate()
-            process.wait(60)
-
-    @property
-    def pids(self) -> list[int]:
-        return [process.pid for process in self._processes.values()]
-
-    def _run(self, number: int, *words: str) -> None:
-        home = str(self.folders[number].parent)
-        with (self.scratch / f"n{number}.out").open("a") as log:
-            self._processes[number] = subprocess.Popen(
-                [*self.hosts[number].prefix, "unison", *words],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env={"HOME": home, "PATH": os.environ["PATH"]},
-            )
