@@ -14,6 +14,8 @@ from vault.store.staging import Objects
 from vault.system.durable import flush, start_flush
 from vault.system.traits import Traits, give_traits
 
+_CHUNKS_A_FLUSH = 8  # to start one for each chunk costs more than it saves
+
 
 class Outward(NamedTuple):
     """What a file is given beside its bytes."""
@@ -29,9 +31,9 @@ def write_temporary(
     with open(location, "xb") as file:
         if outward.traits:
             give_traits(file.fileno(), outward.traits)
-        for chunk in chunks:
+        for count, chunk in enumerate(chunks, 1):
             file.write(chunk)
-            if durable:
+            if count % _CHUNKS_A_FLUSH == 0:
                 start_flush(file.fileno(), 0, 0)
         file.flush()
         os.utime(file.fileno(), ns=(outward.modified, outward.modified))
