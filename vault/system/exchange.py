@@ -34,8 +34,7 @@ def exchange(source: str, target: str, folder: int | None = None) -> None:
     try:
         for _ in range(_ATTEMPTS):
             with suppress(FileExistsError):
-                if not move_atomically(source, target, folder):
-                    _claim_name(source, target, folder)
+                _place(source, target, folder)
                 break
             _take_newcomer(source, target, folder)
         else:
@@ -57,9 +56,8 @@ def undo_exchange(source: str, target: str, folder: int | None) -> None:
 
 def create(source: str, target: str, folder: int | None) -> None:
     """Move our own new file to a name that should be free. FileExistsError if it is not."""
-    if not move_atomically(source, target, folder):
-        _claim_name(source, target, folder)
-        Path(source).unlink(missing_ok=True)
+    _place(source, target, folder)
+    Path(source).unlink(missing_ok=True)
 
 
 def undo_create(source: str, target: str, folder: int | None) -> None:
@@ -73,8 +71,10 @@ def undo_create(source: str, target: str, folder: int | None) -> None:
             os.unlink(target, dir_fd=folder)
 
 
-def _claim_name(source: str, target: str, folder: int | None) -> None:
-    """Put the new file at the free name in steps. FileExistsError if a newcomer was there first."""
+def _place(source: str, target: str, folder: int | None) -> None:
+    """Put the new file at the free name. FileExistsError if a newcomer was there first."""
+    if move_atomically(source, target, folder):
+        return
     if (status := os.stat(source)).st_size > _COPIED_BYTES:
         move_new(source, target, folder)
         return
