@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 
 from node.config import Config
+from node.daemon.desktop import notify
 from node.home import Home
 from protocol.obsidian import SETTINGS_FOLDER
 
@@ -27,9 +28,14 @@ def take_suggestion(home: Home, config: Config) -> str | None:
 
 
 async def suggest_when_found(home: Home, config: Config) -> None:
-    """Log the suggestion, also if the vault is first opened in Obsidian while the node runs."""
+    """Suggest it, also if the vault is first opened in Obsidian while the node runs.
+
+    Nobody reads a service's log, so it goes to the desktop too.
+    """
     while not config.obsidian_settings and not home.suggested_settings.exists():
         if suggestion := await asyncio.to_thread(take_suggestion, home, config):
             log.info("%s", suggestion)
+            if config.notifications:
+                await notify(suggestion)
             return
         await asyncio.sleep(_LOOK_SECONDS)

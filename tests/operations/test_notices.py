@@ -75,3 +75,9 @@ def test_a_hold_and_a_pause_are_each_told_once_and_name_nothing(tmp_path, shown)
         "A file is held back from syncing. To see why, run: loremesh held",
         "Sync is paused on this machine. To see why, run: loremesh status",
     ]
+
+
+def test_obsidians_settings_are_suggested_on_the_desktop(tmp_path, shown):
+    (tmp_path / "desk/vault/.obsidian").mkdir(parents=True)
+    with NodeProcess(tmp_path, "desk"):
+        assert "--obsidian-settings" in wait_for(shown)[0]
