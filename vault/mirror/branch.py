@@ -10,7 +10,7 @@ from protocol import limits
 from vault.mirror.commands import Call, Pusher, commands
 from vault.mirror.contents import Contents
 from vault.mirror.plan import PUSH_FILES, Planner, Refusals, Step, steps_of
-from vault.mirror.remote import RefusedError, Remote
+from vault.mirror.remote import PushRefusedError, Remote
 from vault.vault import Backlog, Vault, Version
 
 log = logging.getLogger("mirror")
@@ -55,7 +55,7 @@ class Branch:
                     built = await self.remote.build(commands(batch, self.head, pusher, call))
                     await self._push(built, batch.contents)
                     files = await self.remote.files(built)
-            except RefusedError as refusal:
+            except PushRefusedError as refusal:
                 if not batch.added or await self._has_moved():
                     raise
                 # After one file comes a push with none, which fails if the host takes nothing.

@@ -22,7 +22,7 @@ _HEADS = "refs/heads/"
 _REFUSAL = re.compile(r"\[remote rejected\]|exceeds maximum allowed size|(HTTP|error:) 413\b")
 
 
-class RefusedError(GitError):
+class PushRefusedError(GitError):
     """The host was reached, and would not take a push."""
 
 
@@ -88,7 +88,7 @@ class Remote:
             )
         except GitError as error:
             if _REFUSAL.search(error.complaint):
-                raise RefusedError("push", error.complaint) from None
+                raise PushRefusedError("push", error.complaint) from None
             raise
 
     async def replace(self, branch: str, old: str, new: str, deleted: Iterable[str]) -> None:
