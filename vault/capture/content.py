@@ -4,7 +4,6 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator, Set
-from contextlib import closing
 
 import msgspec
 
@@ -15,8 +14,6 @@ from vault.folder.tree import IN_MEMORY, Stamp
 from vault.guards.archives import packed_lines
 from vault.guards.privacy import Screened, past_common_start, screen
 from vault.store.checksum import Checksum
-from vault.store.git import Store
-from vault.store.large import Writer
 
 _CHUNK = 256 * limits.KIB
 
@@ -62,14 +59,14 @@ def read_content(
     is never a reason to hold it, so a log is screened only where it grew.
     """
     certain = is_certain(stamp)
-    data = b"".join(_chunks(descriptor, stamp)) if stamp.size <= IN_MEMORY else None
+    data = b"".join(read_chunks(descriptor, stamp)) if stamp.size <= IN_MEMORY else None
     if data is not None and stamp.size <= limits.SMALL_BYTES:
         return Content(stamp, certain, object_id("blob", data), data)
     digest, checksum = hashlib.sha1(object_header("blob", stamp.size)), Checksum()
     is_screened = data is not None or not _is_binary(descriptor)
 
     def text() -> Iterator[bytes]:
-        for chunk in [data] if data else _chunks(descriptor, stamp):
+        for chunk in [data] if data else read_chunks(descriptor, stamp):
             digest.update(chunk)
             checksum.update(chunk)
             if is_screened:
@@ -90,23 +87,12 @@ def read_content(
     return Content(stamp, certain, blob, data, screened, known, found.keys())
 
 
-def store_large(store: Store, descriptor: int, content: Content, like: str | None) -> None:
-    """Copy a file into the store, if it still has the very bytes that were screened.
-
-    Only what `like`, the version that it came from, does not have takes room.
-    """
-    with closing(Writer(store.large, content.stamp.size, content.blob, content.checksum)) as writer:
-        writer.write_all(_chunks(descriptor, content.stamp), like)
-        if writer.blob != content.blob:
-            raise ChangingError
-        store.large.publish([writer])
-
-
 def _is_binary(descriptor: int) -> bool:
     return b"\0" in os.pread(descriptor, _CHUNK, 0)
 
 
-def _chunks(descriptor: int, stamp: Stamp) -> Iterator[bytes]:
+def read_chunks(descriptor: int, stamp: Stamp) -> Iterator[bytes]:
+    """A file's bytes. ChangingError if it does not keep this stamp."""
     offset = 0
     while offset < stamp.size:
         if not (chunk := os.pread(descriptor, min(_CHUNK, stamp.size - offset), offset)):

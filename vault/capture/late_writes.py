@@ -12,9 +12,10 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from vault.capture.commit import Capture
-from vault.capture.content import ChangingError, read_content, store_large
+from vault.capture.content import ChangingError, read_content
 from vault.capture.decide import Facts, Unchanged, Wait, decide
 from vault.capture.facts import Save
+from vault.capture.storing import Unstored, store_large
 from vault.folder.holds import Hold
 from vault.folder.records import File
 from vault.folder.states import Displaced, States
@@ -107,7 +108,10 @@ class LateWrites:
             self._states.hold(spelling, facts.held or replace(decision, kind="late", reason=reason))
             return
         if decision == Wait("stored"):
-            store_large(capture.history.objects.store, descriptor, content, base.blob)
+            large = capture.history.objects.store.large
+            store_large(large, [Unstored(descriptor, content, base.blob)])
+            if not large.has(content.blob):
+                raise ChangingError
         with capture.history.index.transaction():
             if isinstance(decision, Unchanged):
                 file = File(spelling, stamp, base, content.certain)

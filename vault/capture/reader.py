@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from protocol import limits
 from protocol.commits import SECOND
-from vault.capture.content import ChangingError, Content, is_stored_apart, read_content, store_large
+from vault.capture.content import ChangingError, Content, is_stored_apart, read_content
+from vault.capture.storing import Storer, Unstored
 from vault.folder.databases import is_in_use
 from vault.folder.erased import ErasedTexts
 from vault.folder.holds import Hold
@@ -31,7 +32,7 @@ _SAVE_SECONDS = 1  # a file that is open for longer is not just being saved
 _OPEN_WRITER_SECONDS = 10  # some writers never close their file
 _QUIET_NANOSECONDS = SECOND // 10  # stands in where the system cannot say who is writing
 # The threads are given this many files, or more until they have this many bytes.
-_LARGE_AT_ONCE, _BYTES_AT_ONCE = 3, 4 * limits.MIB
+_LARGE_AT_ONCE, _BYTES_AT_ONCE = 3, 8 * limits.MIB
 _NO_ROOM = Hold("unreadable", "It cannot be read: The store's disk is too full.")
 
 
@@ -55,7 +56,7 @@ class Reader:
     ) -> None:
         self._folder, self._states, self._scanner = folder, states, scanner
         self._store, self._threads, self._private = store, threads, private
-        self._erased = erased
+        self._erased, self._storer = erased, Storer(store.large, threads)
 
     def count(self) -> int:
         """How many files are still to be read."""
@@ -98,13 +99,9 @@ class Reader:
         except OSError as error:
             self._failed(spelling, error)
             return
-
-        def work() -> Content:
-            store_large(self._store, descriptor, content, like)
-            return content
-
-        self._start(
-            spelling, Queued(read.unread, content.stamp.size), descriptor, work, is_storing=True
+        work = self._storer.start(Unstored(descriptor, content, like))
+        self._wait_for(
+            spelling, Reading(read.unread, content.stamp.size, work, content), descriptor
         )
 
     def _failed(self, spelling: str, error: OSError) -> None:
@@ -144,13 +141,12 @@ class Reader:
     def _hash_large(self, spelling: str, unread: Unread, descriptor: int, stamp: Stamp) -> None:
         if self._states.holds.get(spelling) == _NO_ROOM and stamp.size > self._store.room():
             return  # so that it is not hashed again for each try
-        queued = Queued(unread, stamp.size)
         if _is_enough(self._sizes_being_read()):
-            self._states.enter(spelling, queued, after=None)
+            self._states.enter(spelling, Queued(unread, stamp.size), after=None)
             return
         lines, read_shared, own = self._private().lines, self._shared(unread), os.dup(descriptor)
-        work = partial(read_content, own, stamp, lines, read_shared, self._erased)
-        self._start(spelling, queued, own, work, is_storing=False)
+        work = self._threads.submit(read_content, own, stamp, lines, read_shared, self._erased)
+        self._wait_for(spelling, Reading(unread, stamp.size, work), own)
 
     def _shared(self, unread: Unread) -> Callable[[int, int], bytes] | None:
         """A way to read ranges of a file's last version, if that is a large one."""
@@ -161,19 +157,9 @@ class Reader:
     def _sizes_being_read(self) -> list[int]:
         return [reading.size for reading in self._states.in_phase(Reading).values()]
 
-    def _start(
-        self,
-        spelling: str,
-        file: Queued,
-        descriptor: int,
-        work: Callable[[], Content],
-        *,
-        is_storing: bool,
-    ) -> None:
-        """Run `work` on another thread, and close the descriptor after it."""
-        future = self._threads.submit(work)
-        future.add_done_callback(lambda _: os.close(descriptor))
-        reading = Reading(file.unread, file.size, future, is_storing)
+    def _wait_for(self, spelling: str, reading: Reading, descriptor: int) -> None:
+        """Look at another thread's work until it is done, and close the descriptor after it."""
+        reading.work.add_done_callback(lambda _: os.close(descriptor))
         self._states.enter(spelling, reading, _POLL_SECONDS)
 
     def _start_queued(self) -> None:
@@ -192,15 +178,17 @@ class Reader:
                 continue
             self._states.leave(spelling)
             try:
-                content = reading.work.result()
+                content = reading.work.result() or reading.storing
+                if reading.storing and not self._store.large.has(content.blob):
+                    raise ChangingError
                 status = self._folder.status(spelling)
                 if not status or Stamp.of(status) != content.stamp:
                     raise ChangingError
-                found.append(Read(spelling, content, reading.unread, reading.is_storing))
+                found.append(Read(spelling, content, reading.unread, bool(reading.storing)))
             except ChangingError:
                 self._states.enter(spelling, reading.unread, _RETRY_SECONDS)
             except OSError as error:
-                if reading.is_storing:  # the trouble is the store's disk, so sync pauses
+                if reading.storing:  # the trouble is the store's disk, so sync pauses
                     raise
                 self._scanner.cannot_read(spelling, error)
         return found

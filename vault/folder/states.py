@@ -46,7 +46,7 @@ class Reading(msgspec.Struct, frozen=True):
     unread: Unread
     size: int
     work: Future[Any]
-    is_storing: bool
+    storing: Any = None  # its content, if the work is to store that
 
 
 class Gone(msgspec.Struct, frozen=True):
