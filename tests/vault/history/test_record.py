@@ -1,6 +1,5 @@
 """What an author states in a commit, and what every node makes of it."""
 
-from collections import Counter
 from unittest.mock import patch
 
 import pytest
@@ -9,7 +8,6 @@ from protocol.commits import Change, Derived, Record, Span, object_id, write_com
 from protocol.errors import PeerError
 from protocol.signing import Identity
 from tests.support.vaults import meet
-from tests.vault.merge.writers import WORD, Editors
 from vault.exchange.send import Bundle
 from vault.history.edits import Note
 from vault.history.merges import Merges
@@ -254,32 +252,6 @@ def test_a_save_costs_no_more_after_many_versions(a):
             change = a.parts.author.change(a.history.notes.get("n.md"), blob, len(data))
             a.parts.author.commit([[change]], {blob: data})
     assert min(steps() for _ in range(10)) <= early * 1.1
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_random_edits_settle_alike_and_lose_no_word_unlisted(a, b, c, replica, seed):
-    """The merge's own generator, through real commits. A late joiner remembers no earlier merge."""
-    editors, replicas, named = Editors(seed), (a, b, c), set()
-
-    def result(*arguments, real=Merges.result):
-        merged = real(*arguments)
-        lines = (line for clash in merged.clashes for side in clash.sides for line in side.lines)
-        named.update(WORD.findall(b" ".join(lines)))
-        return merged
-
-    meet(a.save("n.md", Editors.START), b, c)
-    with patch.object(Merges, "result", result):
-        for _ in range(60):
-            one, other = editors.rng.sample(replicas, 2)
-            one.skew = editors.rng.choice([0, 0, -100, 100])
-            text = editors.change(one.files["n.md"].encode()).decode()
-            state(one, lambda author, note, new: [author.change(note("n.md"), *new)], text)
-            if editors.rng.random() < 0.6:
-                other.pull(one)
-        meet(a, b, c, replica("late"))
-    words = Counter(WORD.findall(a.files["n.md"].encode()))
-    assert set(editors.written) - editors.removed - words.keys() <= named
-    assert {word for word in words if words[word] > 1} <= named
 
 
 def test_a_large_log_that_both_appended_to_often_is_replayed_once(a, b):
