@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
+from vault.merge.outline import TABLE_RULE
+
 Column = tuple[str, int]  # its name, and how many before it have that name
 
 _SAMPLED_LINES = 50
@@ -62,3 +64,16 @@ def has_other_columns(before: bytes, after: bytes, cell: str) -> bool:
     """Whether columns came, went or changed places. One that was only renamed is the same."""
     old, new = (columns(each.strip(b" |"), cell) for each in (before, after))
     return len(old) != len(new) or (old != new and sorted(old) == sorted(new))
+
+
+def moved_under(row: bytes, before: bytes, after: bytes, cell: str) -> bytes:
+    """The row with each cell in its column's new place, if the new header has them all."""
+    old, new = columns(before, cell), columns(after, cell)
+    values = split(row.decode(errors="surrogateescape"), cell)
+    if len(values) != len(old) or not {*old} <= {*new}:
+        return row
+    empty = " --- " if TABLE_RULE.fullmatch(row) else " " * (cell == "|")
+    by_column = dict(zip(old, values, strict=True))
+    return cell.join(by_column.get(column, empty) for column in new).encode(
+        errors="surrogateescape"
+    )

@@ -1,14 +1,18 @@
 """A line that one side added must still stand under what it stood under there."""
 
+import re
 from collections import Counter, defaultdict
 from functools import cache
 from itertools import groupby, pairwise
 
-from vault.merge import cells, frontmatter, outline
+from vault.merge import cells, frontmatter, outline, sections
 from vault.merge.lines import Draft, Line
 from vault.merge.tables import Row, standing
-from vault.merge.text import HEADING
+from vault.merge.text import HEADING, ITEM
 from vault.merge.versions import Clash, ClashKind
+
+_FOOTNOTE = re.compile(rb"\[\^[^\]]+\]:")
+Places = list[tuple[int, int]]  # the heads that have a line where it is now, and its index in each
 
 
 class Context:
@@ -18,27 +22,77 @@ class Context:
         self._block_sizes = Counter(row.block for rows in draft.disputed.values() for row in rows)
 
     def keep(self) -> None:
-        """Bring back a deleted heading, list a changed one, and follow a block that moved."""
+        """Bring back a deleted heading, list a changed one, and put lines where they belong."""
         draft = self._draft
-        if all(len(rows) == 1 for rows in draft.disputed.values()):
-            return  # lines were only added
-        holders: dict[Line, list[tuple[int, int]]] = defaultdict(list)
+        holders: dict[Line, Places] = defaultdict(list)
         for head, rows in enumerate(draft.tables):
             for index, row in enumerate(rows[draft.quiet :], draft.quiet):
                 if row.line in draft.disputed and not self._has_moved(row):
                     holders[draft.by_id[row.line]].append((head, index))
-        harms = {
-            line: [self._harm(*place) for place in places]
-            for line, places in holders.items()
-            if line.text is not None and len(places) < len(draft.heads)
-        }
+        present = {line: places for line, places in holders.items() if line.text is not None}
+        added = {line: places for line, places in present.items() if len(places) < len(draft.heads)}
+        if draft.replay.path.lower().endswith(".md"):
+            self._keep_sections(added)
+            self._list_footnotes(added)
+        if any(len(rows) > 1 for rows in draft.disputed.values()):  # not only additions
+            self._keep_owners(added)
+            for line in present.keys() - added.keys():
+                self._keep_columns(line, present[line])
+            self._follow_moves()
+
+    def _keep_owners(self, added: dict[Line, Places]) -> None:
+        harms = {line: [self._harm(*place) for place in places] for line, places in added.items()}
         for line, found in harms.items():
-            if line.row and found[0] and all(found):
-                kind, owner = found[0]
-                clash = Clash(kind, (draft.side(owner, None), draft.side(line.row, line.text)))
-                line.clashes += (clash,)
-                self._bring_back(*holders[line][0])
-        self._follow_moves()
+            if found[0] and all(found):
+                self._list(line, *found[0])
+                self._bring_back(*added[line][0])
+
+    def _list(self, line: Line, kind: ClashKind, cause: Row) -> None:
+        if line.row:
+            sides = self._draft.side(cause, None), self._draft.side(line.row, line.text)
+            line.clashes += (Clash(kind, sides),)
+
+    def _keep_columns(self, line: Line, places: Places) -> None:
+        """A row that the merge took as it was written follows columns that came or moved."""
+        draft, text = self._draft, line.text or b""
+        if line.clashes or self._cell.encode() not in text:
+            return
+        headers = []
+        for head, index in places:
+            if draft.texts[head].lines[index] == text:
+                owners = self._owners(head)[index]
+                if not owners or not self._is_header(owners):
+                    return
+                merged = draft.by_id.get(draft.tables[head][owners[0]].line)
+                was = draft.texts[head].lines[owners[0]]
+                headers.append((was, (merged and merged.text) or was))
+        if headers and all(cells.has_other_columns(*each, self._cell) for each in headers):
+            line.text = cells.moved_under(text, *headers[0], self._cell)
+
+    def _is_header(self, owners: tuple[int, ...]) -> bool:
+        return self._cell != "|" or owners == (owners[0], owners[0] + 1)
+
+    def _keep_sections(self, added: dict[Line, Places]) -> None:
+        draft = self._draft
+        above = b"".join(draft.texts[0].lines[draft.quiet - 1 : draft.quiet])
+        swaps: dict[Line, Line] = {}
+        for is_added, group in groupby(draft.present(), lambda n: n in added and not n.clashes):
+            run = list(group)
+            heads = [frozenset(dict(added[line])) for line in run] if is_added else []
+            if len(set(heads)) > 1:
+                order = sections.order([line.text or b"" for line in run], heads, above)
+                swaps.update(zip(run, map(run.__getitem__, order), strict=True))
+            above = run[-1].text or b""
+        draft.lines = [swaps.get(line, line) for line in draft.lines] if swaps else draft.lines
+
+    def _list_footnotes(self, added: dict[Line, Places]) -> None:
+        """Each side gave its new footnote the next number, so a claim has the other's source."""
+        first: dict[bytes, Line] = {}
+        for line in added:
+            if label := _FOOTNOTE.match(line.text or b""):
+                other = first.setdefault(label[0], line)
+                if other.row and dict(added[other]).keys().isdisjoint(dict(added[line])):
+                    self._list(line, "overlap", other.row)
 
     def _find_owners(self, head: int) -> list[tuple[int, ...]]:
         lines = self._draft.texts[head].lines
@@ -50,6 +104,7 @@ class Context:
     def _harm(self, head: int, index: int) -> tuple[ClashKind, Row] | None:
         """What became of this line's owner, and the row that did it."""
         draft, owners = self._draft, self._owners(head)[index]
+        line = draft.texts[head].lines[index]
         for number in owners:
             owner, was = draft.tables[head][number], draft.texts[head].lines[number]
             if owner.line not in draft.disputed or (merged := draft.by_id[owner.line]).text == was:
@@ -58,7 +113,9 @@ class Context:
             last = (change or [owner])[-1]
             if merged.text is None or (HEADING.match(was) and self._is_in_a_new_block(last)):
                 return "edit-delete", last
-            is_header = self._cell != "|" or owners == (number, number + 1)
+            if ITEM.match(was) and outline.indent(merged.text) >= outline.indent(line):
+                return "overlap", last
+            is_header = number == owners[0] and self._is_header(owners)
             if is_header and cells.has_other_columns(was, merged.text, self._cell):
                 return "overlap", last
         return None

@@ -12,10 +12,12 @@ Entries = dict[bytes, Entry]
 OPENING, CLOSING = b"\0opening", b"\0closing"  # the fences' keys
 TIME_OF_DAY = re.compile(rb"(?<![\d:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?")
 _STAMP = re.compile(
-    rb"creat|modif|updat|edit|chang|sav|sync|seen|view|open|access|touch|stamp|last|[cm]time"
-    rb"|^\W*(?:date|time)\W*(?::|$)",
+    rb"[^:]*(?:creat(?:ed|ion)|modif|update|edited|changed|saved|synced|seen|viewed|opened"
+    rb"|accessed|touched|stamp|[cm]time|(?:create|edit|sync)\W?_?(?:time|date)|last[^:]*:\W*\d)",
     re.IGNORECASE,
 )
+_DATE = re.compile(rb"\W*(?:date|time)\W*:", re.IGNORECASE)
+_DEGREES = re.compile(rb"-?\d+\.\d+ -?\d+\.\d+")
 _KEY = re.compile(rb"""("[^"]*"|'[^']*'|[^\s#"'-][^:]*):(?:\s|$)""")
 _INLINE_ITEM = re.compile(
     rb"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,"'\[\]{}][^,\[\]{}]*+)\s*,"""
@@ -59,9 +61,12 @@ def _entries(lines: Sequence[bytes], indent: bytes) -> Entries | None:
     return {key: tuple(entry) for key, entry in entries.items()}
 
 
-def is_stamp(key: bytes, *entries: Entry | None) -> bool:
-    """Whether these only say when the note was touched, which is not worth a conflict."""
-    return bool(_STAMP.search(key)) and all(e and TIME_OF_DAY.search(e[0]) for e in entries)
+def is_stamp(line: bytes, *, is_new: bool) -> bool:
+    """Whether a key only says when the note was touched, which is not worth a conflict.
+
+    A template fills in `date` and `time`. Whoever changes them later means it.
+    """
+    return bool(TIME_OF_DAY.search(line) and (_STAMP.match(line) or (is_new and _DATE.match(line))))
 
 
 def merge(base: Entries, left: Entries, right: Entries, last_write: LastWrite) -> Entries:
@@ -83,8 +88,8 @@ def _both(base: Entry | None, left: Entry | None, right: Entry | None) -> Entry 
     """Two changes to one key, or None if they clash."""
     if not (left and right):
         return None
-    old, ours, theirs = (b" ".join(entry or ()).split() for entry in (base, left, right))
-    if ours in (old, theirs) or theirs == old:  # only spacing
+    old, ours, theirs = (entry and _plain(entry) for entry in (base, left, right))
+    if ours in (old, theirs) or theirs == old:
         return left if theirs == old else right
     before, one, other = _items(base, or_one=True), _items(left), _items(right)
     if not base and {} in (one, other):  # a template's empty property
@@ -95,6 +100,8 @@ def _both(base: Entry | None, left: Entry | None, right: Entry | None) -> Entry 
         )
         if is_replaced and not _SET.match(left[0]):
             return None  # each put something else in the place of one item
+        if all(_DEGREES.fullmatch(b" ".join(side)) for side in (one, other)):
+            return None  # a place on a map is one value
         items = merge_keys(before, one, other, lambda _, old, a, b: a and b if old else b or a)
         return _as_list(list(items.values()), left, right)
     if not (indent := _indent(right)) or _value(left) or _value(right):
@@ -104,6 +111,13 @@ def _both(base: Entry | None, left: Entry | None, right: Entry | None) -> Entry 
         return None
     nested = _by_key(maps[0], maps[1], maps[2], lambda keys: ())  # which marks a clash
     return None if () in nested.values() else (right[0], *chain(*nested.values()))
+
+
+def _plain(entry: Entry) -> list[bytes]:
+    """Without its spacing and quotes, which Obsidian writes anew when any property is set."""
+    value = _value(entry)
+    is_quoted = value[:1] + value[-1:] in (b'""', b"''")
+    return b" ".join((value[1:-1] if is_quoted else value, *entry[1:])).split() or [b""]
 
 
 def _value(entry: Entry) -> bytes:
@@ -132,7 +146,7 @@ def _items(entry: Entry | None, *, or_one: bool = False) -> dict[bytes, Entry] |
             return None
         items = [(item.strip(),) for item in _INLINE_ITEM.findall(inside)]
     elif value not in _EMPTY or (below and below[0][:1] != b"-"):
-        return {value: (value,)} if or_one else None
+        return {value.strip(b"\"'"): (value,)} if or_one else None
     for line in below:
         if line[:2].rstrip() == b"-":
             items.append((line[2:].strip(),))

@@ -11,6 +11,7 @@ from vault.merge.context import Context
 from vault.merge.lines import Draft, Line
 from vault.merge.properties import merge_properties
 from vault.merge.replay import Replay
+from vault.merge.splits import merge_splits
 from vault.merge.tables import Step
 from vault.merge.text import common_start, is_blank, render
 from vault.merge.versions import Clash, Side, Unmergeable
@@ -41,6 +42,7 @@ def draft(replay: Replay, heads: Sequence[Step]) -> Draft:
     drafts = []
     for family in families.values():
         drafts.append(Draft(replay, family, is_alone=len(families) == 1))
+        merge_splits(drafts[-1])
         Context(drafts[-1]).keep()
         merge_properties(drafts[-1])
     return reduce(_join_strangers, sorted(drafts, key=lambda each: _time(_last(each))))

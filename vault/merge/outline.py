@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from vault.merge.text import HEADING, ITEM
 
-_FENCE = re.compile(rb"[ \t]*(`{3,}+(?!.*`)|~{3,})")
-_TABLE_RULE = re.compile(rb"(?=.*\|)(?=.*-)[-:| \t]+")
+FENCE = re.compile(rb"[ \t]*(`{3,}+(?!.*`)|~{3,})")
+TABLE_RULE = re.compile(rb"(?=.*\|)(?=.*-)[-:| \t]+")
 _UNDERLINE = re.compile(rb"(=+|--+)[ \t]*")
-_BOLD = re.compile(rb"(\*\*|__)[^*_]+\1:?[ \t]*")
-_LABEL = re.compile(rb"> \[!.*|\S.*:[ \t]*")  # a callout's title, or what leads into a list
+# A bold line, a callout's title, or what leads into a list
+LABEL = re.compile(rb"(\*\*|__)[^*_]+\1:?[ \t]*|> \[!.*|\S.*:[ \t]*")
 _BOLD_DEPTH, _LABEL_DEPTH = -2, -1  # below every heading, and above every item
 
 
@@ -41,8 +41,9 @@ def owners(lines: Sequence[bytes], start: int) -> list[tuple[int, ...]]:
                 found[index] = (index - 1,)
             if is_owner:
                 above.append((index, depth))
-            fence, opened = _FENCE.match(line), index
-            table = (index - 1, index) if index > start and _TABLE_RULE.fullmatch(line) else ()
+            fence, opened = FENCE.match(line), index
+            table = (index - 1, index) if index > start and TABLE_RULE.fullmatch(line) else ()
+            found[index] = table or found[index]
         else:
             table = ()
     return found
@@ -55,10 +56,13 @@ def _depth(lines: Sequence[bytes], index: int, start: int) -> tuple[int, bool]:
         return len(heading[1]) - 9, True
     if _is_underline(lines, index, start):
         return (-8 if line.startswith(b"=") else -7), True
-    if not ITEM.match(line) and (_BOLD.fullmatch(line) or _LABEL.fullmatch(line)):
-        return (_BOLD_DEPTH if _BOLD.fullmatch(line) else _LABEL_DEPTH), True
-    expanded = line.expandtabs(4)
-    return len(expanded) - len(expanded.lstrip()), bool(ITEM.match(line))
+    if not ITEM.match(line) and (label := LABEL.fullmatch(line)):
+        return (_BOLD_DEPTH if label[1] else _LABEL_DEPTH), True
+    return indent(line), bool(ITEM.match(line))
+
+
+def indent(line: bytes) -> int:
+    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
 
 
 def _is_underline(lines: Sequence[bytes], index: int, start: int) -> bool:

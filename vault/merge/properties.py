@@ -21,9 +21,10 @@ def merge_properties(draft: Draft) -> None:
         return
     merged, contests = _by_key(draft)
     lines = _as_lines(draft, tops, merged)
-    kind: ClashKind = "both-created" if draft.replay.creations[1:] else "overlap"
+    is_new = len(draft.replay.creations) > 1
+    kind: ClashKind = "both-created" if is_new else "overlap"
     for (key,), loser, lost, winner, won in contests:
-        if not frontmatter.is_stamp(key, lost, won):
+        if not all(e and frontmatter.is_stamp(e[0], is_new=is_new) for e in (lost, won)):
             sides = Side(loser.version, lost or ()), Side(winner.version, won or ())
             clash = Clash(kind, sides, range(len(merged.get(key, ()))))
             mark = Line(None, None, clashes=(clash,))

@@ -75,7 +75,7 @@ def _as_template(lines: list[bytes]) -> list[bytes]:
 
     def is_stamp(index: int, line: bytes) -> bool:
         if index < front or ITEM.match(line):
-            return index < front and frontmatter.is_stamp(line.partition(b":")[0], (line,))
+            return index < front and frontmatter.is_stamp(line, is_new=True)
         is_title = index == title and not frontmatter.TIME_OF_DAY.match(line.lstrip(b"# "))
         return bool(_MADE.match(line) or (index < top and (is_title or _DATED.match(line))))
 

@@ -17,10 +17,12 @@ _LETTER = re.compile(f"[{_SPACELESS}]")
 # A number, a date, an address or a link is one word, so that none is ever made up.
 _WORD = re.compile(
     rf"[〇零一二三四五六七八九十百千万億亿两]+|[\u30a1-\u30fc]+|[{_SPACELESS}]"
-    rf"|(?:\[\[[^\[\]]*\]\]|[.!?](?=[^\s|])|[^\s.!?|。，、！？；：{_SPACELESS}])+|\S"
+    r"|(?:\[\[[^\[\]]*\]\]|[.!?](?=[^\s|])|(?<=\d)[ \xa0\u202f](?=\d)"
+    rf"|[^\s.!?|。，、！？；：{_SPACELESS}])+|\S"
 )
 _STOPS = frozenset(".!?。！？")
 _MARKERS = re.compile(r"([\s>]*(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})\s+)?)(\[.\](?:\s+|$)|)(.*)", re.S)
+_EDGES = re.compile(r"(?:(\s*)\S(?:.*\S)?)?(\s*)", re.S)  # the space before and after any words
 _TABLE_RULE = re.compile(r"[-:|\s]+")
 _TICK = re.compile(rb"(?<=[-*+] \[).(?=\] )")
 Header = Callable[[bytes], bytes]  # that which a row was written under
@@ -38,6 +40,15 @@ class _Edit(NamedTuple):
     is_later: bool
     words: list[str]
     at: int
+
+
+class _Stretch(NamedTuple):
+    """Some words of a line, with the space on either side."""
+
+    start: int
+    stop: int
+    text: str
+    is_at_end: tuple[bool, bool]
 
 
 def merge_line(
@@ -66,6 +77,14 @@ def merge_line(
 
     line: bytes | None = changed(base, left, right, both)
     return line
+
+
+def merge_split(base: bytes, edited: bytes, pieces: list[bytes]) -> list[bytes] | None:
+    """The lines that one side broke a line into, with the other's edits. None if they clash."""
+    with suppress(_ClashError):
+        merged = _splice(*map(_decode, (base, edited, b"\n".join(pieces))))
+        return merged.encode(errors="surrogateescape").split(b"\n")
+    return None
 
 
 def unticked(line: bytes) -> bytes:
@@ -101,6 +120,10 @@ def _by_parts(lines: list[bytes], cell: str, header: Header) -> str:
     bullets, boxes, texts = zip(*parts, strict=True)
     opening = "".join(changed(old, ours, theirs, _clash) for old, ours, theirs in (bullets, boxes))
     rows = [cells.split(text, cell) if cell in texts[0] else [text] for text in texts]
+    if len(set(boxes)) > 1 or len(rows[0]) > 1:
+        was, *sides = (_WORD.findall(" ".join(row)) for row in rows)
+        if sides[0] != sides[1] and any(_is_another(was, side) for side in sides):
+            raise _ClashError
     names: list[Sequence[object]] = [range(len(rows[0]))] * 3
     if any(len(row) != len(rows[0]) for row in rows):
         names = cells.name(rows, [header(line) for line in lines], cell) or _clash()
@@ -118,6 +141,11 @@ def _by_parts(lines: list[bytes], cell: str, header: Header) -> str:
     return opening + cell.join(merge_keys(old, ours, theirs, by_word).values())
 
 
+def _is_another(old: list[str], new: list[str]) -> bool:
+    """Whether another task or row took its place, to which a tick or a cell does not belong."""
+    return old[:1] != new[:1] and 2 * len({*old} & {*new}) < min(len({*old}), len({*new}))
+
+
 def _splice(base: str, left: str, right: str) -> str:
     """The right, with the left's edits put in."""
     found = [list(_WORD.finditer(line)) for line in (left, right)]
@@ -129,21 +157,35 @@ def _splice(base: str, left: str, right: str) -> str:
     if any(a.is_later != b.is_later and _touch(old, a, b) for a, b in pairwise(edits)):
         raise _ClashError
 
-    def around(line: str, words: list[re.Match[str]], start: int, stop: int) -> slice:
-        end = words[stop].start() if stop < len(words) else len(line)
-        return slice(words[start - 1].end() if start else 0, end)
-
     merged, done, shift = "", 0, 0
     for edit in edits:
         if edit.is_later:
             shift = edit.at + len(edit.words) - edit.stop
             continue
-        place = around(right, found[1], edit.start + shift, edit.stop + shift)
-        text = left[around(left, found[0], edit.at, edit.at + len(edit.words))]
-        if right[place].isspace():  # an insertion, which leaves the right's next word its space
-            text = text.rstrip() + right[place]
-        merged, done = merged + right[done : place.start] + text, place.stop
+        new = _around(left, found[0], edit.at, edit.at + len(edit.words))
+        place = _around(right, found[1], edit.start + shift, edit.stop + shift)
+        merged, done = merged + right[done : place.start] + _spaced(new, place), place.stop
     return merged + right[done:]
+
+
+def _around(line: str, words: list[re.Match[str]], start: int, stop: int) -> _Stretch:
+    first = words[start - 1].end() if start else 0
+    last = words[stop].start() if stop < len(words) else len(line)
+    return _Stretch(first, last, line[first:last], (not start, stop >= len(words)))
+
+
+def _spaced(new: _Stretch, place: _Stretch) -> str:
+    """With its own spaces, unless its place has a line break or is at another end of the line."""
+    own, there = (_EDGES.findall(each.text)[0] for each in (new, place))
+    before, after = (
+        there[n] if "\n" in there[n] or new.is_at_end[n] != place.is_at_end[n] else own[n]
+        for n in (0, 1)
+    )
+    if words := new.text.strip():
+        return f"{before}{words}{after}"
+    if any(place.is_at_end):
+        return new.text if new.is_at_end == place.is_at_end else ""
+    return str(before if "\n" in before else after or before)
 
 
 def _touch(old: list[str], before: _Edit, after: _Edit) -> bool:

@@ -385,6 +385,7 @@ WORDS = {
         )
         for kind, values in {
             "number": ("1,250.00", "2,250.00", "1,250.99"),
+            "number with spaces": ("1 250 000", "2 250 000", "1 250 500"),
             "date": ("2027-01-10", "2028-01-10", "2027-01-11"),
             "link": ("[[Plan for May]]", "[[Cost for May]]", "[[Plan for June]]"),
             "Chinese number": ("三百五十八元", "四百五十八元", "三百五十九元"),
@@ -451,6 +452,71 @@ WORDS = {
         "k,v,a,b|x,0,1,2|",
         [],
         "t.csv",
+    ),
+    "a tick, and another task in its place": (
+        fork("- [ ] call the bank|", "- [x] call the bank|", "- [ ] fix the bike|"),
+        "- [ ] fix the bike|",
+        OVERLAP,
+    ),
+    "a cell, and another row in its place": (
+        fork("¦plum¦1¦2¦|", "¦plum¦1¦9¦|", "¦melon¦7¦2¦|"),
+        "¦melon¦7¦2¦|",
+        OVERLAP,
+    ),
+    "a cell, and the row's name": (
+        fork("¦plum¦1¦2¦|", "¦plum¦1¦9¦|", "¦Plum¦1¦2¦|"),
+        "¦Plum¦1¦9¦|",
+        [],
+    ),
+    "columns swapped, where a row's cells are equal": (
+        fork("k,a,b|x,0,0|", "k,b,a|x,0,0|", "k,a,b|x,5,0|"),
+        "k,b,a|x,0,5|",
+        [],
+        "t.csv",
+    ),
+    "two empty columns added": (
+        fork("¦k¦|¦-¦|¦x¦|", "¦k¦a¦|¦-¦-¦|¦x¦ ¦|", "¦k¦b¦|¦-¦-¦|¦x¦ ¦|"),
+        "¦k¦a¦b¦|¦-¦-¦ --- ¦|¦x¦ ¦ ¦|",
+        [],
+    ),
+    "the last sentence removed, and one added after it": (
+        fork("One. Two.|", "One.|", "One. Two. Six.|"),
+        "One. Six.|",
+        [],
+    ),
+    **{
+        f"a paragraph broken in two, and {name}": (
+            fork("We met Monday. It costs 50.|", *order(["We met Monday.||It costs 50.|", edited])),
+            both,
+            [],
+        )
+        for name, edited, both, order in [
+            ("its start", "We met Friday. It costs 50.|", "We met Friday.||It costs 50.|", list),
+            ("its end", "We met Monday. It costs 60.|", "We met Monday.||It costs 60.|", list),
+            (
+                "the break",
+                "We met Monday. Tea costs 50.|",
+                "We met Monday.||Tea costs 50.|",
+                reversed,
+            ),
+            (
+                "more",
+                "We met Monday. It costs 50. Pay.|",
+                "We met Monday.||It costs 50. Pay.|",
+                list,
+            ),
+            ("less", "We met Monday.|", "We met Monday.|", reversed),
+        ]
+    },
+    "a paragraph broken alike by two of three": (
+        fork(
+            "t|We met. It costs 50.|",
+            "t|We met.|It costs 50.|",
+            "T|We met.|It costs 50.|",
+            "u|t|We met. It costs 50.|",
+        ),
+        "u|T|We met.|It costs 50.|",
+        [],
     ),
     "three writers of one line": (
         fork("a - b - c|", "A - b - c|", "a - B - c|", "a - b - C|"),
@@ -593,6 +659,34 @@ BLOCKS = {
         "t|```|b|```|u|",
         DELETED,
     ),
+    **{
+        f"added at one place: {name}": (fork(base, base + first, base + last), base + both, [])
+        for name, (base, first, last, both) in {
+            "a section and a line": ("## Yes|a|", "|## No|x|", "y|", "y||## No|x|"),
+            "a line and a section each": (
+                "## A|",
+                "x||## B|b|",
+                "y||## C|c|",
+                "x|y||## B|b||## C|c|",
+            ),
+            "a label and an item": ("- a|", "Forbidden:|- x|", "- y|", "- y|Forbidden:|- x|"),
+            "an item and a child": ("- a|", "- x|", "  - y|", "  - y|- x|"),
+            "a paragraph and a row": (TABLE, "|x|", "¦ b ¦ 2 ¦|", "¦ b ¦ 2 ¦||x|"),
+            "a row and a paragraph each": (TABLE, "¦b¦||x|", "¦c¦||y|", "¦b¦|¦c¦||x||y|"),
+            "code and a line": ("t|", "```|# x|```|", "y|", "```|# x|```|y|"),
+            "paragraphs": ("t||", "x||x2||", "y||", "x||x2||y||"),
+        }.items()
+    },
+    "a child added, and its item indented": (
+        fork("- a|- b|", "- a|  - b|", "- a|- b|  - c|"),
+        "- a|  - b|  - c|",
+        OVERLAP,
+    ),
+    "two footnotes with one number": (
+        fork("a|b|", "a[^1]|b|[^1]: x|", "a|b[^1]|[^1]: y|"),
+        "a[^1]|b[^1]|[^1]: x|[^1]: y|",
+        OVERLAP,
+    ),
     "a line under a renamed heading": (fork("## A|x|", "## B|x|", "## A|x|y|"), "## B|x|y|", []),
     "a line in a section that another replaced": (
         fork("## No|nuts|", "## Buy|tea|", "## No|nuts|fish|"),
@@ -706,7 +800,30 @@ PROPERTIES = {
         front("updated: 2027-01-03|"),
         OVERLAP,
     ),
-    "an appointment": (keys(*(f"due: {n}:00|" for n in "123")), front("due: 3:00|"), OVERLAP),
+    **{
+        f"an appointment: {key}": (
+            keys(*(f"{key} {n}:00|" for n in "123")),
+            front(f"{key} 3:00|"),
+            OVERLAP,
+        )
+        for key in ("due:", "time:", "interview:", "opening:", "last_note: call at")
+    },
+    "a template's date": (
+        created(front("date: 08:00|", "# D|"), front("date: 09:00|", "# D|")),
+        front("date: 09:00|", "# D|"),
+        [],
+    ),
+    "a place on a map": (
+        keys("a: 1|", "a: 1|at: [51.5, 0.1]|", "a: 1|at: [48.9, 2.4]|"),
+        front("a: 1|at: [48.9, 2.4]|"),
+        OVERLAP,
+    ),
+    "quotes against a change": (keys('t: "a"|', 't: "b"|', "t: a|"), front('t: "b"|'), []),
+    "a lone link made a list": (
+        keys('up: "[[A]]"|', 'up: ["[[A]]", b]|', 'up: ["[[A]]", c]|'),
+        front('up: ["[[A]]", b, c]|'),
+        [],
+    ),
     "words of one value": (
         keys("t: a b c|", "t: A b c|", "t: a b C|"),
         front("t: a b C|"),

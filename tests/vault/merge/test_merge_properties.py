@@ -143,6 +143,25 @@ def test_appended_blocks_stay_whole_with_their_repeated_lines(shapes):
         assert (data, listed) == (b"".join([b"# Log\n", *in_order]), set()), seed
 
 
+def test_a_line_stays_under_the_heading_that_its_writer_saw():
+    def headings(data):
+        sections = (section.split(b"\n") for section in data.split(b"## "))
+        return {line: heading for heading, *lines in sections for line in filter(None, lines)}
+
+    for seed in range(2 * len(SEEDS)):
+        rng, mesh, seen = random.Random(seed), Mesh(2 + seed % 4, b"## Log\n"), {}
+
+        def append(data, rng=rng, seen=seen):
+            line = b"- line %d" % len(seen)
+            data += rng.choice([b"", b"", b"\n## Part %d\n" % len(seen)]) + line + b"\n"
+            seen[line] = headings(data)[line]
+            return data
+
+        mesh.wander(rng, 80, lambda node, mesh=mesh, change=append: mesh.save(node, change))
+        data, listed = mesh.final()
+        assert (headings(data), listed) == (seen, set()), seed
+
+
 def restoring(seed, shape, with_peers_lines):
     """Nodes append, and are put back from backups that hold saves which are in no version yet."""
     rng, mesh, blocks, backups = random.Random(seed), Mesh(2 + seed % 4, b"# Log\n"), [], {}
