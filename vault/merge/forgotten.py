@@ -47,6 +47,11 @@ def share_forgotten(
             above = range(after.get(left, len(lines)), min(pairs.values()))
             is_near = is_in_place or step.version.guessed or (bool(above) and new.issuperset(above))
             is_whole = is_near and len(pairs) == sum(map(bool, block))
+            if other.version.guessed and not is_whole:  # the repeat came first, by its clock
+                own = {n: i for n, i in pairs.items() if i in new}
+                beside = {i + way for i in own.values() for way in (-1, 1)} - {*own.values()}
+                if is_whole := new.isdisjoint(beside):
+                    pairs = own
             if len(said) + is_in_place + is_whole < 2:  # one sign alone may be chance
                 continue
             if not is_whole:

@@ -165,6 +165,8 @@ def test_a_line_stays_under_the_heading_that_its_writer_saw():
 def restoring(seed, shape, with_peers_lines):
     """Nodes append, and are put back from backups that hold saves which are in no version yet."""
     rng, mesh, blocks, backups = random.Random(seed), Mesh(2 + seed % 4, b"# Log\n"), [], {}
+    if seed % 2:  # what is saved again may then come first in order
+        mesh.skews = [rng.randrange(-20, 20) for _ in mesh.skews]
 
     def new(count):
         first = len(blocks)
@@ -194,7 +196,7 @@ def restoring(seed, shape, with_peers_lines):
 @pytest.mark.parametrize("with_peers_lines", [False, True])
 @pytest.mark.parametrize("shape", [b"line %d\n", b"line %d\n- done\n", b"\n## Entry\nline %d\n"])
 def test_what_a_restored_node_saves_again_counts_once(shape, with_peers_lines):
-    for seed in range(2 * len(SEEDS)):
+    for seed in range(3 * len(SEEDS)):
         data, listed, written = restoring(seed, shape, with_peers_lines)
         assert (sorted(data.splitlines()), listed) == (sorted(written.splitlines()), set()), seed
 
