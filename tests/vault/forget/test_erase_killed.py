@@ -27,7 +27,7 @@ STEPS = [
     (ErasedTexts, "add"),
     (eraser.Eraser, "_mark"),
     (Export, "_finish"),
-    (scrub, "_blank"),
+    (scrub, "flush"),
     (eraser, "remove_recipes"),
     (purge, "sweep"),
     (Store, "drop"),
