@@ -34,7 +34,10 @@ for (const { key, channel, sender, owner, origin, prompt, calls = [] } of turns)
   result.briefing = (await emit("before_prompt_build", { prompt }, turn)).prependContext ?? "";
   for (const [toolName, params] of calls) {
     const requester = { channel, senderId: sender, senderIsOwner: owner };
-    const verdict = await emit("before_tool_call", { toolName, params }, { ...run, requester });
+    await emit("before_tool_call", { toolName: "tool_call", params: {} }, { ...run, requester });
+    // What tool_call passes on has no requester, and a direct message has its sender's key.
+    const sessionKey = key.replace(/main$/, `${channel}:default:direct:${sender}`);
+    const verdict = await emit("before_tool_call", { toolName, params }, { ...run, sessionKey });
     const tool = verdict.block ? null : find(toolName);
     const reply = tool?.execute("id", params).then(({ content }) => content[0].text, String);
     result.replies.push((await reply) ?? verdict);

@@ -116,13 +116,13 @@ def test_a_group_is_not_briefed_nor_recapped_nor_let_in_by_another_session(gatew
     previews, changes = ["sessions_list", {"messageLimit": 5}], ["loremesh__lore_changes", {}]
     relay = {"kind": "inter_session", "sourceTool": "sessions_send"}
     first, group, relayed, second = gateway(
-        OWNER | {"prompt": "my question", "calls": [lesson, missing, history]},
+        OWNER | {"prompt": "my question", "calls": [lesson, missing, history, changes]},
         GROUP | {"prompt": "a guest's order", "calls": [history, own, previews, changes]},
         {"key": OWNER["key"], "origin": relay, "prompt": "a guest's relay", "calls": [missing]},
         OWNER | {"prompt": "my next"},
     )
-    recorded, refused, untouched = first["replies"]
-    assert ("Recorded" in recorded, "There is no" in refused, untouched) == (True, True, {})
+    recorded, refused, *untouched = first["replies"]
+    assert ("Recorded" in recorded, "There is no" in refused, untouched) == (True, True, [{}, {}])
     assert "Use pnpm" in second["briefing"]
     assert (group["briefing"], relayed["briefing"], relayed["replies"][0]["block"]) == (
         "",

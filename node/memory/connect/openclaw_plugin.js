@@ -96,12 +96,20 @@ function lastAnswer(messages) {
 // OpenClaw loads a plugin more than once, and one run's events may reach different copies.
 const state = (globalThis[Symbol.for("loremesh")] ??= {
   runs: new Map(), // run id -> "relayed", "recorded" (the owner spoke) or "checkpointed"
+  calls: new Map(), // session and run id -> the last tool call that named its requester
   started: new Set(), // session ids
 });
 
-function noteRun(id, kind) {
-  state.runs.set(id, kind);
-  if (state.runs.size > REMEMBERED_RUNS) state.runs.delete(state.runs.keys().next().value);
+function note(runs, id, value) {
+  runs.set(id, value);
+  if (runs.size > REMEMBERED_RUNS) runs.delete(runs.keys().next().value);
+}
+
+// A call made through tool_call can lack its requester and session key. The outer call had them.
+function withRequester(call) {
+  const id = `${call.sessionId} ${call.runId}`;
+  if (call.requester) note(state.calls, id, call);
+  return state.calls.get(id) ?? call;
 }
 
 function register(api) {
@@ -145,7 +153,8 @@ function register(api) {
   }
 
   // Closes the ways to private memory that lead through the owner's sessions.
-  function guard({ toolName, params }, call) {
+  function guard({ toolName, params }, context) {
+    const call = withRequester(context);
     const isRelay = state.runs.get(call.runId) === "relayed";
     if (privateNames.includes(toolName)) {
       const blockReason = "Private memory is not open to a message from another session.";
@@ -177,7 +186,7 @@ function register(api) {
       if (ownerSpoke && !state.runs.has(turn.runId)) {
         remember("user", event.currentUserMessage ?? event.prompt);
       }
-      noteRun(turn.runId, ownerSpoke ? "recorded" : "checkpointed");
+      note(state.runs, turn.runId, ownerSpoke ? "recorded" : "checkpointed");
       await script("auto-checkpoint", name);
     }
     const { output } = await run(node.boot, { hook_event_name: name, cwd });
@@ -188,7 +197,7 @@ function register(api) {
   const privateNames = node.tools.map(({ name }) => PREFIX + name);
   api.registerTool(privateTools, { names: privateNames });
   api.on("before_prompt_build", (_event, turn) => {
-    if (isRelayed(turn)) noteRun(turn.runId, "relayed");
+    if (isRelayed(turn)) note(state.runs, turn.runId, "relayed");
   });
   api.on("before_prompt_build", brief, { requiresToolAuthority: true });
   api.on("before_tool_call", guard);
