@@ -33,6 +33,8 @@ class Heads:
 
     def merge(self, path: str, heads: Sequence[Edit]) -> Content:
         try:
+            if self._waiting is not None:
+                self._merges.require_unerased(path, heads)
             blob, size, clashes = self._merges.merge(path, heads)
         except UnmergedError as error:
             if self._waiting is None:

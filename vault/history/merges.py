@@ -55,8 +55,7 @@ class Merges:
     def chunks(self, version: Version, start: int = 0) -> Iterator[bytes]:
         """The only way in which settling reads bytes."""
         objects, blob = self._objects, version.blob
-        is_erased = self._erasures.among([blob]) and objects.missing.among([blob])
-        if is_erased or self._versions.is_lost(version.id):
+        if self._erased([blob]) or self._versions.is_lost(version.id):
             raise Unmergeable
         if objects.absent([blob]):
             raise MissingBlob(blob)
@@ -64,7 +63,20 @@ class Merges:
             return iter([objects.read(blob)[start:]])
         return objects.stream(blob, start)
 
+    def _erased(self, blobs: Iterable[str]) -> Collection[str]:
+        return (
+            self._objects.missing.among(erased) if (erased := self._erasures.among(blobs)) else ()
+        )
+
     # What history asks of the merge
+
+    def require_unerased(self, path: str, heads: Sequence[Edit]) -> None:
+        """An erased head waits for the cleaned version that its author commits over it.
+
+        Merged now, the note would be one head's whole file, and a save on that would keep it so.
+        """
+        if heads[1:] and self._erased(head.blob or "" for head in heads):
+            raise UnmergedError(path, None)
 
     def trunk(self, edits: Sequence[Edit]) -> int | None:
         found = trunk((edit.version for edit in edits), self)

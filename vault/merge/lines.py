@@ -14,6 +14,8 @@ from vault.merge.threeway import Contest, ThreeWay
 from vault.merge.versions import Clash, Side, Unmergeable
 from vault.merge.words import merge_line
 
+_UNKNOWN = b"\0"  # unlike any line, so both sides count as having changed all of it
+
 
 class Line(msgspec.Struct, eq=False):
     text: bytes | None  # None if it is deleted
@@ -68,7 +70,10 @@ class Draft:
         return Side(self.replay.steps[row.step].version, () if text is None else (text,))
 
     def _text(self, row: Row) -> bytes | None:
-        return self.text_of[row] if row in self.text_of else self.replay.line(row)
+        try:
+            return self.text_of[row] if row in self.text_of else self.replay.line(row)
+        except Unmergeable:  # its version was erased or lost, which must cost only this line
+            return _UNKNOWN
 
     def _header(self, text: bytes) -> bytes:
         """The header that this state of the line was written under, or else one as wide."""

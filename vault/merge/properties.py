@@ -8,7 +8,7 @@ from vault.merge.frontmatter import CLOSING, Entries
 from vault.merge.lines import Draft, Line
 from vault.merge.tables import Row, Step
 from vault.merge.threeway import Contest, ThreeWay
-from vault.merge.versions import Clash, ClashKind, Side
+from vault.merge.versions import Clash, ClashKind, Side, Unmergeable
 
 
 def merge_properties(draft: Draft) -> None:
@@ -52,7 +52,10 @@ def _by_key(draft: Draft) -> tuple[Entries, list[Contest[Step]]]:
     def entries(step: Step) -> Entries:
         if not (step.parents or step.version.size):
             return template
-        return frontmatter.split(draft.replay.text(step.version).lines)
+        try:
+            return frontmatter.split(draft.replay.text(step.version).lines)
+        except Unmergeable:  # it was erased or lost, so each side's keys count as new
+            return {}
 
     template: Entries = {}
     bases, creations = draft.replay.bases, draft.replay.creations

@@ -119,6 +119,41 @@ def test_keeping_such_a_side_needs_no_version_between_it_and_the_head(a, b, c):
     assert a.files["n.md"] == f"from c\n{won}between\nlast\n"
 
 
+def test_an_erased_head_is_waited_for_and_costs_no_other_edit(a, b, c):
+    meet(a.save("n.md", PLAN), b, c)
+    b.save("n.md", PLAN + LINE)  # the very bytes that are about to be erased
+    c.save("n.md", "from c\n" + PLAN)
+    erase(a.save("n.md", PLAN + LINE).save("n.md", PLAN + "from a\n"))
+    a.wait(REPLACED_FILES_GO).pull(c.pull(a).wait(REPLACED_FILES_GO))
+    b.receive_commits(a)
+    a.pull(b).wait(10).append("n.md", "later\n")
+    b.pull(a).wait(REPLACED_FILES_GO)
+    assert_erased(a, b, c)
+    assert {"from a", "from c", "later"} <= set(a.files["n.md"].splitlines())
+
+
+def test_frontmatter_merges_across_an_erased_base(a, b):
+    meet(a.save("n.md", start := f"---\nk: 1\n---\n{PLAN}{LINE}"), b)
+    erase(a.save("n.md", f"---\nk: 1\n---\nfrom a\n{PLAN}"))
+    theirs = start.replace(LINE, "from b\n").replace("k: 1", "k: 1\nnew: 2")
+    b.save("n.md", theirs).receive_commits(a)
+    a.wait(REPLACED_FILES_GO).pull(b)
+    assert a.files["n.md"] == f"---\nk: 1\nnew: 2\n---\nfrom a\n{PLAN}from b\n"
+
+
+def test_a_clash_whose_base_was_erased_costs_only_its_line(a, b, c):
+    leak(a, b, c)
+    b.save("n.md", "from b\n" + (PLAN + LINE).replace("two", "two by b"))
+    c.save("n.md", (PLAN + LINE).replace("two", "two by c").replace("three", "from c\nthree"))
+    erase(a)
+    for replica in (b, c):
+        replica.pull(a.wait(REPLACED_FILES_GO)).wait(REPLACED_FILES_GO)
+        replica.append("n.md", f"{replica.name} again\n")
+    c.pull(a.pull(b).pull(c))
+    assert_erased(a, b, c)
+    assert {"from b", "from c", "b again", "c again"} <= set(a.files["n.md"].splitlines())
+
+
 def test_a_merged_note_stays_as_it_is_when_its_base_is_erased(a, b):
     meet(a.save("n.md", PLAN + LINE), b)
     meet(a.save("n.md", PLAN), b.save("n.md", (PLAN + LINE).replace("one", "ONE")))
