@@ -123,7 +123,9 @@ def derive(
     listed = [Conflict("stale-save", (*change.lacks, (commit.id, path)))] if change.lacks else []
     if change.cause == "lost":
         listed.append(Conflict("lost", (*change.replaces, (commit.id, path))))
-    latest, *after = rank(change.saved, [*parents, *replaced])
+    # What a restored node found has an old mtime, but must follow the saves that it may repeat.
+    time = commit.record.time if change.guessed else change.saved
+    latest, *after = rank(time, [*parents, *replaced])
     return Edit(
         id=edit_id,
         commit=commit.id,

@@ -3,6 +3,7 @@
 In the order of their saves, one side's line would often stand under the other's new heading.
 """
 
+from bisect import bisect
 from collections.abc import Sequence
 
 from vault.merge.outline import FENCE, LABEL, indent
@@ -16,6 +17,7 @@ def order(lines: Sequence[bytes], heads: Sequence[Heads], above: bytes) -> list[
     """A line follows those of its heads, and then the others' lines that are at least as deep."""
     depths: dict[int, float] = {}
     placed: list[int] = []
+    said = [index for index, line in enumerate(lines) if line.strip()]
     at, is_code = 0, [False] * len(lines)
     for index, line in enumerate(lines):
         if is_first := not index or heads[index] != heads[index - 1]:
@@ -29,7 +31,7 @@ def order(lines: Sequence[bytes], heads: Sequence[Heads], above: bytes) -> list[
         elif line.strip():
             depths[index] = _depth(line, above if last is None else lines[last])
         else:  # it goes with the line below, unless the blocks here end in their blank lines
-            below = next((n for n in range(index, len(lines)) if lines[n].strip()), index)
+            below = said[bisect(said, index)] if said and said[-1] > index else index
             is_leading = above.strip() and below > index and heads[below] == heads[index]
             depths[index] = _depth(lines[below], line) if is_leading else _ATTACHED
         if is_first and not in_code and (not line.strip() or LABEL.fullmatch(line)):

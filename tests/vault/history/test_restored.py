@@ -90,3 +90,16 @@ def test_a_node_that_was_only_stopped_repeats_nothing(a, b):
     b.append("n.md", "- fed the cat\n")
     meet(a.restart(lambda: a.write("n.md", TEXT + "- fed the cat\n- left\n"), clean=False), b)
     assert b.files["n.md"].count("cat") == 2
+
+
+def test_what_is_found_after_a_restore_follows_the_saves_that_it_repeats(a, b):
+    meet(a.save("n.md", TEXT), b)
+    restore = back_up(a)
+    found = a.pull(b.append("n.md", "from b\n")).files["n.md"]
+    a.skew = -100  # for the file's time only
+    a.write("n.md", found)
+    a.skew = 0
+    meet(restore(keeps_folder=True), b)
+    edits = sorted(b.history.versions.latest("n.md", 9), key=lambda edit: edit.order)
+    assert [edit.guessed for edit in edits] == [False, False, True]
+    assert b.files == {"n.md": found}
