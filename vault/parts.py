@@ -35,6 +35,7 @@ from vault.guards.accidents import EchoGuard
 from vault.guards.copies import PrivateTexts
 from vault.history.author import Author
 from vault.history.commits import History
+from vault.history.edits import Note
 from vault.history.export import Export
 from vault.store.git import Store
 from vault.store.index import Index, is_corruption, remove_index
@@ -128,10 +129,20 @@ class Parts:
         )
 
     def _has_erased_files(self) -> bool:
-        """Whether a file, or one that was displaced, is an erased version and is not held."""
+        """Whether a file that is not held, or a displaced one, is an erased version or its merge.
+
+        A save made from a merge needs the heads' bytes, to record what it did to their lines.
+        """
         erased, displaced = self.history.erasures.blobs(), self.states.in_phase(Displaced)
-        spellings = [name for name, each in displaced.items() if each.file.note.blob in erased]
-        files = self.files.with_blobs(erased)
+        edits = self.history.versions.with_blobs(erased)
+        ids = {edit.id for edit in edits}
+
+        def is_erased(note: Note) -> bool:
+            return note.blob in erased or not ids.isdisjoint(note.heads)
+
+        spellings = [name for name, each in displaced.items() if is_erased(each.file.note)]
+        there = filter(None, map(self.files.get, {edit.path for edit in edits}))
+        files = [*self.files.with_blobs(erased), *(f for f in there if is_erased(f.note))]
         spellings += (f.spelling for f in files if not self.scanner.ignore.file(f.note.path))
         return any(spelling not in self.states.holds for spelling in spellings)
 

@@ -76,10 +76,11 @@ class Merger:
                 self._replay(path, parents, self._past) as replay,
             ):
                 return recording.on_steps(replay, replay.reach(parents), parse(data))
-            base = self._whole(path, parents).head
-            found = recording.on_text(read(base, self._past), data)
-            number = parents.index(base)
-            return tuple(s if s.start is None else replace(s, parent=number) for s in found)
+            for base in (self._whole(path, parents).head, *reversed(parents)):
+                with suppress(Unmergeable, MissingBlob):  # any will do, rather than none
+                    found = recording.on_text(read(base, self._past), data)
+                    number = parents.index(base)
+                    return tuple(s if s.start is None else replace(s, parent=number) for s in found)
         return ()
 
     @contextmanager

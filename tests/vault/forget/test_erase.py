@@ -132,6 +132,25 @@ def test_an_erased_head_is_waited_for_and_costs_no_other_edit(a, b, c):
     assert {"from a", "from c", "later"} <= set(a.files["n.md"].splitlines())
 
 
+def test_a_save_on_a_merge_of_an_erased_head_keeps_its_lines_apart(a, b, c):
+    leak(a, b, c)
+    b.append("n.md", "from b\n").pull(a).wait(
+        10
+    )  # its own head has the text, and the merge has not
+    c.pull(a).save("n.md", f"from c\n{PLAN}gone now\n")
+    erase(a)
+    bundle = c.vault.next_bundle(c.vault.plan(b.vault.landmarks()))
+    bundle.blobs.clear()  # so the note waits, and its file stays as it is
+    b.vault.take_bundle(bundle, lambda node: True)
+    b.pull(a).wait(REPLACED_FILES_GO).append("n.md", "later\n")
+    b.pull(c.pull(a).wait(REPLACED_FILES_GO)).wait(REPLACED_FILES_GO)
+    for one, other in ((a, b), (c, b), (b, a), (a, c), (c, a)):
+        one.pull(other).wait(REPLACED_FILES_GO)
+    assert_erased(a, b, c)
+    lines = a.files["n.md"].splitlines()
+    assert [lines.count(line) for line in ("from b", "from c", "later")] == [1, 1, 1]
+
+
 def test_frontmatter_merges_across_an_erased_base(a, b):
     meet(a.save("n.md", start := f"---\nk: 1\n---\n{PLAN}{LINE}"), b)
     erase(a.save("n.md", f"---\nk: 1\n---\nfrom a\n{PLAN}"))
