@@ -110,6 +110,11 @@ def _doubled(ledger, ending):
     for conflict in ending.conflicts:
         for line in conflict.lines if conflict.kind in _COPYING_CONFLICTS else ():
             flagged[line].add(conflict.path)
+        # Two notes that became one may be renamed apart as each, and both names keep that listing.
+        data = ending.files.get(conflict.path, b"")
+        if conflict.kind == "both-created" and len(titles_in(data)) > 1:
+            for line in lines_in(data):
+                flagged[line].add(conflict.path)
     for line, counts in places.items():
         if max(counts.values()) > 1 or len(counts.keys() - flagged[line]) > 1:
             yield Problem("doubled", f"{line.decode()} is in {dict(counts)}")
