@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 
 from vault.merge import cells, frontmatter, outline, sections
 from vault.merge.lines import Draft, Line
+from vault.merge.strays import return_strays
 from vault.merge.tables import Row, standing
 from vault.merge.text import HEADING, ITEM
 from vault.merge.versions import Clash, ClashKind
@@ -31,7 +32,7 @@ class Context:
                     holders[draft.by_id[row.line]].append((head, index))
         present = {line: places for line, places in holders.items() if line.text is not None}
         added = {line: places for line, places in present.items() if len(places) < len(draft.heads)}
-        if draft.replay.path.lower().endswith(".md"):
+        if is_markdown := draft.replay.path.lower().endswith(".md"):
             self._keep_sections(added)
             self._list_footnotes(added)
         if any(len(rows) > 1 for rows in draft.disputed.values()):  # not only additions
@@ -39,6 +40,8 @@ class Context:
             for line in present.keys() - added.keys():
                 self._keep_columns(line, present[line])
             self._follow_moves()
+        if is_markdown:
+            return_strays(draft)
 
     def _keep_owners(self, added: dict[Line, Places]) -> None:
         harms = {line: [self._harm(*place) for place in places] for line, places in added.items()}

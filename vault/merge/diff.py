@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import count, groupby
+from operator import attrgetter
 from typing import TypeVar
 
 from protocol.commits import Span, SpanKind
@@ -31,7 +32,37 @@ def diff(before: Text, after: Text) -> list[Span]:
         old = [] if glued != new[0] and glued[:1].strip() else old
     middle = spans(_Pairing(old, new).fates(), start) if old and new else [Span("new", len(new))]
     whole = [Span("keep", start, 0), *middle, Span("keep", end, len(before.lines) - end)]
-    return [span for span in whole if span.count]
+    return [span for span in _aligned(whole, after.lines) if span.count]
+
+
+def _aligned(found: Iterable[Span], lines: list[bytes]) -> list[Span]:
+    """Each of several insertions starts where it would if it were the only one."""
+    done: list[Span] = []
+    stop = 0
+    for span in filter(attrgetter("count"), found):
+        stop += span.count
+        size = done[-1].count if done[1:] and done[-1].kind == "new" else 0
+        if not done or not _continues(above := done[-2 if size else -1], span):
+            done.append(span)
+            continue
+        kept, first = above.count + span.count, above.start or 0
+        if size:
+            new = lines[stop - kept - size : stop] + [b"\0"] * (stop < len(lines))
+            start = _unchanged_ends(new[: above.count] + new[above.count + size :], new)[0]
+            done[-2:] = (
+                Span("keep", start, first),
+                done[-1],
+                Span("keep", kept - start, first + start),
+            )
+        else:
+            done[-1] = Span("keep", kept, first)
+    return done
+
+
+def _continues(above: Span, below: Span) -> bool:
+    """Whether both stayed as they were, with nothing between them."""
+    is_kept = above.kind == below.kind == "keep" and not (above.moved or below.moved)
+    return is_kept and below.start == (above.start or 0) + above.count
 
 
 def spans(fates: Iterable[Fate], number: int) -> list[Span]:

@@ -8,8 +8,10 @@ from vault.merge.text import HEADING, ITEM
 FENCE = re.compile(rb"[ \t]*(`{3,}+(?!.*`)|~{3,})")
 TABLE_RULE = re.compile(rb"(?=.*\|)(?=.*-)[-:| \t]+")
 _UNDERLINE = re.compile(rb"(=+|--+)[ \t]*")
+_BOLD = re.compile(rb"(\*\*|__)[^*_]+\1:?[ \t]*")
 # A bold line, a callout's title, or what leads into a list
-LABEL = re.compile(rb"(\*\*|__)[^*_]+\1:?[ \t]*|> \[!.*|\S.*:[ \t]*")
+LABEL = re.compile(_BOLD.pattern + rb"|> \[!.*|\S.*:[ \t]*")
+TOP = -9  # the depth of the note itself
 _BOLD_DEPTH, _LABEL_DEPTH = -2, -1  # below every heading, and above every item
 
 
@@ -49,15 +51,32 @@ def owners(lines: Sequence[bytes], start: int) -> list[tuple[int, ...]]:
     return found
 
 
+def ranks(lines: Sequence[bytes]) -> list[int]:
+    """Each line's `rank`, where code has no headings."""
+    found = list(map(rank, lines))
+    if any(map(FENCE.match, lines)):
+        for index, above in enumerate(owners(lines, 0)):
+            if above and FENCE.match(lines[above[0]]):
+                found[index] = 0
+    return found
+
+
+def rank(line: bytes) -> int:
+    """The depth of a heading or a bold line, which is below zero, or else zero."""
+    if heading := HEADING.match(line):
+        return len(heading[1]) + TOP
+    return _BOLD_DEPTH if _BOLD.fullmatch(line) else 0
+
+
 def _depth(lines: Sequence[bytes], index: int, start: int) -> tuple[int, bool]:
     """How deep a line lies, headings being below zero, and whether it owns the deeper ones."""
     line = lines[index]
-    if heading := HEADING.match(line):
-        return len(heading[1]) - 9, True
+    if depth := rank(line):
+        return depth, True
     if _is_underline(lines, index, start):
         return (-8 if line.startswith(b"=") else -7), True
-    if not ITEM.match(line) and (label := LABEL.fullmatch(line)):
-        return (_BOLD_DEPTH if label[1] else _LABEL_DEPTH), True
+    if not ITEM.match(line) and LABEL.fullmatch(line):
+        return _LABEL_DEPTH, True
     return indent(line), bool(ITEM.match(line))
 
 

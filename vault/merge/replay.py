@@ -13,7 +13,7 @@ from vault.merge import templates
 from vault.merge.forgotten import share_forgotten
 from vault.merge.tables import STEP, Row, Step, apply, fits, new_blocks
 from vault.merge.text import Text, parse
-from vault.merge.versions import MissingBlob, Past, Unmergeable, Version, read
+from vault.merge.versions import MissingBlob, Order, Past, Unmergeable, Version, read
 
 _TABLES_KEPT, _TEXTS_KEPT = 64, 12
 Derive = Callable[["Replay", Step], Sequence[Span]]
@@ -31,8 +31,10 @@ class Replay:
         self.steps: list[Step] = []
         self.slots: list[int] = []  # every place that a line has had, in the note's order
         self.creations: list[Step] = []
+        self.repeated: dict[int, int] = {}  # the first step that shared each line after a restore
         self.bases: dict[Any, Any] = {}  # merged ancestors, of lines and of frontmatter
         self._by_id: dict[int, Step] = {}
+        self._guesses: dict[int, int] = {}  # the most on any way from the trunk to each version
         self._alike: dict[str, int] = defaultdict(int)  # the steps with each mark
 
     def _text(self, version: Version) -> Text:
@@ -57,6 +59,7 @@ class Replay:
             start = 0
         self.slots = list(filter((start * STEP).__gt__, self.slots))
         self.creations = [step for step in self.creations if step.number < start]
+        self.repeated = {line: first for line, first in self.repeated.items() if first < start}
         last_use = {parent: step.number for step in self.steps[start:] for parent in step.parents}
         last_use |= dict.fromkeys(wanted, len(self.steps))
         recorded = {step: self.past.operations(step.version) for step in self.steps[start:]}
@@ -65,7 +68,8 @@ class Replay:
             self._play(step, spans)
             aged = step.number - _TABLES_KEPT
             for old in (*step.parents, self.steps[max(aged, 0)]):
-                if old.number <= aged and last_use.get(old, 0) <= step.number:
+                is_unused = old.number <= aged and last_use.get(old, 0) <= step.number
+                if is_unused and not old.version.guessed:  # any later save may be in a guess
                     old.rows, old.deleted = None, frozenset()
         return wanted
 
@@ -90,9 +94,12 @@ class Replay:
             elif number not in new:
                 new[number] = self.past.version(number)
                 waiting += self._parents(new[number])
+        for version in sorted(new.values(), key=lambda version: version.order):
+            before = map(self._guesses.__getitem__, self._parents(version))
+            self._guesses[version.id] = max(before, default=0) + version.guessed
         start = _lowest(~reached)
-        earliest = min((version.order for version in new.values()), default=None)
-        while start and earliest and earliest < self.steps[start - 1].version.order:
+        earliest = min(map(self._turn, new.values()), default=None)
+        while start and earliest and earliest < self._turn(self.steps[start - 1].version):
             start -= 1
         for step in self.steps[start:]:
             del self._by_id[step.version.id]
@@ -101,7 +108,7 @@ class Replay:
             if reached >> step.number & 1:
                 new[step.version.id] = step.version
         del self.steps[start:]
-        for version in sorted(new.values(), key=lambda version: version.order):
+        for version in sorted(new.values(), key=self._turn):
             parents = [self._by_id[parent] for parent in self._parents(version)]
             bit = 1 << len(self.steps)
             seen = reduce(or_, (parent.seen for parent in parents), bit)
@@ -112,6 +119,10 @@ class Replay:
             self._by_id[version.id] = Step(version, len(self.steps), parents, seen, may_repeat)
             self.steps.append(self._by_id[version.id])
         return start
+
+    def _turn(self, version: Version) -> tuple[int, Order]:
+        """A guess comes after the saves that it may repeat, whatever the clocks say."""
+        return self._guesses[version.id], version.order
 
     def _parents(self, version: Version) -> Sequence[int]:
         return () if version == self.trunk else version.parents
@@ -129,9 +140,8 @@ class Replay:
             templates.share(self, step, rows)
             self.creations.append(step)
         if step.may_repeat and step.wrote:
-            others = [other for other in self.steps if step.may_repeat >> other.number & 1]
             with suppress(Unmergeable):  # an erased version repeats nothing
-                share_forgotten(step, self.text(step.version).lines, others, self.line)
+                share_forgotten(self, step)
         for block in new_blocks(step):
             self._place(step, rows, block)
         step.first_rows = rows if step in self.creations[-1:] else []

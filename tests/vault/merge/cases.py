@@ -168,6 +168,16 @@ REPEATS = {
         "t|due in June|u|v|",
         [],
     ),
+    "a peer's reworded line saved again, by a clock that is behind": (
+        history(
+            ((), "t|"),
+            ((0,), "t|due in May|", "b", 10),
+            ((1,), "t|due in June|", "b", 11),
+            ((0,), "t|due in June|v|", "a", 5, None, True),
+        ),
+        "t|due in June|v|",
+        [],
+    ),
     "one author's entries that end alike": (
         restored("t|", "t|1|done|", "t|2|done|"),
         "t|1|done|2|done|",
@@ -732,6 +742,21 @@ BLOCKS = {
         "k,w,v|a,x,1|b,2|",
         OVERLAP,
         "t.CSV",
+    ),
+    "a new heading over old lines, and a line among those": (
+        fork("# A|a|b|c|", "# A|a|# B|b|c|", "# A|a|b|new|c|"),
+        "# A|a|# B|b|new|c|",
+        [],
+    ),
+    "a new paragraph, and a heading over the next one": (
+        fork("# A|one||two|", "# A|one|## B||two|", "# A|one||new||two|"),
+        "# A|one||new|## B||two|",
+        [],
+    ),
+    "a new heading over a line that the other moved along with its neighbour": (
+        fork("x|y|# A|p|q|r|", "# A|p|q|r|x|y|", "x|## B|y|# A|p|q|r|"),
+        "# A|p|q|r|x|## B|y|",
+        [],
     ),
     "a renamed column and a row": (
         fork(TABLE, TABLE.replace("v", "n"), TABLE + "¦ b ¦ 2 ¦|"),

@@ -148,16 +148,18 @@ def test_a_line_stays_under_the_heading_that_its_writer_saw():
         sections = (section.split(b"\n") for section in data.split(b"## "))
         return {line: heading for heading, *lines in sections for line in filter(None, lines)}
 
-    for seed in range(2 * len(SEEDS)):
-        rng, mesh, seen = random.Random(seed), Mesh(2 + seed % 4, b"## Log\n"), {}
+    for seed in range(3 * len(SEEDS)):  # in 7 and 26, moves that earlier merges made cross
+        rng, mesh, seen = random.Random(seed), Mesh(3 + seed % 4, b"## Log\n"), {}
+        if seed % 2:
+            mesh.skews = [rng.randrange(-20, 20) for _ in mesh.skews]
 
         def append(data, rng=rng, seen=seen):
             line = b"- line %d" % len(seen)
-            data += rng.choice([b"", b"", b"\n## Part %d\n" % len(seen)]) + line + b"\n"
+            data += rng.choice([b"", b"\n## Part %d\n" % len(seen)]) + line + b"\n"
             seen[line] = headings(data)[line]
             return data
 
-        mesh.wander(rng, 80, lambda node, mesh=mesh, change=append: mesh.save(node, change))
+        mesh.wander(rng, 90, lambda node, mesh=mesh, change=append: mesh.save(node, change))
         data, listed = mesh.final()
         assert (headings(data), listed) == (seen, set()), seed
 
@@ -196,9 +198,10 @@ def restoring(seed, shape, with_peers_lines):
 @pytest.mark.parametrize("with_peers_lines", [False, True])
 @pytest.mark.parametrize("shape", [b"line %d\n", b"line %d\n- done\n", b"\n## Entry\nline %d\n"])
 def test_what_a_restored_node_saves_again_counts_once(shape, with_peers_lines):
-    for seed in range(3 * len(SEEDS)):
+    for seed in (*range(3 * len(SEEDS)), 139, 153, 175, 207, 289, 309, 347):  # several restores
         data, listed, written = restoring(seed, shape, with_peers_lines)
         assert (sorted(data.splitlines()), listed) == (sorted(written.splitlines()), set()), seed
+        assert all(shape % number in data for number in range(written.count(b"line"))), seed
 
 
 def test_repeated_lines_among_edits_are_kept_or_listed():
