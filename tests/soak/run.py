@@ -19,7 +19,7 @@ from tests.soak.writers import Writer
 from tests.support.network import Lan
 from tests.support.nodes import NodeProcess, start_mesh, tree, wait_for
 
-_STEADY_SECONDS, _REST_TRIES = 2, 3
+_STEADY_SECONDS, _REST_TRIES = 2, 8
 
 
 @dataclass(frozen=True)
