@@ -91,6 +91,9 @@ class Draft:
         contested: Counter[int | None] = Counter()
         lost_to: dict[int | None, Row] = {}  # by block
         for line, rows in self.disputed.items():
+            if len(rows) == 1 and (only := next(iter(rows))) in self.text_of:  # it was only added
+                self.by_id[line] = Line(self.text_of[only], only, only.slot)
+                continue
             rivals = standing(rows)
             lost_to.update((c.loser.block, c.winner) for c in self._decide(line, rivals))
             contested.update(row.block for row in rivals if rivals[1:])

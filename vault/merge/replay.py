@@ -177,6 +177,7 @@ class Replay:
                     return
             passed.add(slot)
             place += 1
+        step.place = step.place if step.blocks else place
         step.blocks[first] = left, len(block)
         self.slots[place:place] = range(first, first + len(block))
 
@@ -196,7 +197,7 @@ class Replay:
 
     def _find(self, slot: int, index: int) -> int:
         try:  # it is seldom earlier, and a long note is not searched from its start for each append
-            return self.slots.index(slot, index)
+            return self.slots.index(slot, max(index, self.steps[slot // STEP].place))
         except ValueError:
             return self.slots.index(slot)
 

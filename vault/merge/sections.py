@@ -6,7 +6,7 @@ In the order of their saves, one side's line would often stand under the other's
 from bisect import bisect
 from collections.abc import Sequence
 
-from vault.merge.outline import FENCE, LABEL, indent
+from vault.merge.outline import FENCE, LABEL, indent, rank
 from vault.merge.text import HEADING
 
 _ATTACHED, _APART = 1000.0, -0.5  # deeper than any item, and between items and headings
@@ -44,7 +44,7 @@ def order(lines: Sequence[bytes], heads: Sequence[Heads], above: bytes) -> list[
 
 
 def _depth(line: bytes, previous: bytes) -> float:
-    if heading := HEADING.match(line):
-        return len(heading[1]) - 9
+    if HEADING.match(line):
+        return rank(line)
     is_attached = line[:1] in (b"|", b">") and line[:1] == previous[:1]  # a table or a quote
     return _ATTACHED if is_attached else indent(line)

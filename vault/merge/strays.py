@@ -15,7 +15,7 @@ Above = dict[
 def return_strays(draft: Draft) -> None:
     """A new heading or a move can part a line from its heading. It goes back to that section."""
     texts = (draft.text_of.get(row) for rows in draft.disputed.values() for row in rows)
-    if not any(map(outline.rank, filter(None, texts))):
+    if not any(map(outline.rank, filter(None, texts))):  # all have the same headings
         return
     fences = list(filter(outline.FENCE.match, draft.texts[0].lines[: draft.quiet]))
     present = draft.present()[_front(draft, draft.text()) :]

@@ -59,6 +59,7 @@ class Step:
     wrote: dict[int, Row] = field(default_factory=dict)  # by index
     texts: dict[int, bytes] | None = None  # of the rows that it wrote, once they are needed
     blocks: dict[int, tuple[int | None, int]] = field(default_factory=dict)  # left slot, length
+    place: int = 0  # where among the slots its first block was put; it only moves further down
     first_rows: list[Row] = field(default_factory=list)  # of a creation, kept for later ones
     rival: "Step | None" = None  # the creation with which it only shares an opening
 
@@ -94,13 +95,17 @@ def differences(steps: Sequence[Step]) -> dict[int, dict[Row, int]]:
     lines: dict[int, dict[Row, int]] = {}
     differing = frozenset.union(*tables) - frozenset.intersection(*tables)
     for row in sorted(differing, key=attrgetter("line", "order")):
-        others = (step for step, table in zip(steps, tables, strict=True) if row not in table)
-        lines.setdefault(row.line, {})[row] = sum(step.seen >> row.step & 1 for step in others)
+        lines.setdefault(row.line, {})[row] = 0
+    for step, table in zip(steps, tables, strict=True):
+        for row in differing - table:
+            lines[row.line][row] += step.seen >> row.step & 1
     return lines
 
 
 def standing(rows: dict[Row, int]) -> list[Row]:
     """The rows of one line that nothing has replaced, oldest first. Several are concurrent."""
+    if len(rows) == 1:  # a line that only some have, as most are
+        return list(rows)
     return newest([row for row in rows if not rows[row]] or list(rows), attrgetter("parents"))
 
 
@@ -119,6 +124,7 @@ def fits(spans: Sequence[Span], parents: Sequence[Step]) -> bool:
 def apply(step: Step, spans: Sequence[Span]) -> list[Row]:
     """Make the step's table, from its parents' tables and its operations alone."""
     disputed = differences(step.parents)
+    rivalled = {line for line, rivals in disputed.items() if len(rivals) > 1}
     rows: list[Row] = []
     step.rows = rows
     kept: list[tuple[int, int, int | None]] = []  # of the first parent: start, stop, block
@@ -136,7 +142,7 @@ def apply(step: Step, spans: Sequence[Span]) -> list[Row]:
         if not span.parent:
             kept.append((span.start, span.start + span.count, block))
         is_changed = bool(block or span.moved)
-        is_disputed = map(disputed.__contains__, map(_LINE, taken)) if disputed else ()
+        is_disputed = map(rivalled.__contains__, map(_LINE, taken)) if rivalled else ()
         for order, row in compress(enumerate(taken, first), taken if is_changed else is_disputed):
             rivals = disputed.get(row.line) or {row: 0}
             parents, slot = tuple(standing(rivals)), max(rival.slot for rival in rivals)
