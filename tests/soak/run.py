@@ -32,6 +32,7 @@ class Plan:
     rest_seconds: float = 10
     faults: tuple[str, ...] = KINDS
     without: str | None = None
+    reuses_names: bool = True  # by swaps, chains of renames and archiving
 
 
 @dataclass
@@ -118,7 +119,8 @@ def _write_through_faults(plan, writers, faults, forgetting):
     stop = threading.Event()
     with ThreadPoolExecutor(len(writers) + len(plan.faults) + len(forgetting.jobs)) as threads:
         try:
-            work = [threads.submit(w.run, stop, plan.nodes / plan.rate) for w in writers]
+            gap = plan.nodes / plan.rate
+            work = [threads.submit(w.run, stop, gap, plan.reuses_names) for w in writers]
             work += [
                 threads.submit(faults.run, kind, plan.seed, plan.seconds, stop)
                 for kind in plan.faults

@@ -46,7 +46,7 @@ class Writer:
         for number in range(notes):
             self._create("plant", f"{NOTES}{_FOLDERS[number % 4]}first-{number}.md", 8)
 
-    def run(self, stop, gap):
+    def run(self, stop, gap, reuses_names=True):
         """Each way of saving comes once in every shuffled round, or more by its weight."""
         ways = [
             *[self.append_to_log] * 5,
@@ -54,7 +54,7 @@ class Writer:
             *[self.save_by_rename, self.new_note] * 2,
             *[self.think_over_log, self.think_over_note] * 2,
             *[self.append_beside_secrets, self.insert_beside_secrets] * 2,
-            *(self.swap_names, self.chain_names, self.reuse_name),
+            *(self.swap_names, self.chain_names, self.reuse_name) * reuses_names,
             *(self.daily_note, self.rename, self.delete, self.attach, self.copy_private),
         ]
         while True:
