@@ -20,7 +20,7 @@ MARKER = b"PRIVATE000x000004"
 @pytest.mark.timeout(600)  # a busy machine takes minutes
 def test_four_nodes_lose_and_leak_nothing_through_every_fault(tmp_path):
     need(*needs_of(KINDS))
-    # A swap that races with a peer's rename may be held as an old copy. Only the long soak swaps.
+    # Only the long soak reuses names: whether a swap meets a peer's rename is left to chance.
     plan = Plan(nodes=4, seconds=10, rate=20, settle_seconds=80, rest_seconds=2, reuses_names=False)
     result = soak(plan, tmp_path)
     assert not result.problems, f"The homes and logs are in {tmp_path}"

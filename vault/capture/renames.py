@@ -66,6 +66,8 @@ class Renames:
         gone = self._states.in_phase(Gone)
         departed = [*self._unhoused, *(unread.file for unread in changed if unread.file)]
         departed += (phase.file for phase in gone.values())
+        if moved_in := {file for read in reads for file in self._moved_in(read)}:
+            departed += moved_in.difference(departed)
         search = _Search(self._folder, gone, self._unhoused, departed, reads, self._text)
         inodes, sources = {unread.inode for unread in changed}, {}
         for read in reads if departed else ():
@@ -79,6 +81,13 @@ class Renames:
                     sources[read.spelling] = self._up_to_date(source)
         left = {file.spelling for file in sources.values() if not self.is_unhoused(file)}
         return Moves(sources, left, {unread.inode for unread in to_come})
+
+    def _moved_in(self, read: Read) -> list[File]:
+        """The note that has taken this file's name. The event for its old name may come late."""
+        own, stamp = read.unread.file, read.content.stamp
+        if not own or own.stamp.inode == stamp.inode:
+            return []
+        return [f for f in self._files.with_blob(read.content.blob) if stamp.is_renamed(f.stamp)]
 
     def may_be_half_a_swap(self, read: Read) -> bool:
         """Whether another note has just been copied over this one, whose text may go there next."""

@@ -1,5 +1,6 @@
 """While a peer is apart and edits, names are swapped, chained and reused."""
 
+import os
 import shutil
 import time
 
@@ -38,6 +39,25 @@ def test_an_edit_follows_its_note(a, b, how, pace, common):
     meet(a.settle(), b)
     expected = dict(zip(names, [texts[0] + "Keeps well\n", texts[1] + "Has acorns\n"], strict=True))
     assert (a.files, b.files, a.conflicts, a.held) == (expected, expected, [], {})
+
+
+@pytest.mark.parametrize("first", ["1.md", "2.md"])
+@pytest.mark.parametrize("is_apple_newer", [False, True])
+def test_a_swap_whose_other_half_is_heard_of_late(a, b, first, is_apple_newer):
+    meet(a.save("1.md", APPLE).save("2.md", OAK), b)
+    if is_apple_newer:
+        os.utime(a.folder / "2.md", (1, 1))
+    a.wait(5)
+    b.append("1.md", "Keeps well\n").append("2.md", "Has acorns\n")
+    for old, new in MOVES["swap unseen"][0]:
+        (a.folder / old).rename(a.folder / new)
+    a.vault.hint([first])
+    for _ in range(30):
+        a.step()
+        a.now += 0.1
+    meet(a.settle(), b)
+    expected = {"2.md": f"{APPLE}Keeps well\n", "1.md": f"{OAK}Has acorns\n"}
+    assert (a.files, a.conflicts, a.held) == (expected, [], {})
 
 
 @pytest.mark.parametrize("pause", [0.08, 0.3])
