@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -15,6 +16,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the nodes would ignore it too
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
