@@ -37,6 +37,7 @@ def back_to_back(trial: Trial) -> Figures:
 def idle(trial: Trial) -> Figures:
     """Idle, per node with its children"""
     pair = trial.steady_pair()
+    time.sleep(3)  # the last saves are read once more, two seconds later
     before = pair.cpu_seconds()
     time.sleep(trial.sizes.idle_seconds)
     share = (pair.cpu_seconds() - before) / trial.sizes.idle_seconds / 2

@@ -162,6 +162,10 @@ class Vault(Exchanging, Storing, Reviewing):
         """Sign later commits under this name. Any thread may call it."""
         self._parts.author.name = name
 
+    def count_changes(self) -> int:
+        """A number that grows with each change to history, the files' records or the holds."""
+        return self._parts.index.count_changes()
+
     def summary(self) -> Summary:
         parts, notes = self._parts, self._history.notes
         return Summary(

@@ -51,6 +51,7 @@ class Worker:
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
         self.paused: str | None = None
+        self.changes = 0  # the vault's count, for those who would not wake it to ask
         self._pause_cause: Pause = "other"
         self.damage: Future[str] = Future()  # done once the store is known to be damaged
         self.damage.set_running_or_notify_cancel()  # so that no waiter can cancel it
@@ -187,6 +188,7 @@ class Worker:
                 return
             while not self._stopping:
                 self._step(announce)
+                self.changes = self.vault.count_changes()
                 self._do_jobs(announce)
             with suppress(LoremeshError, OSError, sqlite3.Error):
                 self.vault.export_now()

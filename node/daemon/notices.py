@@ -21,6 +21,7 @@ from node.home import Home
 from protocol.errors import LoremeshError
 from vault.system.durable import write_file
 from vault.vault import Vault
+from vault.worker import Worker
 
 log = logging.getLogger("node")
 Kind = Literal["conflict", "held", "passing", "paused"]
@@ -70,11 +71,12 @@ async def give_notices(home: Home, parts: Callable[[], Awaitable[Parts]]) -> Non
     """Run until cancelled. What was told is saved, so that a restart repeats nothing."""
     if not has_notifications():
         return
-    untold, has_failed = Untold(saved := _load(home)), False
+    untold, has_failed, listed = Untold(saved := _load(home)), False, _Listed(saved)
     while True:
         await asyncio.sleep(LOOK_SECONDS)
         with suppress(LoremeshError):  # the parts are restarting
-            causes = await _causes(await parts(), untold.told)
+            running = await parts()
+            causes = _pauses(running) | await listed.causes(running.worker)
             for kind, ripe in untold.ripe(causes, time.monotonic()).items():
                 if failure := await notify(wording(kind, len(ripe))):
                     if not has_failed:
@@ -96,17 +98,27 @@ def _load(home: Home) -> set[Cause]:
         return set()
 
 
-async def _causes(parts: Parts, told: set[Cause]) -> set[Cause]:
-    pauses = {
+def _pauses(parts: Parts) -> set[Cause]:
+    reasons = {
         parts.worker.paused,
         parts.health.own.verdict.is_quarantined and "quarantined",
         not parts.membership.is_member and "removed",
     }
-    try:
-        listed = await parts.worker.call(_listed)
-    except LoremeshError:  # a paused vault may not answer, which ends no cause
-        listed = {cause for cause in told if cause[0] != "paused"}
-    return listed | {_cause("paused", reason) for reason in pauses if reason}
+    return {_cause("paused", reason) for reason in reasons if reason}
+
+
+class _Listed:
+    """The vault's conflicts and holds. It is asked again only once it has changed."""
+
+    def __init__(self, told: set[Cause]) -> None:
+        self._causes = {cause for cause in told if cause[0] != "paused"}
+        self._as_of: tuple[Worker, int] | None = None
+
+    async def causes(self, worker: Worker) -> set[Cause]:
+        if (now := (worker, worker.changes)) != self._as_of:
+            with suppress(LoremeshError):  # a paused vault may not answer, which ends no cause
+                self._causes, self._as_of = await worker.call(_listed), now
+        return self._causes
 
 
 def _listed(vault: Vault) -> set[Cause]:

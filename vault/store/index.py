@@ -176,6 +176,9 @@ class Index:
                 self.execute("PRAGMA synchronous = NORMAL")
             self._flushed = self._connection.total_changes
 
+    def count_changes(self) -> int:
+        return self._connection.total_changes
+
     def tidy(self) -> None:
         """Empty the write-ahead log and the cache at a quiet moment, and not during a save."""
         self.execute("PRAGMA wal_checkpoint")

@@ -129,6 +129,9 @@ class Fetcher:
         is_fetching = any(slot.claimed for slot in self._busy)
         return is_fetching or any(not source.lacks or source.trouble for source in sources)
 
+    def has_each_refused_some(self) -> bool:
+        return all(source.lacks for source in self._sources.values())
+
     def refused_by_all(self, blobs: Iterable[str]) -> set[str]:
         """Those of these that each peer was asked for, and did not send."""
         return set(blobs).intersection(*(source.lacks for source in self._sources.values()))

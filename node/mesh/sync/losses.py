@@ -35,6 +35,8 @@ def unasked(membership: Membership, replication: Replication) -> list[str]:
 
 
 async def _look(membership: Membership, worker: Worker, replication: Replication) -> None:
+    if not replication.fetcher.has_each_refused_some():  # so an idle vault is not woken
+        return
     if not (awaited := replication.fetcher.refused_by_all(await worker.call(Vault.awaited))):
         return
     nowhere = await worker.call(lambda vault: vault.in_doubt(awaited))
