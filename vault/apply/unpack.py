@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from vault.apply.journal import Journal
@@ -61,7 +63,7 @@ class Unpacker:
     def __contains__(self, path: str) -> bool:
         return path in self._jobs
 
-    def take(self, note: Note, outward: Outward) -> tuple[str, Stamp] | None:
+    def take(self, note: Note, outward: Outward, *, is_new: bool) -> tuple[str, Stamp] | None:
         """A large note's temporary file, by name and stamp. None while it is being written."""
         if job := self._jobs.get(note.path):
             if not job.work.done():
@@ -74,8 +76,14 @@ class Unpacker:
         name, chunks = os.urandom(8).hex(), self._objects.stream(note.blob)
         location = self._journal.location(name)
         work = self._threads.submit(write_temporary, location, chunks, outward, durable=True)
+        if is_new:  # most attachments never change, so the store's copy is not read again
+            work.add_done_callback(partial(self._uncache, note.blob))
         self._jobs[note.path] = _Job(note.blob, name, work)
         return None
+
+    def _uncache(self, blob: str, work: Future[Stamp]) -> None:
+        with suppress(OSError):
+            self._objects.store.large.uncache(blob)
 
     def offer_finished(self) -> None:
         """Give each finished file's note a turn, and drop the file if that turn did not take it."""

@@ -205,7 +205,8 @@ class Applier:
                 stamp = write_temporary(location, data, self._outward(note, old), durable=False)
                 unflushed.append(location)
             elif note.blob:
-                if not (unpacked := self.unpacker.take(note, self._outward(note, old))):
+                unpacked = self.unpacker.take(note, self._outward(note, old), is_new=not old)
+                if not unpacked:
                     self.history.notes.block([note.path])
                     continue
                 name, stamp = unpacked

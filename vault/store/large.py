@@ -23,7 +23,7 @@ from vault.store.checksum import Checksum
 from vault.store.extents import Extent, Layout, extend
 from vault.store.failures import StoreError
 from vault.store.matching import matches
-from vault.system.durable import flush_all, flush_path, start_flush
+from vault.system.durable import flush_all, flush_path, start_flush, uncache
 
 CHUNK = 256 * limits.KIB
 UNFINISHED, DAMAGED = ".part", ".damaged"  # after a blob's id: recipes that are not the blob
@@ -78,6 +78,11 @@ class Large:
             yield from self._checked(blob, start)
         except StoreError:
             raise self.condemn(blob) from None
+
+    def uncache(self, blob: str) -> None:
+        layout = self.layout(blob)
+        for piece in {extent.piece for extent in layout.extents} if layout else ():
+            uncache(self.folder / piece)
 
     def is_sound(self, blob: str) -> bool:
         try:

@@ -33,6 +33,11 @@ def start_flush(descriptor: int, offset: int, length: int) -> None:
             os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_DONTNEED)
 
 
+def uncache(path: Path) -> None:
+    """Free the memory that holds a flushed file, for the next file to use."""
+    _call_on_first([path], lambda descriptor: start_flush(descriptor, 0, 0))
+
+
 def flush_path(path: Path | str) -> None:
     _call_on(path, flush)
 
