@@ -273,6 +273,7 @@ class Writer:
             os.path.relpath(f"{top}/{name}", self.node.vault)
             for top, _, names in os.walk(self._at(NOTES))
             for name in names
+            if os.path.getsize(f"{top}/{name}")  # a full disk leaves some empty, with no title
         ]
         found = sorted(set(found) - {but}, key=lambda path: path[::-1]) or [self._new_name()]
         return found[int(len(found) * self._chance.random() ** 2)]
